@@ -1,0 +1,1 @@
+"""Everything that touches the world: disk, network, processes and the clock."""

@@ -1,0 +1,5 @@
+"""Events, threads, runs, receipts, cards, timers, retries, hops and budgets.
+
+Pure: no clock, randomness, I/O or third-party package. It knows nothing of GitHub.
+Start reading at `kernel.loop`.
+"""

@@ -1,0 +1,4 @@
+"""What happens in a repository, as processes on the kernel.
+
+Pure: no clock, randomness, I/O or third-party package. It imports only `kernel`.
+"""

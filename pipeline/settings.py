@@ -1,0 +1,87 @@
+"""A repository's settings, validated and with the defaults filled in. Durations are seconds."""
+
+from typing import Literal
+
+from kernel.records import Record
+
+Mode = Literal["on", "shadow", "off"]
+MergeMethod = Literal["squash", "merge", "rebase"]
+Autonomy = Literal["cautious", "balanced", "autonomous"]
+
+
+class ReviewSettings(Record, tag="settings.review"):
+    agent: str | None = None
+    """None: the operator's agent named "reviewer", if there is one."""
+
+
+class ByEnvironment(Record, tag="settings.deploy.environment"):
+    environment: str
+
+
+class ByWorkflow(Record, tag="settings.deploy.workflow"):
+    workflow: str
+
+
+class LiveSettings(Record, tag="settings.live"):
+    """At most one of `field`, `header` and `pattern` is set. With none, the body is the version."""
+
+    url: str
+    field: str | None = None
+    header: str | None = None
+    pattern: str | None = None
+    every: float = 10
+
+
+class Timeouts(Record, tag="settings.timeouts"):
+    review: float = 20 * 60
+    checks: float = 60 * 60
+    deploy: float = 30 * 60
+    live: float = 10 * 60
+
+
+class DeliverSettings(Record, tag="settings.deliver"):
+    label: str = "deliver"
+    trusted_apps: tuple[str, ...] = ()
+    """Slugs in lower case, without `[bot]`."""
+    review: ReviewSettings | None = ReviewSettings()
+    checks: tuple[str, ...] = ()
+    checks_optional: bool = False
+    """`checks: none`: a commit that has no check at all may be merged."""
+    ignore_checks: tuple[str, ...] = ()
+    settle: float = 30
+    merge_method: MergeMethod | None = None
+    in_flight: int = 1
+    deploy: ByEnvironment | ByWorkflow | None = None
+    live: LiveSettings | None = None
+    skip_deploy_paths: tuple[str, ...] = ()
+    timeouts: Timeouts = Timeouts()
+
+
+class TriageSettings(Record, tag="settings.triage"):
+    agent: str
+    labels: tuple[str, ...] = ()
+
+
+class FixSettings(Record, tag="settings.fix"):
+    agent: str
+    label: str = "autoloop"
+    setup: tuple[str, ...] = ()
+    autonomy: Autonomy = "balanced"
+    cross_check: tuple[str, ...] = ()
+    max_rounds: int = 10
+
+
+class Settings(Record, tag="settings"):
+    mode: Mode = "on"
+    deliver: DeliverSettings = DeliverSettings()
+    triage: TriageSettings | None = None
+    fix: FixSettings | None = None
+
+
+class BadSettings(Record, tag="settings.bad"):
+    problem: str
+    """Names the file, the line, the key and the cause."""
+    label: str = "deliver"
+    """The `deliver` label as far as it can be told, so that a labelled pull request is told."""
+    mode: Mode = "on"
+    """The mode as far as it can be told, so that a typo doesn't wake a repository that is off."""
