@@ -1,0 +1,104 @@
+"""The command line. It may touch anything in `bot`; only commands import it."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from bot.cli import commands
+from bot.cli.output import print_error
+from bot.errors import BadUsage, Failure
+
+INTERRUPTED = 130
+"""What a shell reports after Ctrl-C."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        # Names may be in any script, and the terminal's encoding may not have it.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command and gives its exit status. No error gets past as a traceback."""
+    try:
+        status = build_app()(list(arguments) or ["--help"], "autoloop", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return 1
+    except Exception as error:
+        return _report(error)
+    return status if isinstance(status, int) else 0
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"autoloop {version('autoloop-bot')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Takes pull requests from a label to proven live, and runs agents on issues and events."""
+
+
+def _report(error: BaseException) -> int:
+    match error:
+        case BaseExceptionGroup():
+            return _report(error.exceptions[0])
+        case Failure():
+            print_error(str(error))
+            return 2 if isinstance(error, BadUsage) else 1
+        case typer.TyperException():
+            context = getattr(error, "ctx", None)
+            command = context.command_path if context else "autoloop"
+            print_error(f"{error.format_message()}\nSee `{command} --help`.")
+            return error.exit_code
+        case OSError(strerror=str(cause)):
+            print_error(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _discard_output()
+            return 1
+        case _ if os.environ.get("AUTOLOOP_TRACEBACK") == "1":
+            raise error
+        case _:
+            cause = str(error).partition("\n")[0]
+            print_error(
+                f"Unexpected {type(error).__name__}: {cause}\n"
+                "This is a bug. Run again with AUTOLOOP_TRACEBACK=1 and report what it prints."
+            )
+            return 1
+
+
+def _discard_output() -> None:
+    # Python flushes standard output again on exit, and would print that second failure.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

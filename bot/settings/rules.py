@@ -1,0 +1,182 @@
+"""Reads the operator's `rules.json`, and reads it again when it changes."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from bot.errors import BadUsage
+from bot.settings.document import KeyPath
+from bot.settings.json_syntax import parse_json
+from bot.settings.operator import OperatorSettings
+from bot.settings.rules_schema import (
+    AgentSettings,
+    Budgets,
+    ChannelSettings,
+    Emits,
+    McpServer,
+    Rules,
+    RuleSettings,
+    SourceSettings,
+    When,
+    WrittenRules,
+)
+from bot.settings.text import read_bytes
+
+__all__ = [
+    "AgentSettings",
+    "Budgets",
+    "ChannelSettings",
+    "Emits",
+    "McpServer",
+    "RuleSettings",
+    "Rules",
+    "RulesFile",
+    "SourceSettings",
+    "When",
+    "read_rules",
+]
+
+AGENT_KINDS = ("claude", "codex", "acp", "dsh", "command")
+CHANNEL_KINDS = ("slack", "feishu", "dingtalk", "wecom", "discord", "desktop", "webhook", "apprise")
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_NO_RULES = Rules()
+
+log = logging.getLogger(__name__)
+
+
+class RulesFile:
+    """If the file is broken or gone, the last good rules stay in force, also across a restart."""
+
+    def __init__(self, operator: OperatorSettings) -> None:
+        self.path = operator.home / "rules.json"
+        self._last_good = operator.home / "rules.last-good.json"
+        self._environ = operator.environ
+        self._rules: Rules | None = None
+        self._problem: str | None = None
+        self._version = _version(self.path)
+        with suppress(OSError, BadUsage):
+            self._rules = read_rules(read_bytes(self._last_good), self.path.name, self._environ)
+        self._load()
+
+    def current(self) -> Rules:
+        """Costs one `stat` while the file stays the same, and gives the same object."""
+        if (version := _version(self.path)) != self._version:
+            self._version = version
+            self._load()
+        return self._rules or _NO_RULES
+
+    @property
+    def problem(self) -> str | None:
+        """Why the file on disk is not the one in force."""
+        self.current()
+        return self._problem
+
+    def _load(self) -> None:
+        try:
+            data = read_bytes(self.path)
+            if not data and self._rules:
+                # An editor empties the file just before it writes it, and so does a full disk.
+                raise BadUsage(f"{self.path} is empty. To have no rules, write {{}} in it.")
+            self._rules = read_rules(data, str(self.path), self._environ)
+        except FileNotFoundError:
+            self._fall_back(f"{self.path} is gone. To have no rules, write {{}} in it.")
+            if self._rules is None:
+                self._problem = None
+        except OSError as error:
+            self._fall_back(f"{self.path} can't be read ({error.strerror}).")
+        except BadUsage as error:
+            self._fall_back(str(error))
+        else:
+            self._problem = None
+            self._keep(data or b"{}")
+
+    def _fall_back(self, cause: str) -> None:
+        effect = "The last good rules stay in force." if self._rules else "No rules are in force."
+        self._problem = f"{cause} {effect}"
+
+    def _keep(self, data: bytes) -> None:
+        with suppress(OSError):
+            if read_bytes(self._last_good) == data:
+                return
+        try:
+            with NamedTemporaryFile(dir=self.path.parent, prefix=".rules-", delete=False) as draft:
+                try:
+                    draft.write(data)
+                    draft.flush()
+                    os.fsync(draft.fileno())
+                    Path(draft.name).replace(self._last_good)
+                finally:
+                    Path(draft.name).unlink(missing_ok=True)
+        except OSError as error:
+            log.warning("The rules are in force, but %s can't be saved: %s", self._last_good, error)
+
+
+def _version(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def read_rules(data: bytes, name: str, environ: Mapping[str, str]) -> Rules:
+    """Raises `BadUsage`, which names the file, the line and the key."""
+    document = parse_json(data, name)
+    written = document.validate(WrittenRules)
+    warnings = [str(document.blame(*warning)) for warning in _warnings(written, environ)]
+    agents = {key: _agent_in(environ, agent) for key, agent in written.agents.items()}
+    channels = {key: _channel_in(environ, channel) for key, channel in written.channels.items()}
+    resolved = {"agents": agents, "channels": channels, "warnings": tuple(warnings)}
+    return Rules().model_copy(update=dict(written) | resolved)
+
+
+def _unset(text: str, environ: Mapping[str, str]) -> list[str]:
+    return [name for name in VARIABLE.findall(text) if not environ.get(name)]
+
+
+def _expand(texts: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out the texts that need a variable which is not set."""
+    return {
+        key: VARIABLE.sub(lambda found: environ[found[1]], text)
+        for key, text in texts.items()
+        if not _unset(text, environ)
+    }
+
+
+def _agent_in(environ: Mapping[str, str], agent: AgentSettings) -> AgentSettings:
+    return agent.model_copy(update={"env": _expand(agent.env, environ)})
+
+
+def _channel_in(environ: Mapping[str, str], channel: ChannelSettings) -> ChannelSettings:
+    addresses = _expand(channel.addresses(), environ)
+    missing = channel.addresses().keys() - addresses.keys()
+    switched_off = dict.fromkeys([*missing, "use"] if missing else [])
+    return channel.model_copy(update=addresses | switched_off)
+
+
+def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple[KeyPath, str]]:
+    kinds = sorted({*AGENT_KINDS, *entry_points(group="autoloop.agents").names})
+    for key, agent in rules.agents.items():
+        if agent.use not in kinds:
+            yield ("agents", key, "use"), f"has no plug-in, so the agent can't run. {_fix(kinds)}"
+        for variable, text in agent.env.items():
+            for name in _unset(text, environ):
+                yield ("agents", key, "env", variable), f"is left out until {name} is set."
+    kinds = sorted({*CHANNEL_KINDS, *entry_points(group="autoloop.channels").names})
+    for key, channel in rules.channels.items():
+        if channel.use is None:
+            yield ("channels", key), f"has no `use`, so nothing is sent there. {_fix(kinds)}"
+        elif channel.use not in kinds:
+            yield ("channels", key, "use"), f"has no plug-in, so nothing is sent. {_fix(kinds)}"
+        for address, text in channel.addresses().items():
+            for name in _unset(text, environ):
+                yield ("channels", key, address), f"needs {name}. Nothing is sent until it is set."
+
+
+def _fix(kinds: Iterable[str]) -> str:
+    return f"Set `use` to one of {', '.join(kinds)}."

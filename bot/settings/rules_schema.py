@@ -1,0 +1,255 @@
+"""The shape of `rules.json`. Attributes are its keys in snake_case."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from bot.settings.document import (
+    Count,
+    KeyPath,
+    Name,
+    Names,
+    Numeric,
+    OneOrMany,
+    Section,
+    WrongKey,
+    spell,
+)
+from bot.settings.values import did_you_mean, looks_secret, one_of
+
+
+def _timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(name, available_timezones())
+        raise ValueError(f"must be an IANA time zone, such as Europe/Berlin.{hint}") from None
+    return name
+
+
+def _cron(text: str) -> str:
+    if len(fields := text.split()) != 5:
+        raise ValueError("must have five fields: minute, hour, day, month and weekday.")
+    try:
+        next(CronSim(" ".join(fields), datetime(2000, 1, 1, tzinfo=UTC)))
+    except CronSimError as error:
+        raise ValueError(f"is not a cron schedule: {str(error).lower()}.") from None
+    except (StopIteration, ValueError):
+        raise ValueError("names no time that ever comes.") from None
+    return " ".join(fields)
+
+
+def _matching(pattern: str, cause: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(cause)
+        return text
+
+    return AfterValidator(check)
+
+
+def _spelled_out(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+Kind = Annotated[Name, AfterValidator(str.lower)]
+Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be a variable's name.")]
+Repository = Annotated[Name, _matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", "must be OWNER/REPO.")]
+TypeGlob = Annotated[
+    Name, _matching(r"[a-z0-9_.*?!\[\]-]+", "must be an event type in lower case, or a glob.")
+]
+TypeGlobs = Annotated[tuple[TypeGlob, ...], Field(min_length=1), OneOrMany]
+Limit = Annotated[int, Field(ge=0, le=1_000_000_000), Numeric]
+
+
+class _Keys(Section):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, allow_inf_nan=False)
+
+
+class SourceSettings(_Keys):
+    name: str | None = None
+    adapter: Kind | None = None
+
+
+class McpServer(_Keys):
+    command: tuple[str, ...] = ()
+    url: str | None = Field(default=None, repr=False)
+    read_only_tools: Names = ()
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("needs either `command` or `url`.")
+        return self
+
+
+class AgentSettings(_Keys):
+    use: Kind
+    name: str | None = None
+    worker: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    access: Annotated[
+        Literal["read", "edit", "full"], BeforeValidator(one_of("read", "edit", "full"))
+    ] = "edit"
+    tier: str | None = None
+    program: str | None = None
+    command: tuple[str, ...] = ()
+    timeout: Annotated[float, Field(gt=0, le=1_000_000), Numeric] = 180
+    """Minutes."""
+    max_active: Count | None = None
+    env: dict[Variable, Annotated[str, BeforeValidator(_spelled_out)]] = Field({}, repr=False)
+    pass_env: Annotated[tuple[Variable, ...], OneOrMany] = ()
+    mounts: Annotated[tuple[str, ...], OneOrMany] = ()
+    guarded: bool = False
+    billing: Annotated[
+        Literal["api", "subscription"], BeforeValidator(one_of("api", "subscription"))
+    ] = "api"
+    repos: Names = ("*",)
+    login: str | None = None
+    mcp: dict[Name, McpServer] = Field(default_factory=dict)
+
+    def allows(self, repository: str) -> bool:
+        """Whether OWNER/REPO may name this agent. As on GitHub, letter case doesn't count."""
+        return any(fnmatchcase(repository.lower(), glob.lower()) for glob in self.repos)
+
+    @model_validator(mode="after")
+    def _has_something_to_run(self) -> Self:
+        if self.use == "command" and not any(self.command[:1]):
+            raise WrongKey(
+                ("command",), 'must name the program, as in ["./review.sh", "{prompt}"].'
+            )
+        return self
+
+
+class ChannelSettings(_Keys):
+    name: str | None = None
+    answerers: Names = ()
+    links: bool | None = None
+    """None: on if the service has a public address."""
+    use: Kind | None = None
+    """None: nothing is sent here, and `Rules.warnings` says why."""
+    url: str | None = Field(default=None, repr=False)
+    secret: str | None = Field(default=None, repr=False)
+    token: str | None = Field(default=None, repr=False)
+
+    def addresses(self) -> dict[str, str]:
+        """The keys that are set and may hold a secret."""
+        held = {"url": self.url, "secret": self.secret, "token": self.token}
+        return {key: value for key, value in held.items() if value}
+
+
+class When(_Keys):
+    """Either `cron`, or `source` with `types`."""
+
+    source: Name | None = None
+    types: TypeGlobs = ()
+    cron: Annotated[Name, AfterValidator(_cron)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_trigger(self) -> Self:
+        if (self.source or self.types) if self.cron else not (self.source and self.types):
+            raise ValueError("needs either `cron`, or `source` with `types`.")
+        return self
+
+
+class Emits(_Keys):
+    source: Name
+    types: TypeGlobs
+
+
+class RuleSettings(_Keys):
+    name: Name
+    when: When
+    to: Name
+    cwd: str | None = None
+    """As written, so it may start with `~/`."""
+    repo: Repository | None = None
+    skill: Name | None = None
+    prompt: str | None = None
+    title: str | None = None
+    group: Name | None = None
+    """None: the rule's name."""
+    parallel: Count | None = None
+    max_active: Count | None = None
+    resume: bool = False
+    tell: Annotated[
+        Literal["always", "needed", "never"], BeforeValidator(one_of("always", "needed", "never"))
+    ] = "needed"
+    emits: Emits | None = None
+    channels: Names | None = None
+    """None: `defaultChannels`."""
+    unattended: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_place_to_work(self) -> Self:
+        if self.cwd and self.repo:
+            raise WrongKey(("repo",), "takes the place of `cwd`. Keep one.")
+        return self
+
+
+class Budgets(_Keys):
+    runs_per_day: Limit = 500
+    usd_per_day: Annotated[float, Field(ge=0), Numeric] = 50
+    runs_per_repo_per_hour: Limit = 60
+    runs_per_author_per_hour: Limit = 5
+
+
+class WrittenRules(_Keys):
+    """The file as it is written, with `${VAR}` not yet replaced."""
+
+    schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
+    timezone: Annotated[Name, AfterValidator(_timezone)] = "UTC"
+    ask_first: Names = ()
+    sources: dict[Name, SourceSettings] = Field(default_factory=dict)
+    agents: dict[Name, AgentSettings] = Field(default_factory=dict)
+    channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
+    default_channels: Names = ()
+    rules: tuple[RuleSettings, ...] = ()
+    elsewhere: tuple[Any, ...] = ()
+    budgets: Budgets = Budgets()
+
+    @model_validator(mode="after")
+    def _names_lead_somewhere(self) -> Self:
+        for channel in self.default_channels:
+            _require(channel, "channels", self.channels, ("defaultChannels",))
+        names = set()
+        for index, rule in enumerate(self.rules):
+            if rule.name in names:
+                raise WrongKey(("rules", index, "name"), "is taken by an earlier rule. Rename one.")
+            names.add(rule.name)
+            _require(rule.to, "agents", self.agents, ("rules", index, "to"))
+            for channel in rule.channels or ():
+                _require(channel, "channels", self.channels, ("rules", index, "channels"))
+            for key, events in (("when", rule.when), ("emits", rule.emits)):
+                if self.sources and events and events.source:
+                    _require(
+                        events.source, "sources", self.sources, ("rules", index, key, "source")
+                    )
+        return self
+
+
+def _require(name: str, section: str, known: Iterable[str], path: KeyPath) -> None:
+    if name not in known:
+        hint = did_you_mean(name, known) or " Add it there."
+        raise WrongKey(path, f"names {spell((name,))}, which is not in `{section}`.{hint}")
+
+
+class Rules(WrittenRules):
+    """The rules in force, with `${VAR}` replaced. `Rules()` is the empty file."""
+
+    warnings: tuple[str, ...] = ()
+    """What won't work and how to mend it. Everything else runs."""
+
+    def secrets(self) -> frozenset[str]:
+        held = {text for each in self.channels.values() for text in each.addresses().values()}
+        for agent in self.agents.values():
+            held |= {value for name, value in agent.env.items() if looks_secret(name, value)}
+        return frozenset(held)

@@ -1,0 +1,78 @@
+"""Single values as people write them. A `ValueError` here completes a sentence about a key."""
+
+import re
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from urllib.parse import urlsplit
+
+YES = ("true", "yes", "on")
+NO = ("false", "no", "off")
+MAX_SECONDS = 365 * 86400
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+_UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?"
+_SPAN = rf"({_NUMBER}) ?({_UNIT}) ?"
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?)$|AUTOLOOP_SECRET_"
+    r"|(^|_)(SECRET|PASSWORD|API_KEY|TOKEN)_(?!.*(PATH|FILE|DIR|URL|NAME|ID)$)",
+    re.IGNORECASE,
+)
+
+
+def seconds(value: object) -> float:
+    text = " ".join(str(value).lower().split())
+    if re.fullmatch(_NUMBER, text):
+        total = float(text)
+    elif re.fullmatch(f"(?:{_SPAN}){{1,4}}", text):
+        total = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_SPAN, text))
+    else:
+        raise ValueError("must be a duration such as 90s, 20m, 2h or 3d, or a number of seconds.")
+    if total > MAX_SECONDS:
+        raise ValueError("must be at most 365d.")
+    return total
+
+
+def switch(value: object) -> bool:
+    text = str(value).strip().lower()
+    if text not in (*YES, *NO, "1", "0"):
+        raise ValueError("must be true or false.")
+    return text in (*YES, "1")
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    """Reads one of the choices, in any letter case."""
+
+    def read(value: object) -> str:
+        text = value.strip().lower() if isinstance(value, str) else ""
+        if text not in choices:
+            listed = f"{', '.join(choices[:-1])} or {choices[-1]}"
+            raise ValueError(f"must be {listed}.{did_you_mean(text, choices)}")
+        return text
+
+    return read
+
+
+def http_url(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not text.isprintable() or re.search(r"[ \\]", text):
+        raise ValueError("must be an address that starts with https:// or http://, with no spaces.")
+    if "@" in urlsplit(text).netloc:
+        raise ValueError("must not hold a user name or a password.")
+    return text
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append, or nothing if no choice is near."""
+    spellings = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word[:100].lower(), spellings, n=1)
+    return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
+
+
+def looks_secret(name: str, value: str) -> bool:
+    """Whether a variable seems to hold a key. A short value would be found in any text."""
+    return len(value) >= 8 and bool(_SECRET_NAME.search(name))
