@@ -41,6 +41,9 @@ class Fact(Record):
 class Effect(Record):
     """Something to do in the world. It is done at least once, so it must be safe to repeat."""
 
+    attempts: ClassVar[int] = 12
+    """How often it is tried before the kernel gives up."""
+
     @property
     def key(self) -> str:
         """Asking for an effect replaces the one of the same key that its stream has waiting."""
@@ -50,3 +53,17 @@ class Effect(Record):
     def lane(self) -> str:
         """A stream's effects in one lane are done one at a time."""
         return self.key
+
+
+class Topic(Record):
+    """What a fact, a thread or a card is about: a pull request, an issue, a rule."""
+
+    @property
+    def subject(self) -> str:
+        """The lasting name under which `why` finds its facts."""
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        """What people call it."""
+        return self.subject

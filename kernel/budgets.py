@@ -1,0 +1,117 @@
+"""Whether a queued run may start. The store counts what spans streams; this decides."""
+
+from dataclasses import field, replace
+from typing import Any
+
+from kernel import facts, operator
+from kernel.records import Input, Record, Time
+from kernel.state import Hold, Job, Notice
+from kernel.threads import RunAgent
+from kernel.turn import Turn
+
+HOUR = 3600
+DAY = 24 * HOUR
+ACTIVE_PER_AGENT = 4
+
+
+class Limits(Record, tag="limits"):
+    runs_per_day: int = 500
+    usd_per_day: float = 50
+    runs_per_repo_per_hour: int = 60
+    runs_per_author_per_hour: int = 5
+    max_active: dict[str, int] = field(default_factory=dict)
+
+    def slots(self, agent: str) -> int:
+        return self.max_active.get(agent, ACTIVE_PER_AGENT)
+
+
+class Day(Record, tag="usage.day"):
+    """Since midnight, UTC."""
+
+    runs: int = 0
+    usd: float = 0
+
+
+class Usage(Record, tag="usage"):
+    agent_active: int = 0
+    group_active: int = 0
+    everyone: Day = Day()
+    strangers: Day = Day()
+    repo_starts: tuple[Time, ...] = ()
+    """When the repository's runs of the last hour began, oldest first. Sweeps don't count."""
+    author_starts: tuple[Time, ...] = ()
+
+
+class Offer(Input, tag="run.offer"):
+    run: int
+    limits: Limits
+    usage: Usage
+    pauses: dict[str, operator.Paused]
+
+
+def has_slot(job: Job, limits: Limits, usage: Usage) -> bool:
+    in_group = job.group is None or usage.group_active < job.group_limit
+    return in_group and usage.agent_active < limits.slots(job.agent)
+
+
+def admit(turn: Turn[Any], offer: Offer) -> None:
+    found = turn.desk.find_run(offer.run)
+    if not found or found[1].active or not _may_be_offered(found[1].hold, turn.now):
+        return
+    thread, run = found
+    hold = _paused(run.job, offer, turn.now) or _over_budget(turn, run.job, offer)
+    if hold is None and has_slot(run.job, offer.limits, offer.usage):
+        turn.record(
+            thread.topic, facts.RunStarted(thread.name, run.number, run.attempt + 1, run.job)
+        )
+        turn.hops = run.hops
+        thread = turn.desk.threads[thread.name]
+        turn.order(RunAgent(replace(thread, runs=thread.runs[:1])))
+    elif hold != run.hold:
+        turn.record(thread.topic, facts.RunHeld(thread.name, run.number, hold))
+
+
+def _may_be_offered(hold: Hold | None, now: Time) -> bool:
+    if hold is None or hold.kind in ("budget", "pause"):
+        return True
+    return hold.until is not None and hold.until <= now
+
+
+def _paused(job: Job, offer: Offer, now: Time) -> Hold | None:
+    scopes = operator.scopes(repo=job.repo, agent=job.agent, rule=job.rule)
+    if pause := operator.pause_over(offer.pauses, scopes, now):
+        return Hold("pause", pause.sentence, pause.until)
+    return None
+
+
+def _over_budget(turn: Turn[Any], job: Job, offer: Offer) -> Hold | None:
+    limits, usage = offer.limits, offer.usage
+    midnight = (turn.now // DAY + 1) * DAY
+    shares = [("", usage.everyone, 1.0)]
+    if job.stranger:
+        shares.append(("The strangers' half of ", usage.strangers, 0.5))
+    for part, day, share in shares:
+        if day.runs + 1 > limits.runs_per_day * share:
+            return _used_up(turn, f"{part}`budgets.runsPerDay` ({limits.runs_per_day})", midnight)
+        if day.usd >= limits.usd_per_day * share:
+            return _used_up(turn, f"{part}`budgets.usdPerDay` ({limits.usd_per_day:g})", midnight)
+    hourly = (
+        (
+            "runsPerAuthorPerHour",
+            job.stranger,
+            usage.author_starts,
+            limits.runs_per_author_per_hour,
+        ),
+        ("runsPerRepoPerHour", job.repo, usage.repo_starts, limits.runs_per_repo_per_hour),
+    )
+    for setting, who, starts, limit in hourly:
+        if who and not job.sweep and len(starts) >= limit:
+            until = starts[-limit] + HOUR if limit else midnight
+            return _used_up(turn, f"`budgets.{setting}` ({limit}) for {who}", until)
+    return None
+
+
+def _used_up(turn: Turn[Any], budget: str, until: Time) -> Hold:
+    text = "Work waits, and goes on by itself. To go on sooner, raise the budget in rules.json."
+    operator.tell(turn, Notice(f"{budget} is used up", text, alarm=True), once_a_day=budget)
+    return Hold("budget", f"{budget} is used up.", until)

@@ -1,0 +1,141 @@
+"""The operator's stream: what is paused, and notices that belong to no thread."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import field, replace
+from typing import Any
+
+from kernel import cards
+from kernel.facts import CardAnswered
+from kernel.records import Fact, Input, Record, Time, Topic
+from kernel.state import Notice, Question
+from kernel.text import Words
+from kernel.turn import Turn
+
+STREAM = "operator"
+EVERYTHING = "everything"
+
+
+class Service(Topic, tag="topic.service"):
+    @property
+    def subject(self) -> str:
+        return STREAM
+
+    @property
+    def title(self) -> str:
+        return "autoloop"
+
+
+class Tell(Input, tag="operator.tell"):
+    notice: Notice
+
+
+class Pause(Input, tag="operator.pause"):
+    scope: str
+    by: str
+    reason: Words | None = None
+    until: Time | None = None
+
+
+class Resume(Input, tag="operator.resume"):
+    scope: str
+    by: str
+
+
+class AgentUnusable(Input, tag="operator.agent_unusable"):
+    """No run of this agent can work until a person acts. Also the purpose of the card that asks."""
+
+    agent: str
+    cause: Words
+
+
+class Paused(Fact, tag="operator.paused"):
+    scope: str
+    by: str
+    reason: Words | None = None
+    until: Time | None = None
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.scope[0].upper()}{self.scope[1:]} is paused by {self.by}."
+
+
+class Resumed(Fact, tag="operator.resumed"):
+    scope: str
+    by: str
+
+
+class Pauses(Record, tag="operator.pauses"):
+    by_scope: dict[str, Paused] = field(default_factory=dict)
+
+
+def agent_scope(agent: str) -> str:
+    return f"agent {agent}"
+
+
+def rule_scope(rule: str) -> str:
+    return f"rule {rule}"
+
+
+def place_scope(place: str) -> str:
+    """The scope of `OWNER` or `OWNER/REPO`."""
+    return f"{'repository' if '/' in place else 'owner'} {place.lower()}"
+
+
+def scopes(repo: str | None = None, agent: str | None = None, rule: str | None = None) -> list[str]:
+    """Every scope whose pause would hold this work."""
+    found = [EVERYTHING]
+    found += [place_scope(repo), place_scope(repo.partition("/")[0])] if repo else []
+    found += [agent_scope(agent)] if agent else []
+    found += [rule_scope(rule)] if rule else []
+    return found
+
+
+def pause_over(pauses: Mapping[str, Paused], wanted: Iterable[str], now: Time) -> Paused | None:
+    found = (pauses[scope] for scope in wanted if scope in pauses)
+    return next((pause for pause in found if pause.until is None or pause.until > now), None)
+
+
+def tell(turn: Turn[Any], notice: Notice, once_a_day: str) -> None:
+    """Tell the operator, unless something with that key was said today or is still open."""
+    day = int(turn.now // 86400)
+    turn.send(STREAM, Tell(replace(notice, key=once_a_day)), key=f"{once_a_day}/{day}")
+
+
+class OperatorProcess:
+    initial = Pauses()
+
+    def evolve(self, own: Pauses, fact: Fact) -> Pauses:
+        match fact:
+            case Paused(scope=scope):
+                return Pauses({**own.by_scope, scope: fact})
+            case Resumed(scope=scope):
+                return Pauses({s: pause for s, pause in own.by_scope.items() if s != scope})
+        return own
+
+    def decide(self, turn: Turn[Pauses], input: Input) -> None:
+        match input:
+            case Tell(notice=notice):
+                cards.open_card(turn, Service(), notice)
+            case Pause(scope=scope, by=by, reason=reason, until=until):
+                turn.record(None, Paused(scope, by, reason, until))
+            case Resume(scope=scope, by=by) if scope in turn.own.by_scope:
+                turn.record(None, Resumed(scope, by))
+            case AgentUnusable(agent=agent, cause=cause):
+                if (scope := agent_scope(agent)) not in turn.own.by_scope:
+                    turn.record(None, Paused(scope, "autoloop", cause))
+                    options = ("It is mended: go on", "Leave it paused")
+                    question = Question(
+                        f"The agent {agent} can't run, and is paused", cause, options
+                    )
+                    cards.open_card(turn, Service(), question, purpose=input)
+
+    def react(self, turn: Turn[Pauses], fact: Fact) -> None:
+        match fact:
+            case CardAnswered(card=card, answer=answer) if answer.choice == 0:
+                if isinstance(card.purpose, AgentUnusable):
+                    self.decide(turn, Resume(agent_scope(card.purpose.agent), answer.by))
+            case Resumed(scope=scope, by=by):
+                for card in turn.desk.cards.values():
+                    purpose = card.purpose
+                    if isinstance(purpose, AgentUnusable) and agent_scope(purpose.agent) == scope:
+                        cards.resolve(turn, card.number, "The agent was resumed.", by)

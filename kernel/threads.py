@@ -1,0 +1,169 @@
+"""Threads: queueing, resuming, stopping and closing. A thread has one run at a time."""
+
+from typing import Any
+
+from kernel import cards, facts, operator, timers
+from kernel.events import HOP_LIMIT
+from kernel.records import Effect, Input, Record, Topic
+from kernel.state import Answer, Card, Hold, Job, Notice, Run, Thread, Timer
+from kernel.turn import Turn
+
+
+class RunAgent(Effect, tag="run.agent"):
+    attempts = 1  # A failed run is retried by its thread.
+
+    thread: Thread
+
+    @property
+    def run(self) -> Run:
+        return self.thread.runs[0]
+
+    @property
+    def key(self) -> str:
+        return f"run/{self.run.number}"
+
+    @property
+    def lane(self) -> str:
+        return f"thread/{self.thread.name}"
+
+
+class TidyThread(Effect, tag="thread.tidy"):
+    """Remove the worktree and the session files of a thread that is over."""
+
+    thread: Thread
+
+    @property
+    def key(self) -> str:
+        return f"thread/{self.thread.name}"
+
+
+class StopRun(Input, tag="run.stop"):
+    run: int
+    by: str
+
+
+class RetryRun(Input, tag="run.retry"):
+    run: int
+    by: str
+
+
+class Stopped(Record, tag="thread.stopped"):
+    """The purpose of the card that asks what to do after too many failures."""
+
+
+def queue(
+    turn: Turn[Any], name: str, topic: Topic, job: Job, event: int | None = None
+) -> int | None:
+    """Ask for a run, and give its number. Past the hop limit nothing starts."""
+    if turn.hops > HOP_LIMIT:
+        turn.record(topic, facts.HopLimitMet(turn.hops))
+        text = f"Each of the last {turn.hops} events came from the one before, so nothing starts."
+        notice = Notice(f"{topic.title}: a loop was cut short", text, key="hops", alarm=True)
+        cards.open_card(turn, topic, notice)
+        return None
+    run = _waiting_run(turn, name, topic, job, turn.hops)
+    if event is not None or run.job != job or run.hops < turn.hops:
+        turn.record(topic, facts.RunJoined(name, run.number, job, turn.hops, event))
+    return run.number
+
+
+def resume(
+    turn: Turn[Any], name: str, *, answer: Answer | None = None, timer: Timer | None = None
+) -> None:
+    """Go on with a thread's job. Answers and timers neither add to its hops nor reset them."""
+    thread = turn.desk.threads[name]
+    run = _waiting_run(turn, name, thread.topic, thread.job, thread.hops)
+    joined = facts.RunJoined(name, run.number, run.job, thread.hops, answer=answer, timer=timer)
+    turn.record(thread.topic, joined)
+
+
+def _waiting_run(turn: Turn[Any], name: str, topic: Topic, job: Job, hops: int) -> Run:
+    """The run that new things join. One that only rewrites its receipt takes nothing new."""
+    runs = thread.runs if (thread := turn.desk.threads.get(name)) else ()
+    if not runs or runs[-1].active or runs[-1].unreadable:
+        number = turn.number_run()
+        turn.record(topic, facts.RunQueued(name, number, topic, job, hops))
+        if runs:
+            hold = Hold("thread", f"It waits for R{runs[0].number} in the same thread.")
+            turn.record(topic, facts.RunHeld(name, number, hold))
+    return turn.desk.threads[name].runs[-1]
+
+
+def let_next_run_go(turn: Turn[Any], name: str) -> None:
+    thread = turn.desk.threads[name]
+    if thread.runs and (hold := thread.runs[0].hold) and hold.kind == "thread":
+        turn.record(thread.topic, facts.RunHeld(name, thread.runs[0].number, None))
+
+
+def take_answer(turn: Turn[Any], card: Card, answer: Answer) -> None:
+    if card.thread not in turn.desk.threads:
+        return
+    if card.purpose is None:
+        resume(turn, card.thread, answer=answer)
+    elif card.purpose == Stopped() and answer.choice == 0:
+        retry(turn, card.thread, answer.by)
+    elif card.purpose == Stopped():
+        stop(turn, card.thread, f"{answer.by} gave it up.")
+
+
+def steer(turn: Turn[Any], wish: StopRun | RetryRun) -> None:
+    if found := turn.desk.find_run(wish.run):
+        thread, run = found
+        if isinstance(wish, RetryRun):
+            retry(turn, thread.name, wish.by)
+        else:
+            _cancel(turn, thread, run, f"{wish.by} stopped it.")
+            let_next_run_go(turn, thread.name)
+
+
+def retry(turn: Turn[Any], name: str, by: str) -> bool:
+    """Try a failed run again now, if the thread has one."""
+    thread = turn.desk.threads.get(name)
+    if not thread or not thread.runs or thread.runs[0].active or not thread.last_error:
+        return False
+    turn.record(thread.topic, facts.ThreadRetried(name, by))
+    turn.record(thread.topic, facts.RunHeld(name, thread.runs[0].number, None))
+    turn.send(operator.STREAM, operator.Resume(operator.agent_scope(thread.job.agent), by))
+    _drop_stopped_card(turn, name, f"{by} tried again.")
+    return True
+
+
+def stop(turn: Turn[Any], name: str, reason: str) -> bool:
+    """End a thread, if there is one, with its runs, questions and timers."""
+    thread = turn.desk.threads.get(name)
+    if thread is None:
+        return False
+    for run in thread.runs:
+        _cancel(turn, thread, run, reason)
+    for card in turn.desk.questions(name):
+        cards.resolve(turn, card.number, reason)
+    for key in thread.timers:
+        timers.cancel_timer(turn, thread, key)
+    _close(turn, thread)
+    return True
+
+
+def close_idle(turn: Turn[Any]) -> None:
+    for thread in turn.desk.threads.values():
+        waits = thread.runs or thread.timers or turn.desk.questions(thread.name)
+        if not waits and not thread.job.keep:
+            _close(turn, thread)
+
+
+def _cancel(turn: Turn[Any], thread: Thread, run: Run, reason: str) -> None:
+    turn.record(thread.topic, facts.RunCancelled(thread.name, run.number, reason))
+    if run.active:
+        turn.cancel(RunAgent(thread).key)
+    if run.hold and run.hold.kind == "stopped":
+        _drop_stopped_card(turn, thread.name, reason)
+
+
+def _drop_stopped_card(turn: Turn[Any], name: str, reason: str) -> None:
+    for card in turn.desk.questions(name):
+        if card.purpose == Stopped():
+            cards.resolve(turn, card.number, reason)
+
+
+def _close(turn: Turn[Any], thread: Thread) -> None:
+    turn.record(thread.topic, facts.ThreadClosed(thread.name))
+    turn.order(TidyThread(thread))
