@@ -1,0 +1,101 @@
+"""Takes secrets out of text before it is logged, stored or posted."""
+
+import json
+import re
+from base64 import b64encode, urlsafe_b64encode
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from urllib.parse import quote, quote_plus
+
+REDACTED = "[redacted]"
+SHORTEST_SECRET = 6
+"""Anything shorter turns up in ordinary words, and the gaps would give it away."""
+
+_Span = tuple[int, int]
+
+# Line breaks, also as JSON writes them: keys and `base64` output come wrapped at any width.
+_BREAK = re.compile(r"[\r\n]|\\[rn]")
+_PEM_LINE = re.compile(r"[A-Za-z0-9+/]{16,}=*")
+_BEGIN_KEY = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
+
+# Each stays linear: a long run is either consumed, or can be entered at one place only.
+_SHAPES = tuple(
+    re.compile(shape, re.ASCII)
+    for shape in (
+        r"(?:gh[pousr]|github_pat)_(?=[\w.-]{20})[\w-]+(?:\.[\w-]+)*",
+        r"eyJ[\w-]{8,256}+\.[\w-]{8,}(?:\.[\w-]+)?",  # a JWT
+        _BEGIN_KEY + r"(?:[^-]|-(?!----[BE]))*+-----END [A-Z0-9 ]{0,50}-----",
+        _BEGIN_KEY + r"(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,})+",  # cut off before its end
+        r"https?://(?P<secret>[^\s/\"<>?#]+)@",
+        r"://(?P<secret>[^\s/\"<>:]*+:[^\s/\"<>]+)@",
+        r"(?i:authorization[\"']?: ?[\"']?(?:basic|bearer|token) )(?P<secret>[\w.+/=-]{16,})",
+        r"(?:\b|(?<=\\n))sk-[\w-]{20,}",  # Anthropic, OpenAI, DeepSeek, OpenRouter
+        r"\b(?:xai-|gsk_|hf_)[A-Za-z0-9]{30,}",
+        r"AIza[\w-]{35}",  # Google
+        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
+    )
+)
+
+
+class Scrubber:
+    """Knows the secrets that we hold, and the shapes of those that we don't."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        forms = {_BREAK.sub("", form) for secret in secrets for form in _forms(secret.strip())}
+        self._forms = [form for form in forms if len(form) >= SHORTEST_SECRET]
+
+    def scrub(self, text: str) -> str:
+        # All spans are found first: replacing one secret could hide another that overlaps it.
+        kept: list[str] = []
+        position = 0
+        for start, end in sorted([*self._held(text), *_shaped(text)]):
+            if start > position or not kept:
+                kept += [text[position:start], REDACTED]
+            position = max(position, end)
+        return "".join([*kept, text[position:]])
+
+    def finds_held_secret(self, text: str) -> bool:
+        """Shapes don't count here, since a project's tests may well hold a dummy key."""
+        return any(self._held(text))
+
+    def _held(self, text: str) -> Iterator[_Span]:
+        if not self._forms:
+            return
+        lines = _BREAK.split(text)
+        joined = "".join(lines)
+        line_ends = list(accumulate(map(len, lines)))
+        dropped = [0, *accumulate(map(len, _BREAK.findall(text)))]
+
+        def in_text(index: int) -> int:
+            return index + dropped[bisect_right(line_ends, index)]
+
+        for form in self._forms:
+            start = joined.find(form)
+            while start >= 0:
+                end = start + len(form)
+                yield in_text(start), in_text(end - 1) + 1
+                start = joined.find(form, end)
+
+
+def _shaped(text: str) -> Iterator[_Span]:
+    for shape in _SHAPES:
+        for found in shape.finditer(text):
+            yield found.span(found.lastgroup or 0)
+
+
+def _forms(secret: str) -> Iterator[str]:
+    if len(secret) < SHORTEST_SECRET:
+        return
+    data = secret.encode(errors="replace")
+    yield from (secret, json.dumps(secret)[1:-1])
+    yield from (quote(data), quote(data, safe=""), quote_plus(data))
+    if "-----BEGIN" in secret:
+        yield from _PEM_LINE.findall(_BREAK.sub(" ", secret))
+    for encode in (b64encode, urlsafe_b64encode):
+        yield encode(data).decode()
+        # Inside longer data the secret can start at any of three offsets. The characters
+        # at its two ends depend on its neighbours, so they are left out.
+        for offset, mixed in enumerate((0, 2, 3)):
+            padded = bytes(offset) + data
+            yield encode(padded).decode()[mixed : len(padded) * 4 // 3]
