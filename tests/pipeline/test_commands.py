@@ -1,0 +1,181 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from kernel.text import Shelf
+from pipeline.commands import (
+    MAX_COMMANDS,
+    Answer,
+    Deliver,
+    Fix,
+    Help,
+    Override,
+    Retry,
+    Stop,
+    Triage,
+    Unattended,
+    Unclear,
+    Undo,
+    Why,
+    own_words,
+    parse_commands,
+)
+
+text = Shelf().put
+
+
+def parse(body):
+    return parse_commands(body, Shelf())
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        ("answer 2", Answer(None, 2, None)),
+        ("ANSWER q12 2", Answer(12, 2, None)),
+        ("answer Q12: 2, but Keep it", Answer(12, 2, text("but Keep it"))),
+        ("answer Q12\n2", Answer(12, 2, None)),
+        ("answer Q12\n1. this\n2. that", Answer(12, None, text("1. this\n2. that"))),
+        ("answer 3.11 or later", Answer(None, None, text("3.11 or later"))),
+        ("answer 8080", Answer(None, None, text("8080"))),
+        ("answer Quite so", Answer(None, None, text("Quite so"))),
+        ("triage", Triage()),
+        ("fix", Fix(False, None)),
+        ("fix Unattended", Fix(True, None)),
+        ("fix unattended, port it\nto Go", Fix(True, text("port it\nto Go"))),
+        ("fix unattended-upgrades", Fix(False, text("unattended-upgrades"))),
+        ("fix work alone until done", Fix(True, text("work alone until done"))),
+        ("fix it\n\n> work alone until done", Fix(False, text("it"))),
+        ("unattended ON", Unattended(True)),
+        ("unattended off.", Unattended(False)),
+        ("undo", Undo(None)),
+        ("undo 3", Undo(3)),
+        ("deliver\nThanks!", Deliver(None)),
+        ("deliver `ABC1234`", Deliver("abc1234")),
+        ("override a false alarm", Override(text("a false alarm"))),
+        ("stop please", Stop()),
+        ("\tretry ", Retry()),
+        ("why?", Why()),
+        ("help", Help()),
+        ("", Help()),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_each_command_reads_as_meant(words, command, newline):
+    assert parse(f"Hello\n/AutoLoop {words}\n".replace("\n", newline)) == (command,)
+
+
+@pytest.mark.parametrize(
+    ("words", "form"),
+    [
+        ("answer", "/autoloop answer"),
+        ("answer Q12", "/autoloop answer"),
+        ("answer 0", "/autoloop answer"),
+        pytest.param(f"answer Q{'9' * 5000} 1", "/autoloop answer", id="endless id"),
+        ("unattended", "/autoloop unattended on"),
+        ("fix unattended off", "/autoloop unattended off"),
+        ("undo everything", "/autoloop undo 2"),
+        ("deliver after Friday", "/autoloop deliver SHA"),
+        ("deliver abc123", "7 to 40"),
+        ("deliver " + "a" * 41, "7 to 40"),
+        ("override\n> not my words", "/autoloop override REASON"),
+        ("delivr @all", "`deliver`"),
+    ],
+)
+def test_a_wrong_form_gets_the_right_one(words, form):
+    (unclear,) = parse(f"/autoloop {words}")
+    assert form in unclear.hint
+    assert parse(unclear.hint) == ()
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        *("say {}", "> {}", ">> {}", "- {}", "`{}`", "    {}", "\t{}", "<!-- -->{}"),
+        *("```\n{}\n```", "~~~sh\n{}", "````\n```\n{}\n````", "```\n    ```\n{}"),
+        *("- ```\n  {}\n  ```", "1. a\n   ```\n   {}\n   ```", "see `this\n{}\n` line"),
+        *("<!--\n\n{}\n-->", "a <!--\n{}\n-->", "<!--\n{}", "<pre>\n{}\n</pre>"),
+        "<blockquote><blockquote>a</blockquote>\n\n{}\n</blockquote>",
+        "Yes\n\n-----Original Message-----\n{}",
+        "Yes\n________________\nFrom: bot\nSent: Monday\n\n{}",
+        "Ja\n\nAm 1.2.2026 um 10:00 schrieb bot <a@b.c>:\n\n{}",
+    ],
+)
+def test_a_command_that_is_only_shown_does_not_run(frame):
+    assert parse(frame.format("/autoloop deliver")) == ()
+
+
+@pytest.mark.parametrize("body", ["/autoloops stop", "/autoloop/deliver failed", "/autoloop-x"])
+def test_a_similar_word_is_no_command(body):
+    assert parse(body) == ()
+
+
+@pytest.mark.parametrize(
+    "before",
+    ["> a\n\n", "```\n<!--\n```\n", "`<!--`\n", "a ` b\n", "<!-- a -->\n", "- a\n", "\ufeff", " "],
+)
+def test_a_command_runs_once_the_quote_or_code_is_over(before):
+    assert parse(before + "/autoloop stop") == (Stop(),)
+
+
+def test_a_command_that_github_shows_inside_the_quote_above_gets_a_hint():
+    (unclear,) = parse("> Reply with\n/autoloop deliver")
+    assert "blank line" in unclear.hint
+
+
+def test_an_answer_runs_to_the_next_command_with_its_code_and_without_quotes():
+    shelf = Shelf()
+    first, second = parse_commands(
+        "/autoloop answer Q1 Use\n\n> Which?\n\n```\n> a\n\n\nb\n```\n/autoloop answer Q2 1", shelf
+    )
+    assert shelf.bodies == {first.text.digest: "Use\n\n```\n> a\n\n\nb\n```"}
+    assert second == Answer(2, 1, None)
+
+
+def test_an_answer_by_mail_leaves_out_the_message_it_answers():
+    body = (
+        "/autoloop answer 2\r\n\r\nOn Fri, Dec 4, 2026 at 9:00 AM bot ***@***.***>\r\nwrote:\r\n"
+        "\r\n> /autoloop answer Q12 1\r\n>\r\n\r\n-- \r\nA signature"
+    )
+    assert parse(body) == (Answer(None, 2, None),)
+
+
+def test_a_comment_with_too_many_commands_runs_none():
+    assert parse("/autoloop why\n" * MAX_COMMANDS) == (Why(),) * MAX_COMMANDS
+    (unclear,) = parse("/autoloop why\n" * (MAX_COMMANDS + 1))
+    assert f"at most {MAX_COMMANDS}" in unclear.hint
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("> Which version?\n3.11<!-- hidden -->\n\n> And?\n\nLinux", "3.11\n\nLinux"),
+        ("On Monday at 9:00, bot wrote:\n> Which?\n\n3.11\n\nSent from my phone", "3.11"),
+        ("On Linux it wrote:\n\n    error", "On Linux it wrote:\n\n    error"),
+        ("> only a quote", ""),
+    ],
+)
+def test_a_plain_reply_is_its_authors_own_words(body, words):
+    assert own_words(body) == words
+
+
+MARGINS = st.sampled_from(["", "", "", " ", "  ", "    ", "\t", "> ", "- ", "1. "])
+PIECES = st.sampled_from(["/autoloop stop", "", "a", "```", "````", "~~~", "a `", "<!--\n-->"])
+
+
+@settings(max_examples=400)
+@given(st.lists(st.tuples(MARGINS, PIECES).map("".join), max_size=7).map("\n".join))
+def test_no_more_commands_run_than_a_markdown_parser_shows_as_plain_text(body):
+    shown = depth = 0
+    for token in MarkdownIt().parse(body):
+        depth += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
+        plain = [child.content for child in token.children or () if child.type == "text"]
+        shown += 0 if depth else "".join(plain).count("/autoloop stop")
+    assert parse(body).count(Stop()) <= shown
+
+
+@given(st.sampled_from(["", "answer ", "fix ", "undo ", "deliver ", "override "]), st.text())
+def test_any_words_make_a_command_or_a_hint_of_our_own(verb, words):
+    command, *_ = parse(f"/autoloop {verb}§{words}")
+    assert not isinstance(command, Unclear) or "§" not in command.hint
