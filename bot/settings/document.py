@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -29,7 +30,6 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _CAUSES = {
     "missing": "is missing.",
-    "model_type": "must hold keys and values.",
     "dict_type": "must hold keys and values.",
     "tuple_type": "must be a list.",
     "string_type": "must be text. If it is, put it in quotes.",
@@ -98,14 +98,25 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
+        if isinstance(value, cls):
             return value
         keys = [field.alias or name for name, field in cls.model_fields.items()]
+        if not isinstance(value, dict):
+            raise ValueError(f"must hold keys and values. The keys here are {', '.join(keys)}.")
         for key in value:
             if key not in keys and key not in cls.model_fields:
                 hint = did_you_mean(key, keys) or f" The keys here are {', '.join(keys)}."
                 raise WrongKey((key,), f"is not a setting.{hint}")
         return {key: item for key, item in value.items() if item is not None}
+
+
+def matching(pattern: str, cause: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(cause)
+        return text
+
+    return AfterValidator(check)
 
 
 def _listed(value: object) -> object:

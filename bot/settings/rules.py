@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 from bot.errors import BadUsage
 from bot.settings.document import KeyPath
@@ -26,6 +27,7 @@ from bot.settings.rules_schema import (
     WrittenRules,
 )
 from bot.settings.text import read_bytes
+from bot.settings.values import looks_secret
 
 __all__ = [
     "AgentSettings",
@@ -38,6 +40,7 @@ __all__ = [
     "RulesFile",
     "SourceSettings",
     "When",
+    "normalise",
     "read_rules",
 ]
 
@@ -133,6 +136,22 @@ def read_rules(data: bytes, name: str, environ: Mapping[str, str]) -> Rules:
     channels = {key: _channel_in(environ, channel) for key, channel in written.channels.items()}
     resolved = {"agents": agents, "channels": channels, "warnings": tuple(warnings)}
     return Rules().model_copy(update=dict(written) | resolved)
+
+
+def normalise(data: bytes, name: str) -> dict[str, Any]:
+    """The file under its own keys, with the defaults filled in and the secrets in it masked."""
+    written = parse_json(data, name).validate(WrittenRules)
+    keys = written.model_dump(mode="json", by_alias=True, exclude_none=True)
+    for key, channel in written.channels.items():
+        keys["channels"][key] |= {part: _mask(text) for part, text in channel.addresses().items()}
+    for key, agent in written.agents.items():
+        secret = {name: text for name, text in agent.env.items() if looks_secret(name, text)}
+        keys["agents"][key]["env"] |= {name: _mask(text) for name, text in secret.items()}
+    return keys
+
+
+def _mask(text: str) -> str:
+    return text if VARIABLE.fullmatch(text) else "***"
 
 
 def _unset(text: str, environ: Mapping[str, str]) -> list[str]:

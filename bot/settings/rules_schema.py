@@ -1,6 +1,5 @@
 """The shape of `rules.json`. Attributes are its keys in snake_case."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -20,6 +19,7 @@ from bot.settings.document import (
     OneOrMany,
     Section,
     WrongKey,
+    matching,
     spell,
 )
 from bot.settings.values import did_you_mean, looks_secret, one_of
@@ -46,24 +46,15 @@ def _cron(text: str) -> str:
     return " ".join(fields)
 
 
-def _matching(pattern: str, cause: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(cause)
-        return text
-
-    return AfterValidator(check)
-
-
 def _spelled_out(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
 Kind = Annotated[Name, AfterValidator(str.lower)]
-Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be a variable's name.")]
-Repository = Annotated[Name, _matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", "must be OWNER/REPO.")]
+Variable = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be a variable's name.")]
+Repository = Annotated[Name, matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", "must be OWNER/REPO.")]
 TypeGlob = Annotated[
-    Name, _matching(r"[a-z0-9_.*?!\[\]-]+", "must be an event type in lower case, or a glob.")
+    Name, matching(r"[a-z0-9_.*?!\[\]-]+", "must be an event type in lower case, or a glob.")
 ]
 TypeGlobs = Annotated[tuple[TypeGlob, ...], Field(min_length=1), OneOrMany]
 Limit = Annotated[int, Field(ge=0, le=1_000_000_000), Numeric]
