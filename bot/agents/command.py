@@ -1,0 +1,57 @@
+"""Any program as an agent: its standard output is the last message."""
+
+import re
+
+from bot.agents.credentials import logged_in
+from bot.agents.protocol import Reply, Trouble
+from bot.agents.stage import KIT, LONGEST_MESSAGE, Stage, refuse_beyond
+from bot.settings.rules import AgentSettings
+
+_PLACEHOLDER = re.compile(r"\{(prompt|context|cwd|model|effort)\}")
+
+
+class Command:
+    resumes = False
+
+    def warnings(self, agent: AgentSettings) -> list[str]:
+        if agent.access != "read":
+            return []
+        return [
+            "A `command` agent can't be held to reading tools. With `read` access its worktree "
+            "is read-only, but it can still read its own key and use the network."
+        ]
+
+    async def converse(self, stage: Stage) -> Reply:
+        job, output = stage.assignment, bytearray()
+
+        def take(lines: bytes) -> None:
+            output.extend(lines)
+            refuse_beyond(LONGEST_MESSAGE, len(output), "output")
+
+        env = {}
+        if job.instructions:
+            env["AUTOLOOP_INSTRUCTIONS"] = str(stage.give(KIT / "AGENTS.md", job.instructions))
+        with logged_in(stage.agent, job.home):
+            code = await stage.run(command_line(stage), env, "", take)
+
+        if code:
+            trouble = stage.failure(f"The agent exited with code {code}")
+            return Reply(output.decode(errors="replace"), trouble=trouble)
+        try:
+            return Reply(output.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            cause = f"The agent's output is not valid UTF-8, from byte {error.start}."
+            return Reply(trouble=Trouble("failed", cause))
+
+
+def command_line(stage: Stage) -> list[str]:
+    """Placeholders are replaced in one pass, so a value that looks like one stays as it is."""
+    agent, job = stage.agent, stage.assignment
+    values = {
+        "prompt": job.prompt,
+        "context": str(job.context),
+        "cwd": str(job.cwd),
+        "model": agent.model or "",
+        "effort": agent.effort or "",
+    }
+    return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in agent.command]

@@ -1,0 +1,68 @@
+"""What an agent is given to reach its model: variables, and a subscription's login file."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bot.agents import home as homes
+from bot.agents.protocol import Trouble
+from bot.agents.troubles import Stumble
+from bot.settings.operator import OperatorSettings
+from bot.settings.rules import AgentSettings
+from bot.settings.values import looks_secret
+
+_NEVER_GIVEN = ("PRIVATE_KEY", "WEBHOOK_SECRET", "DATABASE_URL")
+_TOKEN = re.compile(r'"([^"\s]{24,})"(?!\s*:)')
+
+
+def given_variables(agent: AgentSettings, operator: OperatorSettings) -> dict[str, str]:
+    """`passEnv` and `env`, less any that holds the App's secrets or the database's."""
+    service = operator.environ
+    given = {name: service[name] for name in agent.pass_env if name in service} | dict(agent.env)
+    ours = {service.get(f"AUTOLOOP_{name}") for name in _NEVER_GIVEN} - {""}
+    return {name: value for name, value in given.items() if value not in ours}
+
+
+def agent_secrets(agent: AgentSettings, operator: OperatorSettings) -> list[str]:
+    """What must not show in this agent's output or commits."""
+    variables = given_variables(agent, operator)
+    secrets = [value for name, value in variables.items() if looks_secret(name, value)]
+    if agent.login:
+        with suppress(OSError):
+            secrets += _TOKEN.findall(Path(agent.login).expanduser().read_text(errors="replace"))
+    return secrets
+
+
+@contextmanager
+def logged_in(agent: AgentSettings, home: Path, place: str | None = None) -> Iterator[None]:
+    """Lends the login for one turn: at `place`, or where the operator's own home has it."""
+    if not agent.login:
+        yield
+        return
+    source = Path(agent.login).expanduser()
+    try:
+        lent = source.read_text(encoding="utf-8")
+    except (OSError, UnicodeError) as error:
+        cause = f"The `login` file can't be read ({error}). Log in again, or correct the path."
+        raise Stumble(Trouble("credentials", cause)) from error
+    as_at_home = source.is_relative_to(Path.home()) and ".." not in source.parts
+    relative = place or (source.relative_to(Path.home()) if as_at_home else source.name)
+    homes.write(home, relative, lent)
+    try:
+        yield
+    finally:
+        returned = homes.read(home, relative)
+        homes.remove(home, relative)
+        # A refresh token works once. If the program used it, only its copy is still good.
+        with suppress(OSError, ValueError, RecursionError):
+            renewed = returned != lent and _shape(json.loads(returned)) == _shape(json.loads(lent))
+            if renewed and source.read_text(encoding="utf-8") == lent:
+                source.write_text(returned, encoding="utf-8")
+
+
+def _shape(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _shape(inner) for key, inner in value.items()}
+    return type(value)

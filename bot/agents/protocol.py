@@ -1,0 +1,68 @@
+"""What goes into one turn of an agent, what comes out, and what an adapter has to provide."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from bot.agents.stage import Stage
+    from bot.settings.rules import AgentSettings
+
+Access = Literal["read", "edit", "full"]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    run: int
+    task: str
+    prompt: str
+    context: Path
+    """The data file."""
+    cwd: Path
+    home: Path
+    """This thread's own home for the agent, kept between runs: sessions live there."""
+    output: Path
+    """Gets what the program printed, capped and scrubbed. Several turns may share it."""
+    access: Access
+    session: str | None
+    timeout: float
+    """In seconds."""
+    visible: tuple[Path, ...] = ()
+    """More paths to show read-only, such as the git mirror."""
+    instructions: str = ""
+    """The default branch's AGENTS.md or CLAUDE.md."""
+    cache: Path | None = None
+    """The package cache that `setup` filled, writable unless `access` is `read`."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: Literal["failed", "credentials", "setup", "session_gone"]
+    """A retry may help `failed`. `credentials` and `setup` wait for a person.
+    With `session_gone` the prompt was not taken, so a new session can take it."""
+    cause: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: str = ""
+    session: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    usd: float | None = None
+    """Like the tokens: for this run alone, and None if the program doesn't report it."""
+    trouble: Trouble | None = None
+
+
+class Adapter(Protocol):
+    """Drives one kind of program. Plug-ins add theirs to the entry points `autoloop.agents`."""
+
+    resumes: bool
+
+    def warnings(self, agent: AgentSettings) -> list[str]:
+        """What this agent's settings ask for that the program can't be held to."""
+
+    async def converse(self, stage: Stage) -> Reply:
+        """One turn. The time-out and stopping arrive as cancellation."""

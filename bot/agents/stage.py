@@ -1,0 +1,167 @@
+"""What an adapter works with: it says what to run, and the stage runs it confined and recorded."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bot.agents import home
+from bot.agents.credentials import given_variables
+from bot.agents.protocol import Assignment, Trouble
+from bot.agents.transcript import Transcript
+from bot.agents.troubles import Stumble, diagnose
+from bot.sandbox.bubblewrap import View
+from bot.sandbox.commands import cache_environment
+from bot.sandbox.process import Running, Sandbox, plain_environment, start, with_program
+from bot.secrets import Scrubber
+from bot.settings.operator import OperatorSettings
+from bot.settings.rules import AgentSettings
+
+MOST_OUTPUT = 128 << 20
+LONGEST_MESSAGE = 16 << 20
+KIT = Path(".autoloop")
+"""The folder in the agent's home that holds our files for it. It can't write there."""
+
+_KEPT_ERRORS = 1 << 16
+
+Event = dict[str, Any]
+
+
+@dataclass
+class Stage:
+    agent: AgentSettings
+    assignment: Assignment
+    operator: OperatorSettings
+    transcript: Transcript
+    scrubber: Scrubber
+    session: str | None = None
+    """Set as soon as it is known, so that it outlasts a time-out."""
+    _readable: list[Path] = field(default_factory=list)
+    _errors: bytes = b""
+    _printed: int = 0
+
+    @property
+    def errors(self) -> str:
+        """The end of the program's standard error."""
+        return self._errors.decode(errors="replace")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return given_variables(self.agent, self.operator)
+
+    def give(self, relative: str | Path, text: str) -> Path:
+        """Writes a file in the agent's home that the agent can read but not change."""
+        self._readable.append(home.write(self.assignment.home, relative, text))
+        return self._readable[-1]
+
+    def needs(self, argv: Sequence[str]) -> None:
+        """Shows the installation of a program that the agent's own will start."""
+        self._readable += self._view(argv, self._environment({})).readable
+
+    def since_last_turn(self, name: str, total: float) -> float:
+        """This turn's share of a figure that the program adds up over the whole session."""
+        record, before = KIT / f"total-{name}", 0.0
+        session, _, figure = home.read(self.assignment.home, record).rpartition(" ")
+        if session == self.assignment.session and float(figure) <= total:
+            before = float(figure)
+        home.write(self.assignment.home, record, f"{self.session} {total}")
+        return total - before
+
+    def failure(self, what: str, detail: str | None = None, status: object = None) -> Trouble:
+        return diagnose(what, self.scrubber.scrub(detail or self.errors), status)
+
+    def start(
+        self, argv: Sequence[str], env: Mapping[str, str]
+    ) -> AbstractAsyncContextManager[Running]:
+        environment = self._environment(env)
+        return start(argv, environment, self._view(argv, environment), Sandbox.of(self.operator))
+
+    async def run(
+        self, argv: Sequence[str], env: Mapping[str, str], stdin: str, take: Callable[[bytes], None]
+    ) -> int:
+        """Hands standard output to `take`, in whole lines, and returns the exit code."""
+
+        async def listen(stdout: asyncio.StreamReader) -> None:
+            async for lines in self.lines(stdout):
+                take(lines)
+
+        async with self.start(argv, env) as running, asyncio.TaskGroup() as group:
+            group.create_task(listen(running.stdout))
+            group.create_task(self.keep_errors(running.stderr))
+            running.stdin.write(stdin.encode(errors="replace"))
+            running.stdin.close()
+            return await running.wait()
+
+    async def run_for_events(
+        self, argv: Sequence[str], env: Mapping[str, str], stdin: str, take: Callable[[Event], None]
+    ) -> int:
+        """For programs that print one JSON object a line."""
+
+        def take_lines(lines: bytes) -> None:
+            for event in events(lines):
+                take(event)
+
+        return await self.run(argv, env, stdin, take_lines)
+
+    async def keep_errors(self, stderr: asyncio.StreamReader) -> None:
+        async for lines in self.lines(stderr):
+            self._errors = (self._errors + lines)[-_KEPT_ERRORS:]
+
+    async def lines(self, stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
+        """Blocks of whole lines, each recorded in the output file."""
+        pending = bytearray()
+        while chunk := await stream.read(1 << 16):
+            self._printed += len(chunk)
+            refuse_beyond(MOST_OUTPUT, self._printed, "output")
+            refuse_beyond(LONGEST_MESSAGE, len(pending), "output in one line")
+            whole, newline, rest = chunk.rpartition(b"\n")
+            if newline:
+                lines = bytes(pending + whole + newline)
+                pending.clear()
+                self.transcript.add(lines)
+                yield lines
+            pending += rest
+        if pending:
+            self.transcript.add(bytes(pending) + b"\n")
+            yield bytes(pending)
+
+    def _environment(self, adapters: Mapping[str, str]) -> dict[str, str]:
+        job = self.assignment
+        ours = {"AUTOLOOP_TASK": job.task}
+        for prefix in ("AUTOLOOP", "AGENT_AUTOLOOP"):
+            ours |= {f"{prefix}_CONTEXT": str(job.context), f"{prefix}_RUN": str(job.run)}
+        caches = cache_environment(job.cache) if job.cache and job.access != "read" else {}
+        return plain_environment(job.home) | caches | self.variables | ours | dict(adapters)
+
+    def _view(self, argv: Sequence[str], env: Mapping[str, str]) -> View:
+        job = self.assignment
+        work = [job.cwd, *filter(None, [job.cache])]
+        view = View(
+            job.cwd,
+            writable=[job.home, *(() if job.access == "read" else work)],
+            readable=[
+                *(job.context, *job.visible, *work),
+                *(home.make_folder(job.home, KIT), *self._readable),
+            ],
+            mounts=[Path(path).expanduser() for path in self.agent.mounts],
+        )
+        return with_program(view, argv, env["PATH"])
+
+
+def events(lines: bytes) -> list[Event]:
+    """The lines that are JSON objects. Programs print banners and warnings in between."""
+    found = []
+    for line in lines.split(b"\n") if b"{" in lines else ():
+        if line.startswith(b"{"):
+            with suppress(ValueError, RecursionError):
+                found.append(json.loads(line.decode(errors="replace")))
+    return found
+
+
+def refuse_beyond(limit: int, size: int, what: str) -> None:
+    if size > limit:
+        cause = f"The agent was stopped after more than {limit >> 20} MiB of {what}."
+        raise Stumble(Trouble("failed", cause))

@@ -1,0 +1,104 @@
+"""One turn of any agent, from its settings to its reply."""
+
+import asyncio
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+
+from bot.agents.credentials import agent_secrets
+from bot.agents.protocol import Adapter, Assignment, Reply, Trouble
+from bot.agents.stage import Stage
+from bot.agents.transcript import Transcript
+from bot.agents.troubles import Stumble
+from bot.sandbox.commands import sandbox_problem
+from bot.sandbox.process import CannotStart, MissingProgram
+from bot.secrets import Scrubber
+from bot.settings.operator import OperatorSettings
+from bot.settings.rules import AgentSettings
+
+_BUILT_IN = {
+    "command": "bot.agents.command:Command",
+}
+
+
+@cache
+def adapters() -> dict[str, str]:
+    """Each value of `use`, and the class behind it."""
+    return {point.name: point.value for point in entry_points(group="autoloop.agents")} | _BUILT_IN
+
+
+def adapter_for(agent: AgentSettings) -> Adapter | None:
+    name = adapters().get(agent.use)
+    return resolve_name(name)() if name else None
+
+
+def can_resume(agent: AgentSettings) -> bool:
+    adapter = adapter_for(agent)
+    return adapter is not None and adapter.resumes
+
+
+def warnings(agent: AgentSettings) -> list[str]:
+    adapter = adapter_for(agent)
+    return adapter.warnings(agent) if adapter else [_unknown(agent)]
+
+
+async def take_turn(
+    agent: AgentSettings, assignment: Assignment, operator: OperatorSettings
+) -> Reply:
+    """Never raises for an agent's faults. Cancelling it stops all that the agent started."""
+    adapter = adapter_for(agent)
+    if adapter is None:
+        return Reply(trouble=Trouble("setup", _unknown(agent)))
+    scrubber = Scrubber([*operator.secrets(), *agent_secrets(agent, operator)])
+    for folder in filter(None, (assignment.home, assignment.output.parent, assignment.cache)):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    with assignment.output.open("ab") as file:
+        stage = Stage(agent, assignment, operator, Transcript(file, scrubber), scrubber)
+        try:
+            reply = await _converse(adapter, stage)
+        finally:
+            stage.transcript.finish()
+
+    trouble = reply.trouble
+    if trouble and stage.errors.startswith("bwrap: "):
+        problem = await sandbox_problem(operator)
+        trouble = Trouble("setup", problem) if problem else trouble
+    return replace(
+        reply,
+        message=scrubber.scrub(reply.message),
+        session=reply.session or stage.session,
+        trouble=trouble and replace(trouble, cause=scrubber.scrub(trouble.cause)),
+    )
+
+
+async def _converse(adapter: Adapter, stage: Stage) -> Reply:
+    try:
+        async with asyncio.timeout(stage.assignment.timeout):
+            return await adapter.converse(stage)
+    except Exception as error:
+        return Reply(trouble=_trouble(error, stage))
+
+
+def _trouble(error: Exception, stage: Stage) -> Trouble:
+    match error:
+        case ExceptionGroup(exceptions=[first, *_]):
+            return _trouble(first, stage)
+        case Stumble():
+            return error.trouble
+        case MissingProgram():
+            return Trouble("setup", f"{error} Install it, or give its full path in rules.json.")
+        case CannotStart():
+            return Trouble("setup", str(error))
+        case TimeoutError():
+            limit = f"{stage.assignment.timeout / 60:.3g} minutes"
+            return Trouble("failed", f"The agent timed out after {limit}, its `timeout`.")
+        case _:
+            # A program's output may have any shape, and what it leaves in its home any form.
+            return Trouble("failed", f"The agent's turn broke off: {error!r:.300}.")
+
+
+def _unknown(agent: AgentSettings) -> str:
+    known = ", ".join(sorted(adapters()))
+    return f"No plug-in provides `use: {agent.use}`. Install one, or use one of: {known}."

@@ -1,0 +1,134 @@
+"""Plain commands in the sandbox, with no model key: a mission's set-up and checks, and a probe."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.sandbox.bubblewrap import View
+from bot.sandbox.process import (
+    WITHOUT_SANDBOX,
+    CannotStart,
+    MissingProgram,
+    Sandbox,
+    plain_environment,
+    start,
+    with_program,
+)
+from bot.secrets import Scrubber
+from bot.settings.operator import OperatorSettings
+
+TIMED_OUT = 124
+TAIL_CHARACTERS = 8000
+_KEPT_BYTES = 1 << 16  # more than the tail, so that the cut doesn't split a secret before scrubbing
+
+_CACHES = {
+    "XDG_CACHE_HOME": "xdg",  # pip, uv, Go's builds, Poetry, Corepack
+    "UV_PYTHON_INSTALL_DIR": "uv-python",
+    "npm_config_cache": "npm",
+    "npm_config_store_dir": "pnpm",
+    "YARN_CACHE_FOLDER": "yarn",
+    "CARGO_HOME": "cargo",
+    "GOMODCACHE": "go",
+    "GRADLE_USER_HOME": "gradle",
+    "NUGET_PACKAGES": "nuget",
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    """As a shell gives it: 127 for a missing program. 124 after the time-out."""
+    tail: str
+    """The end of standard output and standard error, scrubbed."""
+
+
+def cache_environment(cache: Path) -> dict[str, str]:
+    """Points package managers at one folder that outlives the run."""
+    maven = {"MAVEN_OPTS": f"-Dmaven.repo.local={cache / 'maven'}"}
+    return {name: str(cache / folder) for name, folder in _CACHES.items()} | maven
+
+
+async def run_command(
+    command: str | Sequence[str],
+    operator: OperatorSettings,
+    *,
+    cwd: Path,
+    timeout: float,
+    visible: Sequence[Path] = (),
+    mounts: Sequence[Path] = (),
+    cache: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Finished:
+    """Runs a string with `sh -c`, a list as it is. Raises `CannotStart` if the sandbox can't."""
+    words = command.split() if isinstance(command, str) else command
+    argv = ["/bin/sh", "-c", "exec 2>&1\n" + command] if isinstance(command, str) else command
+    with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as home:
+        environment = plain_environment(Path(home))
+        writable = [cwd, Path(home)]
+        if cache:
+            cache.mkdir(parents=True, exist_ok=True)
+            environment |= cache_environment(cache)
+            writable.append(cache)
+        environment |= env or {}
+        view = View(cwd, writable, visible, mounts)
+        # An agent may have written the command, so it can't choose a path to be shown:
+        # only a bare name, found on the operator's PATH, brings its installation along.
+        if words and "/" not in words[0]:
+            with suppress(MissingProgram):
+                view = with_program(view, words[:1], environment["PATH"])
+        # A shell in between gives a missing program its usual exit code and message.
+        argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
+        finished = await _collect(argv, environment, view, Sandbox.of(operator), timeout)
+    if finished.exit_code and finished.tail.startswith("bwrap: "):
+        await require_sandbox(operator)
+    tail = Scrubber(operator.secrets()).scrub(finished.tail)[-TAIL_CHARACTERS:]
+    return Finished(finished.exit_code, tail)
+
+
+async def sandbox_problem(operator: OperatorSettings) -> str | None:
+    """Why the sandbox can't start here, and the fix. None if it can, or is switched off."""
+    try:
+        await require_sandbox(operator)
+    except CannotStart as error:
+        return str(error)
+    return None
+
+
+async def require_sandbox(operator: OperatorSettings) -> None:
+    sandbox = Sandbox.of(operator)
+    if not sandbox.enabled:
+        return
+    with TemporaryDirectory(prefix="autoloop-") as folder:
+        view, env = View(Path(folder)), plain_environment(Path(folder))
+        probe = await _collect(["/bin/sh", "-c", ":"], env, view, sandbox, timeout=60)
+    if probe.exit_code:
+        raise CannotStart(
+            f"The sandbox can't start ({probe.tail.strip()[-300:]}). Allow unprivileged user "
+            "namespaces: on Ubuntu with an AppArmor profile for bwrap, in Docker with "
+            "`--security-opt` seccomp=unconfined, apparmor=unconfined and systempaths=unconfined. "
+            f"Or set {WITHOUT_SANDBOX}."
+        )
+
+
+async def _collect(
+    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox, timeout: float
+) -> Finished:
+    tail = bytearray()
+
+    async def keep(stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(_KEPT_BYTES):
+            tail.extend(chunk)
+            del tail[:-_KEPT_BYTES]
+
+    try:
+        async with start(argv, env, view, sandbox) as running, asyncio.timeout(timeout):
+            running.stdin.close()
+            await asyncio.gather(keep(running.stdout), keep(running.stderr))
+            code = await running.wait()
+    except TimeoutError:
+        code = TIMED_OUT
+        tail.extend(f"\nStopped after {timeout:g} seconds.".encode())
+    return Finished(code, tail.decode(errors="replace"))

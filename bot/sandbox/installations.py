@@ -1,0 +1,86 @@
+"""What must be visible for a program to run: its installation, and its interpreter's."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bot.sandbox.paths import follow, within
+
+# Never a prefix's `share` or `etc`, nor the prefix itself: ~/.local and ~/.cargo hold logins.
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg")
+_VERSIONS = ("versions", "installs")  # of pyenv and rbenv; of asdf and mise
+_INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|tsx|ruby|perl|php|(ba|da|z)?sh)[\d.]*")
+
+
+def find_program(name: str, search_path: str, cwd: Path) -> Path | None:
+    found = shutil.which(cwd / name if "/" in name else name, path=search_path)
+    return Path(found) if found else None
+
+
+def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> set[Path]:
+    """`untrusted` are folders that agents write in: no file there may say what else is shown."""
+    shown: set[Path] = set()
+    programs = [program]
+    for each in programs:
+        file, links = follow(each)
+        if not (os.path.isfile(file) and os.access(file, os.X_OK)):  # noqa: PTH113 (never raises)
+            continue
+        shown.add(each)
+        for step in (*links, file):
+            if not within(step, untrusted):
+                shown.update(_around(step))
+        programs += [found for found in _interpreters(file, search_path) if found not in programs]
+    return shown
+
+
+def script(argv: Sequence[str], untrusted: Sequence[Path]) -> set[Path]:
+    """The file in `python3 /some/script.py`. No other argument makes anything visible."""
+    words = [word for word in argv[1:] if not word.startswith("-")]
+    if not (words and words[0].startswith("/") and _INTERPRETER.fullmatch(Path(argv[0]).name)):
+        return set()
+    file, links = follow(Path(words[0]))
+    if not os.path.isfile(file) or any(within(step, untrusted) for step in (*links, file)):  # noqa: PTH113
+        return set()
+    return {Path(words[0]), *_node_modules(file)}
+
+
+def _around(file: Path) -> Iterator[Path]:
+    prefix = file.parent.parent
+    if "node_modules" in file.parts:
+        yield from _node_modules(file)
+    elif file.parent.name == "shims" and any((prefix / name).is_dir() for name in _VERSIONS):
+        yield prefix
+    elif file.parent.name == "bin" and (prefix / "lib").is_dir() and prefix != Path("/"):
+        yield from (prefix / part for part in _PREFIX_PARTS)
+        if (prefix / "pyvenv.cfg").is_file():
+            yield from _behind_virtual_environment(prefix)
+
+
+def _node_modules(file: Path) -> Iterator[Path]:
+    if "node_modules" in file.parts:
+        yield Path(*file.parts[: file.parts.index("node_modules") + 1])
+
+
+def _behind_virtual_environment(prefix: Path) -> Iterator[Path]:
+    for home in re.findall(r"(?m)^home *= *(/.*)", (prefix / "pyvenv.cfg").read_text()):
+        yield from (Path(home).parent / part for part in _PREFIX_PARTS)
+    # An editable install leaves its code where it was. Only the code is shown, not the checkout.
+    for pointer in prefix.glob("lib/*/site-packages/*.pth"):
+        for folder in re.findall(r"(?m)^/.*", pointer.read_text(errors="replace")):
+            yield from (marker.parent for marker in Path(folder).glob("*/__init__.py"))
+            yield from Path(folder).glob("*.py")
+
+
+def _interpreters(file: Path, search_path: str) -> Iterator[Path]:
+    if not os.access(file, os.R_OK):
+        return
+    with file.open("rb") as stream:
+        first_line = stream.readline(512)
+    if first_line.startswith(b"#!"):
+        words = os.fsdecode(first_line[2:]).replace("\0", " ").split()
+        names = [word for word in words if not word.startswith("-") and "=" not in word]
+        for name in names[: 2 if names and Path(names[0]).name == "env" else 1]:
+            if found := find_program(name, search_path, file.parent):
+                yield found

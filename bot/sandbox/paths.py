@@ -1,0 +1,30 @@
+"""Where a path leads, and by which symbolic links."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+_MOST_LINKS = 40  # as in Linux
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def follow(path: Path) -> tuple[Path, list[Path]]:
+    """The real path, and the real place of each link on the way to it."""
+    here, ahead = Path("/"), list(path.absolute().parts[1:])
+    links: list[Path] = []
+    while ahead and len(links) < _MOST_LINKS:
+        name = ahead.pop(0)
+        here = here.parent if name == ".." else here / name
+        try:
+            target = here.readlink()
+        except OSError:
+            continue
+        links.append(here)
+        here, ahead = Path("/"), [*(here.parent / target).parts[1:], *ahead]
+    return here, links
+
+
+def real(path: Path) -> Path:
+    return follow(path)[0]

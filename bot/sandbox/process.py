@@ -1,0 +1,159 @@
+"""Starts a program in the sandbox, and ends it with everything that it started."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from subprocess import PIPE
+from typing import Self
+
+from bot.errors import Failure
+from bot.sandbox import bubblewrap
+from bot.sandbox.bubblewrap import View
+from bot.sandbox.installations import find_program, installation, script
+from bot.sandbox.paths import real, within
+from bot.settings.operator import OperatorSettings
+
+GRACE_SECONDS = 10.0
+WITHOUT_SANDBOX = "AUTOLOOP_SANDBOX=none, which lets agents read and change all that this user can"
+
+
+class CannotStart(Failure):
+    """Trying again can't help until a person acts."""
+
+
+class MissingProgram(CannotStart):
+    pass
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    enabled: bool
+    hidden: Sequence[Path]
+
+    @classmethod
+    def of(cls, operator: OperatorSettings) -> Self:
+        # The settings file is named too, since it may be a link that leads out of the home.
+        hidden = [operator.home, operator.home / ".env"]
+        if key := operator.environ.get("AUTOLOOP_PRIVATE_KEY_PATH", "").strip():
+            hidden += [folder / Path(key).expanduser() for folder in (operator.home, Path.cwd())]
+        if (operator.database_url or "").startswith("sqlite"):
+            file = str(operator.database_url).partition(":///")[2].partition("?")[0]
+            hidden += [Path(file + end).absolute() for end in ("", "-wal", "-shm") if file]
+        return cls(operator.sandbox != "none", hidden)
+
+
+@dataclass(frozen=True)
+class Running:
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    _warden: asyncio.subprocess.Process
+
+    async def wait(self) -> int:
+        return await self._warden.wait()
+
+
+def plain_environment(home: Path) -> dict[str, str]:
+    """All that a program gets unless the operator gives it more."""
+    folders = [folder for folder in os.get_exec_path() if folder.startswith("/")]
+    return {"PATH": os.pathsep.join(folders), "HOME": str(home), "LANG": "C.UTF-8"}
+
+
+def with_program(view: View, argv: Sequence[str], search_path: str) -> View:
+    """Adds the program's own installation, and the script that it is to run."""
+    program = find_program(argv[0], search_path, view.cwd)
+    if program is None:
+        raise MissingProgram(f"The program `{argv[0]}` was not found, or is not executable.")
+    untrusted = [real(path) for path in (view.cwd, *view.writable)]
+    shown = installation(program, search_path, untrusted) | script(argv, untrusted)
+    outside = [path for path in sorted(shown) if not within(path, untrusted)]
+    # A link in the worktree may lead to an interpreter, but not into what is hidden.
+    if within(program, untrusted):
+        return replace(view, mounts=[*view.mounts, *outside, program])
+    return replace(view, readable=[*view.readable, *outside])
+
+
+@asynccontextmanager
+async def start(
+    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox
+) -> AsyncIterator[Running]:
+    """Leaving the block, for whatever reason, sends TERM, then KILL, and waits for the end."""
+    if not view.cwd.is_dir():
+        raise CannotStart(f"The folder {view.cwd} does not exist. Create it, or correct `cwd`.")
+    watched, lifeline = os.pipe()
+    try:
+        warden = await _spawn(argv, env, view, sandbox, watched)
+        assert warden.stdin and warden.stdout and warden.stderr  # noqa: PT018
+        try:
+            yield Running(warden.stdin, warden.stdout, warden.stderr, warden)
+        finally:
+            with suppress(BrokenPipeError):
+                os.write(lifeline, b"!")
+            warden.stdin.close()
+            await asyncio.gather(_discard(warden.stdout), _discard(warden.stderr), warden.wait())
+    finally:
+        os.close(lifeline)
+
+
+async def _spawn(
+    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox, lifeline: int
+) -> asyncio.subprocess.Process:
+    descriptors = [lifeline]
+    with ExitStack() as closing:
+        closing.callback(os.close, lifeline)
+        if sandbox.enabled:
+            wrapper = [_bubblewrap(), *bubblewrap.arguments(_pin_git(view), sandbox.hidden)]
+            for path, text in bubblewrap.accounts(env["HOME"]).items():
+                descriptors.append(_pipe_holding(text))
+                closing.callback(os.close, descriptors[-1])
+                wrapper += ["--ro-bind-data", str(descriptors[-1]), path]
+            argv = [*wrapper, "--", *argv]
+        try:
+            # The warden has the program's environment too: /proc shows what bubblewrap was given.
+            return await asyncio.create_subprocess_exec(
+                *(sys.executable, "-I", "-m", "bot.sandbox.warden", str(lifeline)),
+                *(str(GRACE_SECONDS), "wrapped" if sandbox.enabled else "bare", *argv),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=view.cwd,
+                env=env,
+                pass_fds=descriptors,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise CannotStart(f"The program could not be started: {error}.") from error
+
+
+def _pin_git(view: View) -> View:
+    """Git runs hooks and filters that `.git` names, so nothing may be planted there."""
+    git = view.cwd / ".git"
+    return view if git.is_symlink() else replace(view, readable=[*view.readable, git])
+
+
+def _bubblewrap() -> str:
+    if found := shutil.which("bwrap"):
+        return found
+    if sys.platform == "linux":
+        fix = "Install the package `bubblewrap`, or set"
+    else:
+        fix = "It exists only for Linux. Run autoloop there, or set"
+    raise CannotStart(f"The sandbox needs bubblewrap. {fix} {WITHOUT_SANDBOX}.")
+
+
+def _pipe_holding(text: str) -> int:
+    reader, writer = os.pipe()
+    os.write(writer, os.fsencode(text))
+    os.close(writer)
+    return reader
+
+
+async def _discard(stream: asyncio.StreamReader) -> None:
+    """A program that can't write can't finish tidying up."""
+    while await stream.read(1 << 16):
+        pass

@@ -1,0 +1,96 @@
+"""Stands between the service and a program, so that nothing the program starts outlives either.
+
+Usage: warden LIFELINE GRACE wrapped|bare PROGRAM [ARGUMENT...]
+
+LIFELINE is a pipe from the service. A byte on it asks for TERM, and KILL after GRACE seconds.
+Its end means that the service is gone, however it died: KILL at once.
+"""
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+CANNOT_START = 127
+_PR_SET_CHILD_SUBREAPER = 36
+_POLL_SECONDS = 0.02
+
+
+def watch(lifeline: int, grace: float, wrapped: bool, argv: list[str]) -> int:
+    if sys.platform == "linux":
+        # Daemons that leave their session then become our children, and can still be found.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.set_inheritable(lifeline, False)
+    signals, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    try:
+        child = subprocess.Popen(argv, start_new_session=True, close_fds=False)
+    except OSError as error:
+        print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
+        return CANNOT_START
+    os.close(0)  # so that a write to a program that has closed its input fails
+
+    if _asked_to_stop(child, lifeline, signals):
+        _terminate(child.pid, spare_child=wrapped)
+        deadline = time.monotonic() + grace
+        while child.poll() is None and time.monotonic() < deadline:
+            if select.select([lifeline], [], [], _POLL_SECONDS)[0] and not os.read(lifeline, 1):
+                break
+    _kill(child.pid)
+    code = child.wait()
+    return code if code >= 0 else 128 - code
+
+
+def _asked_to_stop(child: subprocess.Popen[bytes], lifeline: int, signals: int) -> bool:
+    while child.poll() is None:
+        if lifeline in select.select([lifeline, signals], [], [])[0]:
+            return bool(os.read(lifeline, 1))
+        if signal.SIGTERM in os.read(signals, 64):
+            return True
+    return False
+
+
+def _terminate(child: int, *, spare_child: bool) -> None:
+    # bubblewrap answers TERM by killing everything in it, which would leave no time to tidy up.
+    for pid in _descendants() or [-child]:
+        if not (spare_child and abs(pid) == child):
+            _send(pid, signal.SIGTERM)
+
+
+def _kill(child: int) -> None:
+    _send(-child, signal.SIGKILL)  # without /proc, the process group is all that we can find
+    while [pid for pid in _descendants() if _send(pid, signal.SIGKILL)]:
+        time.sleep(_POLL_SECONDS)
+
+
+def _send(pid: int, number: int) -> bool:
+    try:
+        os.kill(pid, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):  # it ended while we looked
+            state, parent, *_ = (process / "stat").read_bytes().rpartition(b")")[2].split()
+            if state != b"Z":
+                children.setdefault(int(parent), []).append(int(process.name))
+    found = children.pop(os.getpid(), [])
+    for pid in found:
+        found += children.pop(pid, [])
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit(watch(int(sys.argv[1]), float(sys.argv[2]), sys.argv[3] == "wrapped", sys.argv[4:]))
