@@ -1,0 +1,74 @@
+"""Finds the version in what a site answered."""
+
+import json
+import math
+import re
+
+import regex
+
+LONGEST_VERSION = 200
+PATTERN_SECONDS = 1.0
+_MOST_REPEATS = 100_000
+
+
+class Problem(Exception):
+    """Why no version is shown. It follows "the endpoint", and never quotes the site."""
+
+
+def from_field(body: str, field: str) -> str:
+    """`field` is a path such as `build.commit`, `apps[0].sha` or `apps.0.sha`."""
+    try:
+        # Numbers stay as written: `1234e56` is a commit, and `1.10` is not `1.1`.
+        value = json.loads(body, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        raise Problem("is not JSON") from None
+    steps = re.findall(r"[^.\[\]]+", field.removeprefix("$."))
+    while steps:
+        value, steps = _descend(value, steps)
+    if not isinstance(value, str):
+        raise Problem("has no text at `live.field`")
+    return value
+
+
+def _descend(value: object, steps: list[str]) -> tuple[object, list[str]]:
+    if isinstance(value, list) and re.fullmatch(r"[0-9]{1,9}", steps[0]):
+        if int(steps[0]) < len(value):
+            return value[int(steps[0])], steps[1:]
+    elif isinstance(value, dict):
+        # A key may hold dots itself, as `git.commit.id` does in Java's build properties.
+        for taken in range(1, len(steps) + 1):
+            if (key := ".".join(steps[:taken])) in value:
+                return value[key], steps[taken:]
+    raise Problem("has nothing at `live.field`")
+
+
+def from_pattern(body: str, pattern: str) -> str:
+    """The first group, or the whole match. It may take a second, so call it in a thread."""
+    if _repeats(pattern) > _MOST_REPEATS:
+        raise Problem("can't be searched: the counts in `live.pattern` are too large")
+    try:
+        found = regex.search(pattern, body, timeout=PATTERN_SECONDS, concurrent=True)
+    except (TimeoutError, MemoryError):
+        raise Problem("takes too long to search with `live.pattern`") from None
+    except (regex.error, ValueError, RecursionError):
+        raise Problem("can't be searched: `live.pattern` is not a regular expression") from None
+    if found is None or (value := found[1 if found.re.groups else 0]) is None:
+        raise Problem("has no match for `live.pattern`")
+    return value
+
+
+def _repeats(pattern: str) -> int:
+    """Compiling writes out each `{n}`, nested ones multiplied, and no time-out covers that."""
+    # In verbose mode, spaces and comments may stand between the digits.
+    counts = re.findall(r"\{((?:[0-9\s]|#.*\n)+)", pattern)
+    digits = (re.sub(r"#.*|\s", "", count).lstrip("0") for count in counts)
+    return math.prod(int(count[:9] or 1) for count in digits)
+
+
+def as_version(value: str) -> str:
+    value = value.strip().strip('"')
+    if not value:
+        raise Problem("shows an empty version")
+    if len(value) > LONGEST_VERSION or not value.isprintable():
+        raise Problem(f"shows no version: not one line of at most {LONGEST_VERSION} characters")
+    return value
