@@ -1,0 +1,59 @@
+"""Holding a folder against other tasks and processes, and removing one."""
+
+import asyncio
+import fcntl
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from bot.workspace.git import GitError
+
+
+@asynccontextmanager
+async def held(folder: Path) -> AsyncIterator[int]:
+    """Makes the folder and locks it. The system frees the lock when its last holder dies."""
+    try:
+        while (lock := _try_lock(folder)) is None:
+            await asyncio.sleep(0.02)
+        try:
+            yield lock
+        finally:
+            os.close(lock)
+    except OSError as error:
+        raise GitError(f"Can't work in {folder}: {error.strerror or error}.") from error
+
+
+def _try_lock(folder: Path) -> int | None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = None
+    try:
+        lock = os.open(folder, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The previous holder may have removed the folder that we opened.
+        if os.path.samestat(os.fstat(lock), folder.stat()):
+            return lock
+    except (BlockingIOError, FileNotFoundError):
+        pass
+    if lock is not None:
+        os.close(lock)
+    return None
+
+
+async def delete(path: Path) -> None:
+    """Follows no link. `shutil.rmtree` gives up on deep trees and on read-only folders."""
+    if os.path.lexists(path) and not await _succeeds("rm", "-rf", path):
+        await _succeeds("chmod", "-R", "u+rwx", path)
+        if not await _succeeds("rm", "-rf", path):
+            raise GitError(f"Can't remove {path}. Remove it by hand.")
+
+
+def size_of(folder: Path) -> int:
+    return sum(
+        Path(parent, name).lstat().st_size for parent, _, names in os.walk(folder) for name in names
+    )
+
+
+async def _succeeds(*command: str | Path) -> bool:
+    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.DEVNULL)
+    return await process.wait() == 0

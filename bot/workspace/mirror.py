@@ -1,0 +1,228 @@
+"""One bare mirror a repository. It is a cache: each method fetches the commits that it lacks."""
+
+import asyncio
+import os
+import time
+from base64 import b64encode
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from bot.workspace import diffs, merges
+from bot.workspace.folders import delete, held, size_of
+from bot.workspace.git import VERBATIM, Conflict, Git, GitError, commit_id, readable
+
+__all__ = ["Author", "BranchMoved", "Conflict", "GitError", "Mirror", "Mirrors", "Remote"]
+
+_IDLE_SECONDS = 60 * 60
+_FORGOTTEN_SECONDS = 14 * 24 * 60 * 60
+_LARGEST_FILE = 10_000_000
+
+
+class BranchMoved(GitError):
+    """The branch holds commits that the push would have discarded."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    repo_id: int
+    url: str
+    """The current `clone_url`. A redirect isn't followed, since the token would go with it."""
+    token: Callable[[], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Author:
+    """Whom autoloop's commits name."""
+
+    name: str = "autoloop"
+    email: str = "autoloop@autoloop.invalid"
+
+
+class Mirror:
+    def __init__(self, folder: Path, remote: Remote | None, author: Author) -> None:
+        self.folder = folder
+        self.path = folder / "git"
+        self.remote = remote
+        self.git = Git(self.path, config={"user.name": author.name, "user.email": author.email})
+
+    async def fetch_branch(self, name: str) -> str:
+        source = await self._branch_ref(name)
+        # Under their own names, a deleted branch `a` would be in the way of a new `a/b`.
+        ref = f"refs/branches/{sha256(os.fsencode(name)).hexdigest()}"
+        async with self.locked() as git:
+            await self._fetch(git, source, ref)
+            return await git.text("rev-parse", "--verify", ref)
+
+    async def fetch_pull(self, number: int, sha: str) -> None:
+        """Works for a fork too, even a deleted one."""
+        await self._fetch_unless_there(sha, f"refs/pull/{number:d}/head", "refs/latest/pull")
+        await self.ensure(sha)  # the head may have been replaced since
+
+    async def ensure(self, *shas: str) -> None:
+        for sha in shas:
+            await self._fetch_unless_there(sha, sha, "refs/latest/commit")
+
+    async def parents(self, sha: str) -> tuple[str, ...]:
+        await self.ensure(sha)
+        return tuple((await self.git.text("rev-list", "--parents", "-1", sha)).split()[1:])
+
+    async def merge_base(self, base_sha: str, head_sha: str) -> str:
+        await self.ensure(base_sha, head_sha)
+        output = await self.git.run("merge-base", base_sha, head_sha, ok=(0, 1))
+        if output.code:
+            raise GitError(f"{base_sha[:7]} and {head_sha[:7]} have no history in common.")
+        return output.data.decode().strip()
+
+    async def diff(self, base_sha: str, head_sha: str, limit: int) -> tuple[str, bool]:
+        """Whole lines of a pull request's diff, up to `limit` bytes, and whether there is more."""
+        start = await self.merge_base(base_sha, head_sha)
+        return await diffs.text(self.git, start, head_sha, limit)
+
+    async def diff_id(self, base_sha: str, head_sha: str) -> str:
+        """Stays the same when the branch is updated from its base, and for nothing else."""
+        return await diffs.identity(self.git, await self.merge_base(base_sha, head_sha), head_sha)
+
+    async def changed_lines(self, base_sha: str, head_sha: str) -> dict[str, frozenset[int]]:
+        """The right-hand lines of the diff, context included: where a review may comment."""
+        start = await self.merge_base(base_sha, head_sha)
+        return await diffs.commentable_lines(self.git, start, head_sha)
+
+    async def changed_paths(self, a: str, b: str) -> tuple[str, ...]:
+        """Every path that differs between the two commits themselves; a rename gives both names."""
+        await self.ensure(a, b)
+        return tuple(readable(change.path) for change in await diffs.changes(self.git, a, b))
+
+    async def read_file(self, sha: str, path: str) -> bytes | None:
+        """None if no file is there. A link is followed, but only within the commit."""
+        await self.ensure(sha)
+        if "\0" in path or path.startswith(("./", "../")):
+            return None
+        request = os.fsencode(f"{sha}:{path}\0")
+        options = ("--batch=%(objecttype)", "--follow-symlinks", "-z")
+        output = await self.git.run("cat-file", *options, stdin=request, limit=_LARGEST_FILE)
+        kind, _, content = output.data.partition(b"\n")
+        if kind == b"blob" and output.truncated:
+            raise GitError(f"{path} is larger than {_LARGEST_FILE // 10**6} MB.")
+        return content[:-1] if kind == b"blob" else None
+
+    async def revert(self, merge_sha: str, pull_head_sha: str, onto_sha: str, message: str) -> str:
+        """A commit on `onto_sha` that takes a pull request back. Asked again, it is the same."""
+        await self.ensure(merge_sha, pull_head_sha, onto_sha)
+        refusal = f"{merge_sha[:7]} can't be reverted"
+        if await self.merge_base(merge_sha, onto_sha) != merge_sha:
+            raise Conflict(f"{refusal}: the branch no longer contains it.")
+        before = await merges.before_merge(self.git, merge_sha, pull_head_sha)
+        tree = await merges.carry_over(
+            self.git, merge_sha, before, onto_sha, f"{refusal}, because later commits changed"
+        )
+        old_tree, when = (await self.git.text("log", "-1", "--format=%T %cI", onto_sha)).split()
+        if tree == old_tree:
+            raise Conflict(f"{refusal}: nothing of it is left on the branch.")
+        return await merges.commit(self.git, tree, onto_sha, message, when)
+
+    async def push(self, sha: str, branch: str, expected: str | None = None) -> None:
+        """Creates or advances the branch. With `expected`, replaces that commit and no other."""
+        ref = await self._branch_ref(branch)
+        await self.ensure(sha)
+        lease = [f"--force-with-lease={ref}:{commit_id(expected)}"] if expected else []
+        git, url = await self._online(self.git)
+        output = await git.run("push", "--porcelain", *lease, "--", url, f"{sha}:{ref}", ok=(0, 1))
+        if b"\t[rejected]" in output.data:
+            raise BranchMoved(f"Somebody else has changed {branch}, so nothing was pushed.")
+        if output.code:
+            _, _, reason = output.data.decode(errors="replace").partition("\t[remote rejected]")
+            cause = git.scrubbed(reason.partition("\n")[0])
+            raise GitError(f"git push failed: {cause} {output.complaint}")
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[Git]:
+        """Whoever changes refs or packs holds this, so what git left half-done is nobody's."""
+        async with held(self.folder) as lock:
+            if not self.path.exists():
+                await self._create(lock)
+            for pattern in ("*.lock", "gc.pid", "refs/**/*.lock", "objects/pack/tmp_*"):
+                for leftover in self.path.glob(pattern):
+                    leftover.unlink()
+            yield replace(self.git, locks=(lock,))
+
+    async def _create(self, lock: int) -> None:
+        draft = self.folder / "draft"
+        await delete(draft)
+        await Git(draft, locks=(lock,)).run("init", "--bare", "--template=")
+        (draft / "info").mkdir()
+        (draft / "info/attributes").write_text(VERBATIM)
+        draft.rename(self.path)
+
+    async def _has(self, sha: str) -> bool:
+        """An interrupted fetch can leave a commit without its files, so this looks for them too."""
+        walk = ("--quiet", "--objects", f"{commit_id(sha)}^{{commit}}", "--not", "--all")
+        with suppress(FileNotFoundError):
+            os.utime(self.folder)
+        return self.path.exists() and not (await self.git.run("rev-list", *walk, ok=(0, 128))).code
+
+    async def _fetch_unless_there(self, sha: str, source: str, ref: str) -> None:
+        if not await self._has(sha):
+            async with self.locked() as git:
+                if not await self._has(sha):
+                    await self._fetch(git, source, ref)
+
+    async def _fetch(self, git: Git, source: str, ref: str) -> None:
+        os.utime(self.folder)
+        git, url = await self._online(git)
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        await git.run("fetch", *options, "--", url, f"+{source}:{ref}")
+
+    async def _online(self, git: Git) -> tuple[Git, str]:
+        if self.remote is None:
+            raise GitError("The commit isn't in autoloop's copy, which has no remote to ask.")
+        token = await self.remote.token()
+        basic = b64encode(f"x-access-token:{token}".encode()).decode()
+        config = {
+            "http.extraHeader": f"Authorization: Basic {basic}",
+            "http.followRedirects": "false",
+            "http.lowSpeedLimit": "1",
+            "http.lowSpeedTime": "120",
+        }
+        secrets = (basic, token) if token else ()
+        return replace(git, config={**git.config, **config}, secrets=secrets), self.remote.url
+
+    async def _branch_ref(self, name: str) -> str:
+        ref = f"refs/heads/{name}"
+        if "\0" in name or (await Git(None).run("check-ref-format", ref, ok=(0, 1))).code:
+            raise GitError(f"{name!r} is not a valid branch name.")
+        return ref
+
+
+class Mirrors:
+    def __init__(self, home: Path, author: Author | None = None) -> None:
+        self.home = home.resolve()
+        self._root = self.home / "mirrors"
+        self._author = author or Author()
+
+    def of(self, remote: Remote) -> Mirror:
+        return self.named(f"{remote.repo_id:d}", remote)
+
+    def named(self, name: str, remote: Remote | None = None) -> Mirror:
+        return Mirror(self._root / name, remote, self._author)
+
+    async def prune(self, in_use: Collection[str], max_bytes: int) -> None:
+        """Packs the mirrors. Of the idle ones, drops the long unused and those past the limit."""
+        used = {folder.name: folder.stat().st_mtime for folder in self._root.glob("*")}
+        total = 0
+        for name in sorted(used, key=lambda name: (name not in in_use, -used[name])):
+            mirror = self.named(name)
+            async with mirror.locked() as git:
+                size = await asyncio.to_thread(size_of, mirror.folder)
+                idle = 0 if name in in_use else time.time() - mirror.folder.stat().st_mtime
+                if idle > (_IDLE_SECONDS if total + size > max_bytes else _FORGOTTEN_SECONDS):
+                    await delete(mirror.folder / "draft")
+                    mirror.path.rename(mirror.folder / "draft")  # half a mirror must not look whole
+                    await delete(mirror.folder)
+                    continue
+                total += size
+                # No ref leads to a worktree's commits, so only an idle mirror may lose objects.
+                expiry = "2.weeks.ago" if idle > _IDLE_SECONDS else "never"
+                await git.run("gc", "--auto", "--quiet", "--cruft", f"--prune={expiry}")

@@ -1,0 +1,213 @@
+"""One worktree a thread.
+
+    worktrees/NAME/tree/         the files, which an agent may change at will
+    worktrees/NAME/git/N/        git directories for the agent, which borrow the mirrors' objects
+    worktrees/NAME/state.json    written last: without it, the worktree is half-made
+
+The host writes those git directories and never reads them, nor any `.git` among the files.
+"""
+
+import json
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, field, replace
+from hashlib import sha256
+from pathlib import Path
+
+from bot.workspace.folders import delete, held
+from bot.workspace.git import VERBATIM, Git, GitError, readable
+from bot.workspace.mirror import Mirror, Mirrors, Remote
+from bot.workspace.submodules import Submodule, submodules_of
+
+FindRemote = Callable[[str], Awaitable[Remote | None]]
+"""From a submodule's URL, which a stranger may have written, to a repository that may be shown."""
+
+MIRROR_BYTES = 20 * 10**9
+_MOST_SUBMODULES = 100
+_DEEPEST_SUBMODULE = 4
+
+
+@dataclass
+class _State:
+    head: str
+    mirrors: list[str] = field(default_factory=list)
+    """The worktree's own first, then one for each submodule."""
+    missing: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def read(folder: Path) -> "_State | None":
+        try:
+            return _State(**json.loads((folder / "state.json").read_text()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def write(self, folder: Path) -> None:
+        (folder / "state.new").write_text(json.dumps(asdict(self)))
+        (folder / "state.new").replace(folder / "state.json")
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    mirror: Mirror
+    read_only: tuple[Path, ...]
+    """What a sandbox must show, at the same paths and after `path`, for git to read there."""
+    missing_submodules: tuple[str, ...]
+    """Their folders are empty."""
+
+    @property
+    def head(self) -> str:
+        """The commit that was checked out, or the latest checkpoint."""
+        return self._state().head
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[Git]:
+        """Git on these files, with the mirror's configuration and an index that holds `head`."""
+        async with held(self.path.parent) as lock:
+            with replace(self.mirror.git, locks=(lock,)).on(self.path) as git:
+                await git.run("read-tree", self.head)
+                yield git
+
+    async def move_head(self, git: Git, sha: str) -> None:
+        """`git` comes from `locked`, and its index holds `sha`."""
+        await _write_git_directory(git, sha, self.path.parent / "git/0")
+        replace(self._state(), head=sha).write(self.path.parent)
+
+    def _state(self) -> _State:
+        if state := _State.read(self.path.parent):
+            return state
+        raise GitError("The worktree has been removed.")
+
+
+class Worktrees:
+    def __init__(self, mirrors: Mirrors) -> None:
+        self._mirrors = mirrors
+        self._root = mirrors.home / "worktrees"
+
+    async def checkout(
+        self, key: str, mirror: Mirror, sha: str, submodules: FindRemote | None = None
+    ) -> Worktree:
+        """A clean checkout, in place of whatever the key had. A key's path is always the same."""
+        await mirror.ensure(sha)
+        folder = self._folder(key)
+        async with held(folder) as lock:
+            await _empty(folder)
+            filling = _Filling(self._mirrors, folder, lock, submodules, _State(sha))
+            await filling.fill(mirror, sha, folder / "tree", depth=0)
+            filling.state.write(folder)
+            return self._worktree(folder, mirror, filling.state)
+
+    async def resume(self, key: str, mirror: Mirror) -> Worktree | None:
+        """The key's worktree as it was left, or None if it is gone."""
+        folder = self._folder(key)
+        if not folder.exists():
+            return None
+        async with held(folder):
+            state = _State.read(folder)
+            if not state or state.mirrors[0] != mirror.folder.name:
+                return None
+            worktree = self._worktree(folder, mirror, state)
+            # A sandbox mounts `.git`, and would follow a link that was put in its place.
+            if worktree.path.is_dir():
+                await _point(worktree.path, folder / "git/0")
+            return worktree if all(path.exists() for path in worktree.read_only) else None
+
+    async def remove(self, key: str) -> None:
+        await _remove(self._folder(key))
+
+    async def prune(self, keep: Collection[str], mirror_bytes: int = MIRROR_BYTES) -> None:
+        """Removes every other worktree that exists now, then mirrors that aren't needed."""
+        for folder in set(self._root.glob("*")) - {self._folder(key) for key in keep}:
+            await _remove(folder)
+        states = filter(None, map(_State.read, self._root.glob("*")))
+        await self._mirrors.prune({name for s in states for name in s.mirrors}, mirror_bytes)
+
+    def _folder(self, key: str) -> Path:
+        return self._root / sha256(key.encode()).hexdigest()[:20]
+
+    def _worktree(self, folder: Path, mirror: Mirror, state: _State) -> Worktree:
+        objects = (self._mirrors.named(name).path / "objects" for name in state.mirrors)
+        read_only = (*dict.fromkeys(objects), folder / "git", folder / "tree/.git")
+        return Worktree(folder / "tree", mirror, read_only, tuple(state.missing))
+
+
+@dataclass
+class _Filling:
+    """A checkout under way, through all its submodules."""
+
+    mirrors: Mirrors
+    folder: Path
+    lock: int
+    find_remote: FindRemote | None
+    state: _State
+    asked: int = 0
+
+    async def fill(self, mirror: Mirror, sha: str, tree: Path, depth: int) -> None:
+        directory = self.folder / f"git/{len(self.state.mirrors)}"
+        self.state.mirrors.append(mirror.folder.name)
+        tree.mkdir(exist_ok=True)
+        with replace(mirror.git, locks=(self.lock,)).on(tree) as git:
+            await git.run("read-tree", "--reset", "-u", sha)
+            await _write_git_directory(git, sha, directory)
+            submodules = await submodules_of(git, sha, mirror.remote.url if mirror.remote else None)
+        for submodule in submodules:
+            place = tree / submodule.path
+            # A crafted tree can name one path twice, as a link and as a folder.
+            safe = depth < _DEEPEST_SUBMODULE and place.is_dir() and place.resolve() == place
+            if safe and (source := await self._fetch(submodule)):
+                await self.fill(source, submodule.sha, place, depth + 1)
+            else:
+                self.state.missing.append(readable(str(place.relative_to(self.folder / "tree"))))
+
+    async def _fetch(self, submodule: Submodule) -> Mirror | None:
+        self.asked += 1
+        if not (self.find_remote and submodule.url and self.asked <= _MOST_SUBMODULES):
+            return None
+        if not (remote := await self.find_remote(submodule.url)):
+            return None
+        mirror = self.mirrors.of(remote)
+        try:
+            await mirror.ensure(submodule.sha)
+        except GitError:
+            return None  # people do pin commits that they never pushed
+        return mirror
+
+
+async def _write_git_directory(git: Git, sha: str, directory: Path) -> None:
+    assert git.directory
+    assert git.tree
+    await delete(directory)
+    (directory / "refs").mkdir(parents=True)
+    for name, content in {
+        "HEAD": f"{sha}\n",
+        "config": "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
+        "info/attributes": VERBATIM,
+        "objects/info/alternates": f"{git.directory}/objects\n",
+    }.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(content)
+    shutil.copy2(git.index, directory / "index")  # git compares the index's time with the files'
+    if (git.directory / "shallow").exists():
+        shutil.copy(git.directory / "shallow", directory)
+    await _point(git.tree, directory)
+
+
+async def _point(tree: Path, directory: Path) -> None:
+    pointer = tree / ".git"
+    if pointer.is_dir() and not pointer.is_symlink():
+        await delete(pointer)
+    pointer.unlink(missing_ok=True)
+    pointer.write_text(f"gitdir: {directory}\n")
+
+
+async def _empty(folder: Path) -> None:
+    (folder / "state.json").unlink(missing_ok=True)
+    await delete(folder / "tree")
+    await delete(folder / "git")
+
+
+async def _remove(folder: Path) -> None:
+    async with held(folder):
+        (folder / "state.json").unlink(missing_ok=True)
+        await delete(folder)
