@@ -101,7 +101,7 @@ _UNKNOWN = (
 _UNDER_QUOTE = "That `/autoloop` line is part of the quote above it. Put a blank line between them."
 _TOO_MANY = f"Nothing was done: a comment may hold at most {MAX_COMMANDS} `/autoloop` commands."
 
-_START = re.compile(r" *(?ai:/autoloop)[:,]?(?!\S)")
+_START = re.compile(r" {0,3}(?ai:/autoloop)[:,]?(?!\S)")
 _END_OF_WORD = r"(?:[.,:;)!]?(?:\s+|\Z))"
 _CARD = re.compile(rf"\s*\[?[Qq]([0-9]+)\]?{_END_OF_WORD}")
 _CHOICE = re.compile(rf"[^\S\n]*([0-9]{{1,2}}){_END_OF_WORD}|\s*([0-9]{{1,2}})\s*\Z")

@@ -41,7 +41,7 @@ _END_OF_REPLY = re.compile(
 _ITEM = re.compile(r" {0,3}(?:[-+*]|\d{1,9}[.)])(?: {1,4}(?! )| |$)")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _INLINE = re.compile(r"\n|\\[\\`<]|`+|<!--|<(blockquote|pre|code)(?=[\s>])", re.IGNORECASE)
-_BACKTICKS_OR_NEW_BLOCK = re.compile(r"`+|\n *+(?:\n|>|```|~~~|<!--|[-+*] )")
+_BACKTICKS_OR_NEW_BLOCK = re.compile(r"`+|\n[ \t]*\n|\n {0,3}(?:>|```|~~~|<!--|[-+*] )")
 
 
 def read_lines(body: str) -> Iterator[Line]:

@@ -44,7 +44,10 @@ _ACTS_IN_PROSE = re.compile(
 _URL = re.compile(r"https?://[^\s<>`]+")
 _FENCE = re.compile(r"( *)(`{3,}+(?!.*`)|~{3,}+)\s*([\w+#-]{0,20})")
 _FENCES_THAT_ARE_NOT_CODE = ("suggestion", "mermaid", "math", "geojson", "topojson", "stl")
-_PAIRED_BACKTICKS = re.compile(r"(?:[^`]|(?<![`\\])`[^`]+`)*+")
+# GitHub takes a backtick right after an address as part of that address.
+_PAIRED_BACKTICKS = re.compile(
+    r"(?:(?:://|www\.)[^\s`]*+(?!`)|(?!://|www\.)[^`]|(?<![`\\])`[^`]+`)*+"
+)
 _STARTS_A_BLOCK = re.compile(r"[#>=+_*-]|\d+[.)]")
 
 

@@ -96,6 +96,7 @@ def test_a_wrong_form_gets_the_right_one(words, form):
         *("```\n{}\n```", "~~~sh\n{}", "````\n```\n{}\n````", "```\n    ```\n{}"),
         *("- ```\n  {}\n  ```", "1. a\n   ```\n   {}\n   ```", "see `this\n{}\n` line"),
         *("<!--\n\n{}\n-->", "a <!--\n{}\n-->", "<!--\n{}", "<pre>\n{}\n</pre>"),
+        *("1.\n\n    {}", "a `\n\t\nb `\n{}\nc `"),
         "<blockquote><blockquote>a</blockquote>\n\n{}\n</blockquote>",
         "Yes\n\n-----Original Message-----\n{}",
         "Yes\n________________\nFrom: bot\nSent: Monday\n\n{}",

@@ -75,6 +75,11 @@ def test_a_link_with_an_at_sign_still_leads_there():
     assert defuse("https://h/@scope/name", 100) == "https://h/%40scope/name"
 
 
+def test_a_backtick_that_could_pair_with_ours_becomes_an_apostrophe():
+    assert defuse_line("`a` and `https://h/`", 100) == "`a` and `https://h/`"
+    assert defuse_line("https://h/`a b`", 100) == "https://h/'a b'"
+
+
 def test_a_suggestion_cannot_be_committed_with_a_click():
     assert defuse("```suggestion\nx\n```", 100) == "```\nx\n```"
 
