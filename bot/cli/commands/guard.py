@@ -1,0 +1,44 @@
+"""`autoloop guard`: would this command run?"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonOption, print_error, print_json, print_text
+from pipeline.settings import Autonomy
+
+app = typer.Typer()
+
+
+@app.command()
+def guard(
+    command: Annotated[str, typer.Argument(help="The whole command line, as one argument.")],
+    unattended: Annotated[bool, typer.Option("--unattended", help="Judge it unattended.")] = False,
+    autonomy: Annotated[Autonomy, typer.Option(help="The level in normal mode.")] = "balanced",
+    cwd: Annotated[
+        Path, typer.Option(help="Where it would run.", exists=True, file_okay=False)
+    ] = Path(),
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether an agent may run a command: exit 0 for yes, 2 for no. Nothing is run.
+
+    During a run, AUTOLOOP_GUARD names that run's policy, and no option changes its mode.
+    """
+    from bot.guard.check import RunCommand, check
+    from bot.guard.policy_file import POLICY_VARIABLE, read_policy
+    from pipeline.guard.policy import Allow, Policy
+
+    folder = str(cwd.resolve())
+    if policy_path := os.environ.get(POLICY_VARIABLE):
+        policy = read_policy(policy_path)
+    else:
+        policy = Policy(folder, "unattended" if unattended else autonomy)
+    verdict = check(RunCommand(command), policy, folder)
+    allowed = isinstance(verdict, Allow)
+    if as_json:
+        print_json({"verdict": type(verdict).__name__.lower(), **vars(verdict)})
+    else:
+        (print_text if allowed else print_error)(verdict.reason)
+    raise typer.Exit(0 if allowed else 2)

@@ -1,0 +1,140 @@
+"""Judges an action as an agent states it, once the disk has told what it would touch."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+
+from bot.guard import shell
+from bot.guard.files import locate, searched
+from bot.guard.scripts import scripts_behind
+from pipeline.guard.arguments import Search, named_paths, read_arguments, search_of, unwrapped
+from pipeline.guard.judge import judge
+from pipeline.guard.policy import (
+    Action,
+    Call,
+    McpCall,
+    Policy,
+    Read,
+    Refuse,
+    Run,
+    Unknown,
+    Verdict,
+    Write,
+)
+
+MAX_COMMAND_LENGTH = 20_000
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    command: str
+
+
+@dataclass(frozen=True)
+class ReadPath:
+    """Reads one file, or lists the names in a folder."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class SearchPath:
+    """Reads every file below a folder, or those that match the glob."""
+
+    path: str
+    glob: str = ""
+
+
+@dataclass(frozen=True)
+class WritePath:
+    """Creates, changes or deletes one file."""
+
+    path: str
+
+
+RawAction = RunCommand | ReadPath | SearchPath | WritePath | McpCall | Unknown
+
+
+def check(action: RawAction, policy: Policy, cwd: str | None = None) -> Verdict:
+    """`cwd` is where the agent stands, by default the root. What can't be examined is refused."""
+    try:
+        root = os.path.realpath(policy.root)
+        policy = replace(policy, root=root, readable=tuple(map(os.path.realpath, policy.readable)))
+        return judge(_examine(action, locate(cwd or ".", root).real, root), policy)
+    except (OSError, ValueError, RecursionError) as error:
+        return Refuse(f"Refused, since the guard can't examine it: {error}.")
+
+
+def _examine(action: RawAction, cwd: str, root: str) -> Action:
+    match action:
+        case RunCommand(command):
+            return _Tracer(root).run(command.lstrip(" \t\n").rstrip("\n"), cwd)
+        case ReadPath(path):
+            return Read(locate(_at_home(path), cwd))
+        case SearchPath(path, glob):
+            globs = () if not glob or glob.startswith("!") else tuple(glob.split())
+            search = Search((_at_home(path),), globs)
+            return Read(locate(_at_home(path), cwd), searched(search, cwd, root))
+        case WritePath(path):
+            return Write(locate(_at_home(path), cwd))
+        case McpCall() | Unknown():
+            return action
+
+
+def _at_home(path: str) -> str:
+    """Agents' file tools take `~` for the home folder."""
+    return os.path.expanduser(path)  # noqa: PTH111 - pathlib's raises for an unknown user
+
+
+class _Tracer:
+    """Follows one command into the shells and scripts that it starts."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._seen: set[tuple[str, str]] = set()  # scripts may call each other in a circle
+
+    def run(self, source: str, start: str) -> Run:
+        if len(source) > MAX_COMMAND_LENGTH:
+            raise ValueError(f"a command may have at most {MAX_COMMAND_LENGTH:,} characters")
+        parsed = shell.parse(source)
+        form, cwd = parsed.form, start
+        calls: list[Call] = []
+        for words in parsed.commands:
+            argv = tuple(argument for word in words for argument in shell.expand(word, cwd))
+            calls.append(self._call(argv, cwd))
+            for line in _shell_lines(argv):
+                inner = self.run(line, cwd)
+                calls += inner.calls
+                form = "opaque" if "opaque" in (form, inner.form) or not line else "compound"
+            if argv[0] == "cd":
+                cwd = locate(argv[-1], cwd).real
+        return Run(source, start, tuple(calls), form)
+
+    def _call(self, argv: tuple[str, ...], cwd: str) -> Call:
+        files = [locate(path, cwd) for path in named_paths(argv)]
+        call = Call(argv, tuple(files))
+        for command in unwrapped(argv):
+            if search := search_of(read_arguments(command)):
+                call = replace(call, searched=call.searched + searched(search, cwd, self._root))
+            for line, folder in scripts_behind(command, cwd, self._root):
+                if (script := (line, os.path.realpath(folder))) not in self._seen:
+                    self._seen.add(script)
+                    call = replace(call, scripted=call.scripted + self.run(*script).calls)
+        return call
+
+
+def _shell_lines(argv: tuple[str, ...]) -> list[str]:
+    """The command lines given to another shell. An empty one stands for its standard input."""
+    lines = []
+    for command in unwrapped(argv):
+        arguments = read_arguments(command)
+        if arguments.program == "eval":
+            lines.append(" ".join(command[1:]))
+        elif arguments.program == "concurrently":
+            lines += [re.sub("^npm:", "npm run ", line) for line in arguments.operands]
+        elif arguments.program in ("sh", "bash", "zsh", "dash"):
+            if arguments.values("-c"):
+                lines += arguments.operands
+            elif not arguments.operands or arguments.values("-s"):
+                lines.append("")
+    return lines

@@ -1,0 +1,61 @@
+"""Where paths lead, and what a search would open."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pipeline.guard.arguments import Search
+from pipeline.guard.paths import from_root, is_protected, is_within
+from pipeline.guard.policy import File
+
+# Other people's packages ship certificates for their tests. Those are nobody's secret.
+_NOT_THE_PROJECTS_OWN = (".git", "node_modules", ".venv", "venv")
+
+
+def locate(path: str, cwd: str) -> File:
+    whole = Path(cwd, path)
+    named = os.path.normpath(whole)
+    # These links would lead elsewhere for the agent's process than for ours.
+    if re.match("/+(proc|dev)/(?!shm/)", named):
+        return File(named, named)
+    return File(named, os.path.realpath(whole))
+
+
+def searched(search: Search, cwd: str, root: str) -> tuple[File, ...]:
+    """The files of concern among those that this search would open inside the project."""
+    found = []
+    for folder in (locate(name, cwd).real for name in search.folders):
+        for path in walk(folder) if is_within(folder, root) else ():
+            link = os.path.islink(path)  # noqa: PTH114 - a Path for every file is slow
+            matters = search.follows_links if link else is_protected(from_root(path, root))
+            if matters and _is_opened(from_root(path, folder), search):
+                found.append(locate(path, cwd))
+    return tuple(found)
+
+
+def walk(folder: str) -> Iterator[str]:
+    """Every file and link below, without following links."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _NOT_THE_PROJECTS_OWN]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        yield from (f"{parent}/{name}" for name in names + links)
+
+
+def _is_opened(path: str, search: Search) -> bool:
+    names = path.split("/")
+    if not search.hidden and any(name.startswith(".") for name in names):
+        return False
+    if _any_matches(names, search.exclude):
+        return False
+    last_parts = [glob.rpartition("/")[2] for glob in search.include]
+    return not search.include or _any_matches(names[-1:], last_parts)
+
+
+def _any_matches(names: Sequence[str], globs: Sequence[str]) -> bool:
+    def spelled_out(glob: str) -> list[str]:
+        braces = re.fullmatch(r"([^{]*)\{([^{}]*)\}([^{]*)", glob)
+        return [braces[1] + c + braces[3] for c in braces[2].split(",")] if braces else [glob]
+
+    return any(fnmatchcase(n, g) for glob in globs for g in spelled_out(glob) for n in names)

@@ -1,0 +1,59 @@
+"""The package.json scripts that an npm, yarn or pnpm command would run."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from bot.guard.files import walk
+from pipeline.guard.arguments import Arguments, read_arguments
+from pipeline.guard.tools import PACKAGE_MANAGERS
+
+_ON_INSTALL = ("install", "prepublish", "prepare")
+_RUNS_SEVERAL = ("npm-run-all", "run-s", "run-p", "turbo")
+_IN_OTHER_PACKAGES = (
+    *("-w", "--workspace", "-ws", "--workspaces", "-r", "--recursive", "--filter", "-F"),
+)
+
+
+def scripts_behind(argv: Sequence[str], cwd: str, root: str) -> Iterator[tuple[str, str]]:
+    """Each script's command line, and the folder that it runs in."""
+    arguments = read_arguments(argv)
+    if arguments.program not in (*PACKAGE_MANAGERS, *_RUNS_SEVERAL):
+        return
+    names, passed_on = _wanted(arguments)
+    everywhere = names == _ON_INSTALL or arguments.values(*_IN_OTHER_PACKAGES)
+    start = Path(cwd, *arguments.values("--prefix", "-C", "--dir", "--cwd")[-1:])
+    nearest = (folder / "package.json" for folder in (start, *start.parents))
+    manifests = [path for path in nearest if path.is_file()][:1]
+    if everywhere or arguments.program == "turbo" or arguments.verb == "workspace":
+        manifests += [Path(path) for path in walk(root) if path.endswith("/package.json")]
+    for manifest in dict.fromkeys(manifests):
+        for name, line in _scripts(manifest).items():
+            if any(fnmatchcase(name, wanted) or name == wanted for wanted in names):
+                yield f"{line} {shlex.join(passed_on)}".strip(), str(manifest.parent)
+            elif any(name in (f"pre{wanted}", f"post{wanted}") for wanted in names):
+                yield line, str(manifest.parent)
+
+
+def _wanted(arguments: Arguments) -> tuple[Sequence[str], Sequence[str]]:
+    """The scripts' names, and the arguments that are passed on to them."""
+    if arguments.program in _RUNS_SEVERAL:
+        return arguments.operands, ()
+    match arguments.operands:
+        case [] | ["install" | "i" | "ci", *_]:
+            return _ON_INSTALL, ()
+        case ["t", *rest]:
+            return ["test"], rest
+        case ["run" | "run-script", name, *rest] | ["workspace", _, name, *rest] | [name, *rest]:
+            return [name], rest
+    return (), ()
+
+
+def _scripts(manifest: Path) -> dict[str, str]:
+    try:
+        scripts = json.loads(manifest.read_bytes())["scripts"] if manifest.is_file() else {}
+        return {name: line for name, line in scripts.items() if isinstance(line, str)}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}  # npm finds no script in such a file either

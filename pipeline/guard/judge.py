@@ -1,0 +1,164 @@
+"""The verdict on one action."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+
+from pipeline.guard.allowlist import Unlisted, look_up
+from pipeline.guard.limits import Limit, limits_of
+from pipeline.guard.paths import from_root, is_protected, is_within
+from pipeline.guard.policy import (
+    Action,
+    Allow,
+    Ask,
+    Call,
+    File,
+    McpCall,
+    Policy,
+    Read,
+    Refuse,
+    Run,
+    Unknown,
+    Verdict,
+    Write,
+)
+
+
+class _Level(IntEnum):
+    """How far an action goes. Its gravest finding decides."""
+
+    READS = 0
+    EDITS = 1
+    BUILDS = 2
+    UNLISTED = 3
+    NEEDS_PERSON = 4
+    NEVER_UNATTENDED = 5
+    NEVER = 6
+
+
+_Finding = tuple[_Level, str]
+
+_ALLOWED_UP_TO = {
+    "cautious": _Level.EDITS,
+    "balanced": _Level.BUILDS,
+    "unattended": _Level.BUILDS,
+    "autonomous": _Level.UNLISTED,
+}
+_NOT_PLAIN = (
+    "it is not one plain command: it has a pipe, chain, redirect, substitution, variable "
+    "or other shell syntax"
+)
+
+
+def judge(action: Action, policy: Policy) -> Verdict:
+    level, reason = max(_findings(action, policy), key=lambda finding: finding[0])
+    if policy.read_only and level > _Level.READS:
+        return Refuse(f"This run may only read, and {reason}.")
+    if level <= _ALLOWED_UP_TO[policy.mode]:
+        return Allow(f"Allowed in {policy.mode} mode: {reason}.")
+    if level is _Level.NEVER:
+        return Refuse(f"Refused: {reason}.")
+    request = _request(action, policy.root)
+    unattended = policy.mode == "unattended"
+    if request in policy.approved and not (unattended and level is _Level.NEVER_UNATTENDED):
+        return Allow("A person approved exactly this.")
+    if unattended and level is not _Level.NEEDS_PERSON:
+        return Refuse(f"Refused in unattended mode: {reason}.")
+    if unattended and isinstance(action, Run) and action.form != "plain":
+        return Refuse(f"Refused in unattended mode: {_NOT_PLAIN}.")
+    return Ask(f"Needs a person's approval in {policy.mode} mode: {reason}.", request)
+
+
+def _request(action: Action, root: str) -> str:
+    match action:
+        case Run(source, cwd) if cwd != root:
+            folder = from_root(cwd, root).replace("'", r"'\''")
+            return f"cd '{folder}' && {source}"
+        case Run(source):
+            return source
+        case Read(file):
+            return f"read: {from_root(file.real, root)}"
+        case Write(file):
+            return f"write: {from_root(file.real, root)}"
+        case McpCall(server, tool, arguments):
+            return f"mcp: {server}/{tool} {arguments}".rstrip()
+        case Unknown(tool):
+            return tool
+
+
+def _findings(action: Action, policy: Policy) -> Iterator[_Finding]:
+    match action:
+        case Run():
+            yield from _of_run(action, policy)
+        case Read(file, searched):
+            yield _Level.READS, "it only reads"
+            yield from _protected([file], searched, policy.root)
+            yield from _outside([file], policy.root, *policy.readable)
+        case Write(file):
+            yield _Level.EDITS, "it changes a file in the project"
+            yield from _protected([file], (), policy.root)
+            yield from _outside([file], policy.root)
+            if ".git" in from_root(file.real, policy.root).casefold().split("/"):
+                yield _Level.NEVER, "git's own files are not to be edited"
+        case McpCall(server, tool) if f"{server}/{tool}" in policy.read_only_tools:
+            yield _Level.READS, "the tool only reads"
+        case McpCall(server, tool):
+            yield _Level.NEEDS_PERSON, f"`{server}/{tool}` is not known to be a read-only tool"
+        case Unknown(tool):
+            yield _Level.NEVER, f"the guard doesn't know the tool `{tool}`"
+
+
+def _of_run(run: Run, policy: Policy) -> Iterator[_Finding]:
+    if run.form != "plain" or not run.calls:
+        yield _Level.UNLISTED, _NOT_PLAIN
+    if not is_within(run.cwd, policy.root):
+        yield _Level.UNLISTED, "it would run outside the project"
+    for call in run.calls:
+        yield from _limits(call, policy.root, scripted=False)
+        found = look_up(call, policy.commands)
+        if isinstance(found, Unlisted):
+            yield _Level.UNLISTED, found.reason
+        elif found.builds:
+            yield _Level.BUILDS, "it builds or tests"
+            yield from _outside(call.files, policy.root)
+        else:
+            yield _Level.READS, "it only reads"
+            readable = () if call.argv[0] == "cd" else policy.readable
+            yield from _outside([*call.files, *call.searched], policy.root, *readable)
+    if run.form == "opaque":
+        yield _Level.NEEDS_PERSON, "the guard can't tell what it would run"
+
+
+def _limits(call: Call, root: str, scripted: bool) -> Iterator[_Finding]:
+    yield from _protected(call.files, call.searched, root)
+    for limit in limits_of(call.argv):
+        if limit in (Limit.PUBLISHES, Limit.CHANGES_DATABASE):
+            yield _Level.NEVER_UNATTENDED, limit.value
+        elif not (scripted and limit is Limit.REMOVES and _clears_output(call, root)):
+            yield _Level.NEEDS_PERSON, limit.value
+    for inner in call.scripted:
+        for level, reason in _limits(inner, root, scripted=True):
+            yield level, reason if scripted else f"{reason}, through a script in package.json"
+
+
+def _clears_output(call: Call, root: str) -> bool:
+    """Many a build script starts with `rm -rf dist`."""
+    paths = [from_root(file.real, root) for file in call.files]
+    return not any(path.startswith("/") or path in (".", ".git") or "$" in path for path in paths)
+
+
+def _protected(files: Iterable[File], searched: Iterable[File], root: str) -> Iterator[_Finding]:
+    def protected(among: Iterable[File]) -> Iterator[str]:
+        paths = (from_root(path, root) for file in among for path in (file.named, file.real))
+        return filter(is_protected, paths)
+
+    for path in protected(files):
+        yield _Level.NEVER_UNATTENDED, f"`{path}` is a protected path"
+    for path in protected(searched):
+        advice = "search a narrower folder, or only some files by a glob"
+        yield _Level.NEVER_UNATTENDED, f"the search would open the protected `{path}`; {advice}"
+
+
+def _outside(files: Iterable[File], *folders: str) -> Iterator[_Finding]:
+    for file in files:
+        if not any(is_within(file.real, folder) for folder in (*folders, "/dev/null")):
+            yield _Level.UNLISTED, f"`{file.real}` is outside the project"

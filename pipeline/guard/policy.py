@@ -1,0 +1,92 @@
+"""What the guard is told, what it is asked about, and what it answers."""
+
+from typing import Literal
+
+from kernel.records import Record
+from pipeline.settings import Autonomy
+
+
+class Policy(Record, tag="guard.policy"):
+    root: str
+    """The project's absolute path."""
+    mode: Autonomy | Literal["unattended"] = "balanced"
+    read_only: bool = False
+    """Reading and nothing else, whatever the mode and the approvals."""
+    readable: tuple[str, ...] = ()
+    """Files and folders outside the project that may be read, such as the data file."""
+    commands: tuple[str, ...] = ()
+    """The operator's build and test commands, such as `make test`. More arguments may follow."""
+    approved: tuple[str, ...] = ()
+    """Each `Ask.request` that a person said yes to."""
+    read_only_tools: tuple[str, ...] = ()
+    """MCP tools, as `server/tool`."""
+
+
+class File(Record):
+    """Two absolute paths: the one that was named, and where its links lead."""
+
+    named: str
+    real: str
+
+
+class Call(Record):
+    """One program that a command starts."""
+
+    argv: tuple[str, ...]
+    files: tuple[File, ...] = ()
+    """What its arguments name."""
+    searched: tuple[File, ...] = ()
+    """Protected files and links that it would open in the folders that it searches."""
+    scripted: tuple["Call", ...] = ()
+    """What the package.json scripts behind it start."""
+
+
+class Run(Record):
+    source: str
+    cwd: str
+    calls: tuple[Call, ...]
+    form: Literal["plain", "compound", "opaque"]
+    """Plain is one program with literal arguments. Opaque may start more than `calls`."""
+
+
+class Read(Record):
+    file: File
+    searched: tuple[File, ...] = ()
+
+
+class Write(Record):
+    file: File
+
+
+class McpCall(Record):
+    server: str
+    tool: str
+    arguments: str = ""
+    """As JSON with sorted keys, so that an approval covers this call and no other."""
+
+
+class Unknown(Record):
+    tool: str
+
+
+Action = Run | Read | Write | McpCall | Unknown
+
+
+class Allow(Record):
+    reason: str
+
+
+class Ask(Record):
+    """Not without a person's yes. It becomes a question, or stays pending when unattended."""
+
+    reason: str
+    request: str
+    """What to show that person, and to add to `Policy.approved` at their yes."""
+
+
+class Refuse(Record):
+    reason: str
+
+
+Verdict = Allow | Ask | Refuse
+"""Reasons and requests may repeat the agent's words, so they are no more trusted than those."""
