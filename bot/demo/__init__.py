@@ -1,0 +1,1 @@
+"""The demo, and the GitHub simulator that it shares with the tests."""

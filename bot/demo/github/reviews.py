@@ -1,0 +1,98 @@
+"""A review of a pull request, and its comments on lines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bot.demo.github import diffs
+from bot.demo.github.clock import stamp
+from bot.demo.github.issues import check_body
+from bot.demo.github.messages import Json, Refusal
+from bot.demo.github.world import atomic
+
+if TYPE_CHECKING:
+    from bot.demo.github.pulls import PullRequest
+
+
+def _unprocessable(reason: str) -> Refusal:
+    return Refusal(422, "Unprocessable Entity", [reason])
+
+
+class Review:
+    def __init__(
+        self, pull: PullRequest, by: str, state: str, body: str, sha: str, comments: Sequence[Json]
+    ) -> None:
+        if by == pull.by and state != "COMMENTED":
+            raise _unprocessable("Can not approve or request changes on your own pull request")
+        check_body("PullRequestReview", body, may_be_blank=True)
+        self.world, self.pull, self.by = pull.world, pull, by
+        self.state, self.body, self.sha = state, body, sha
+        self.id = self.world.next_id()
+        self.at = pull.updated_at = self.world.clock.now()
+        self.comments = [self._place(comment) for comment in comments]
+        self.unresolved = bool(comments)
+        pull.reviews.append(self)
+        self._announce("submitted", by)
+
+    @atomic
+    def dismiss(self, *, by: str) -> None:
+        dismissed = {"state": self.state.lower(), "review_id": self.id, "dismissal_message": None}
+        self.state = "DISMISSED"
+        self.pull.record("review_dismissed", by, dismissed_review=dismissed)
+        self._announce("dismissed", by)
+
+    @atomic
+    def resolve_threads(self, *, by: str) -> None:
+        self.unresolved = False
+        for comment in self.comments:
+            thread = {"node_id": f"PRRT_{comment['id']}", "comments": [comment]}
+            payload = {"action": "resolved", "thread": thread, "pull_request": self.pull.json()}
+            self.world.announce(self.pull.repo, "pull_request_review_thread", by, payload)
+
+    def _place(self, comment: Json) -> Json:
+        check_body("PullRequestReviewComment", comment["body"])
+        git, side = self.pull.repo.git, comment.get("side", "RIGHT")
+        changes = diffs.changes(git, git.merge_base(self.pull.base_tip, self.sha), self.sha)
+        change = next((each for each in changes if each.path == comment["path"]), None)
+        if not change:
+            raise _unprocessable("Path could not be resolved")
+        line: int = comment.get("line", 0)
+        if not all(change.shows(each, side) for each in (line, comment.get("start_line", line))):
+            raise _unprocessable("Line could not be resolved")
+        number = self.world.next_id()
+        return {
+            "id": number,
+            "node_id": f"PRRC_{number}",
+            "pull_request_review_id": self.id,
+            "html_url": f"{self.pull.html_url}#discussion_r{number}",
+            "path": change.path,
+            "line": line,
+            "side": side,
+            "diff_hunk": change.patch,
+            "commit_id": self.sha,
+            "original_commit_id": self.sha,
+            "body": comment["body"],
+            "user": self.world.user(self.by),
+            "author_association": self.pull.repo.association(self.by),
+            "created_at": stamp(self.at),
+            "updated_at": stamp(self.at),
+        }
+
+    def _announce(self, action: str, by: str) -> None:
+        review = self.json() | {"state": self.state.lower()}  # upper case only in REST
+        payload = {"action": action, "review": review, "pull_request": self.pull.json()}
+        self.world.announce(self.pull.repo, "pull_request_review", by, payload)
+
+    def json(self) -> Json:
+        return {
+            "id": self.id,
+            "node_id": f"PRR_{self.id}",
+            "html_url": f"{self.pull.html_url}#pullrequestreview-{self.id}",
+            "user": self.world.user(self.by),
+            "author_association": self.pull.repo.association(self.by),
+            "state": self.state,
+            "body": self.body,
+            "commit_id": self.sha,
+            "submitted_at": stamp(self.at),
+        }

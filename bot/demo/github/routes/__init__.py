@@ -1,0 +1,17 @@
+"""The REST routes, a file for each subject. Importing one adds its routes to the table."""
+
+from bot.demo.github.routes import (  # noqa: F401
+    apps,
+    checks,
+    code,
+    comments,
+    graphql,
+    issues,
+    merges,
+    pulls,
+    registration,
+    repos,
+)
+from bot.demo.github.routes.table import run
+
+__all__ = ["run"]

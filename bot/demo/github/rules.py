@@ -1,0 +1,108 @@
+"""What a branch demands, shown as branch protection or as a ruleset, and whether it is met."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bot.demo.github.messages import Json
+
+if TYPE_CHECKING:
+    from bot.demo.github.checks import Commit
+    from bot.demo.github.pulls import PullRequest
+
+
+@dataclass(frozen=True)
+class Rules:
+    id: int
+    branch: str
+    checks: tuple[str, ...]
+    checks_app: int | None
+    strict: bool
+    approvals: int
+    resolve_threads: bool
+    merge_queue: bool
+    ruleset: bool
+
+    def protection_json(self) -> Json:
+        shown: Json = {"required_conversation_resolution": {"enabled": self.resolve_threads}}
+        if self.checks or self.strict:
+            shown["required_status_checks"] = {
+                "strict": self.strict,
+                "contexts": list(self.checks),
+                "checks": [{"context": name, "app_id": self.checks_app} for name in self.checks],
+            }
+        if self.approvals:
+            shown["required_pull_request_reviews"] = {
+                "required_approving_review_count": self.approvals,
+                "dismiss_stale_reviews": False,
+                "require_code_owner_reviews": False,
+                "require_last_push_approval": False,
+            }
+        return shown
+
+    def ruleset_json(self, source: str) -> list[Json]:
+        rules: dict[str, Json] = {}
+        if self.checks or self.strict:
+            app = {"integration_id": self.checks_app} if self.checks_app else {}
+            rules["required_status_checks"] = {
+                "strict_required_status_checks_policy": self.strict,
+                "required_status_checks": [{"context": name, **app} for name in self.checks],
+            }
+        if self.approvals or self.resolve_threads:
+            rules["pull_request"] = {
+                "required_approving_review_count": self.approvals,
+                "required_review_thread_resolution": self.resolve_threads,
+                "dismiss_stale_reviews_on_push": False,
+                "require_code_owner_review": False,
+                "require_last_push_approval": False,
+            }
+        if self.merge_queue:
+            rules["merge_queue"] = {"merge_method": "SQUASH", "grouping_strategy": "ALLGREEN"}
+        origin = {
+            "ruleset_id": self.id,
+            "ruleset_source": source,
+            "ruleset_source_type": "Repository",
+        }
+        return [{"type": kind, "parameters": each, **origin} for kind, each in rules.items()]
+
+
+def unmet_check(commit: Commit, branch: str) -> str | None:
+    for rules in commit.repo.rules_for(branch):
+        for name in rules.checks:
+            if not commit.passed(name, rules.checks_app):
+                return f'Required status check "{name}" is expected.'
+    return None
+
+
+def unmet_review(pull: PullRequest) -> str | None:
+    verdicts = {
+        review.by: review.state
+        for review in pull.reviews
+        if review.state != "COMMENTED" and pull.repo.can_write(review.by)
+    }
+    states = list(verdicts.values())
+    for rules in pull.repo.rules_for(pull.base):
+        if rules.approvals and "CHANGES_REQUESTED" in states:
+            return "Changes were requested by a reviewer with write access."
+        if states.count("APPROVED") < rules.approvals:
+            return (
+                f"At least {rules.approvals} approving review is required by reviewers with"
+                " write access."
+            )
+        if rules.resolve_threads and any(review.unresolved for review in pull.reviews):
+            return "All comments must be resolved."
+    return None
+
+
+def unmet(pull: PullRequest) -> str | None:
+    return unmet_check(pull.head, pull.base) or unmet_review(pull)
+
+
+def must_update(pull: PullRequest) -> bool:
+    strict = any(rules.strict for rules in pull.repo.rules_for(pull.base))
+    return strict and not has_queue(pull) and pull.fork_point != pull.base_tip
+
+
+def has_queue(pull: PullRequest) -> bool:
+    return any(rules.merge_queue for rules in pull.repo.rules_for(pull.base))

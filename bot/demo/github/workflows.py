@@ -1,0 +1,85 @@
+"""A run of a GitHub Actions workflow. Its jobs are the check runs of a suite of its own."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from bot.demo.github.clock import stamp
+from bot.demo.github.messages import Json
+from bot.demo.github.world import atomic
+
+if TYPE_CHECKING:
+    from bot.demo.github.checks import CheckRun, Suite
+
+UNFINISHED = ("queued", "in_progress", "waiting", "requested", "pending")
+
+
+def progress(state: str) -> Json:
+    if state in UNFINISHED:
+        return {"status": state, "conclusion": None}
+    return {"status": "completed", "conclusion": state}
+
+
+class WorkflowRun:
+    """It is `action_required` while a fork awaits approval, `waiting` while an environment does."""
+
+    def __init__(self, suite: Suite, file: str, state: str, event: str, branch: str) -> None:
+        self.world, self.suite, self.repo = suite.world, suite, suite.commit.repo
+        self.file, self.event, self.branch = file, event, branch
+        self.id = self.world.next_id()
+        self.workflow_id = self.world.id_of(f"workflow {self.repo.id} {file}")
+        self.number = 1 + sum(run.file == file for run in self.repo.workflow_runs)
+        self.attempt = 1
+        self.created_at = self.started_at = self.world.clock.now()
+        suite.workflow_run = self
+        self.repo.workflow_runs.append(self)
+        self.set(state)
+
+    @atomic
+    def set(self, state: str) -> None:
+        self.state, self.updated_at = state, self.world.clock.now()
+        started = "in_progress" if state == "in_progress" else "requested"
+        action = started if state in UNFINISHED else "completed"
+        payload = {"action": action, "workflow_run": self.json(), "workflow": self.workflow_json()}
+        self.world.announce(self.repo, "workflow_run", "github-actions[bot]", payload)
+        self.suite.announce_if_completed()
+
+    @atomic
+    def job(self, name: str, state: str = "success") -> CheckRun:
+        """Report a job. The run itself ends only by `set`."""
+        return self.suite.report(name, state)
+
+    @atomic
+    def rerun(self) -> None:
+        """Queue another attempt. Until its jobs report, the last attempt's still show."""
+        self.attempt += 1
+        self.started_at = self.world.clock.now()
+        self.set("queued")
+
+    def workflow_json(self) -> Json:
+        return {
+            "id": self.workflow_id,
+            "name": PurePosixPath(self.file).stem,
+            "path": f".github/workflows/{self.file}",
+        }
+
+    def json(self) -> Json:
+        return self.workflow_json() | {
+            "id": self.id,
+            "node_id": f"WFR_{self.id}",
+            "workflow_id": self.workflow_id,
+            "check_suite_id": self.suite.id,
+            "head_sha": self.suite.commit.sha,
+            "head_branch": self.branch,
+            "event": self.event,
+            "run_number": self.number,
+            "run_attempt": self.attempt,
+            "url": f"{self.repo.url}/actions/runs/{self.id}",
+            "html_url": f"{self.repo.html_url}/actions/runs/{self.id}",
+            "pull_requests": self.suite.commit.pulls_json(),
+            "created_at": stamp(self.created_at),
+            "run_started_at": stamp(self.started_at),
+            "updated_at": stamp(self.updated_at),
+            **progress(self.state),
+        }
