@@ -72,6 +72,8 @@ class Git:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     locks: tuple[int, ...] = ()
     """Git inherits these, so that a lock lasts as long as a git that outlives the service."""
+    reads_user_config: bool = False
+    """Only for `git config`, which runs nothing."""
 
     async def text(self, *args: str, stdin: bytes = b"") -> str:
         return (await self.data(*args, stdin=stdin)).decode(errors="replace").strip()
@@ -136,6 +138,8 @@ class Git:
 
     def _environment(self) -> dict[str, str]:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _ENVIRONMENT
+        if self.reads_user_config:
+            del env["GIT_CONFIG_GLOBAL"]
         if self.directory:
             env["GIT_DIR"] = str(self.directory)
             if self.tree:

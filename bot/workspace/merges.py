@@ -25,6 +25,8 @@ async def carry_over(git: Git, old: str, new: str, onto: str, refusal: str) -> s
     output = await git.run("merge-tree", *options, *sides, ok=(0, 1))
     tree, *paths = output.data.decode(errors="replace").rstrip("\0").split("\0")
     if output.code:
+        # Where a file meets a folder, git moves the file to `name~commit`.
+        paths = sorted({p.removesuffix(f"~{sides[0]}").removesuffix(f"~{sides[1]}") for p in paths})
         more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
         raise Conflict(f"{refusal}: {', '.join(map(readable, paths[:5]))}{more}.")
     return tree

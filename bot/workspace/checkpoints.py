@@ -1,0 +1,46 @@
+"""Commits what an agent left in a worktree, and goes back to such a commit.
+
+Call these between an agent's turns, not during one. Ignored files and the insides of submodules
+are neither committed nor reset.
+"""
+
+from dataclasses import dataclass
+
+from bot.workspace import merges, staging
+from bot.workspace.git import readable
+from bot.workspace.staging import Protected
+from bot.workspace.worktrees import Worktree
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    sha: str
+    """The previous one if nothing has changed, so a repeat makes no second commit."""
+    left_out: tuple[str, ...]
+    """Changed but not committed: protected paths, links to them, and nested repositories."""
+
+
+async def checkpoint(worktree: Worktree, message: str, protected: Protected) -> Checkpoint:
+    async with worktree.locked() as git:
+        sha = worktree.head
+        new_paths = await staging.untracked(git)
+        nested = {path for path in new_paths if path.endswith("/")}
+        changes = await staging.survey(git, sha, set(new_paths) - nested)
+        left_out = await staging.store(git, sha, changes, protected)
+        tree = await git.text("write-tree")
+        if tree != await git.text("rev-parse", f"{sha}^{{tree}}"):
+            sha = await merges.commit(git, tree, sha, message)
+        await worktree.move_head(git, sha)
+        return Checkpoint(sha, tuple(map(readable, sorted({*left_out, *nested}))))
+
+
+async def reset(worktree: Worktree, sha: str) -> None:
+    """Makes the files those of `sha`: new ones go, deleted ones come back."""
+    await worktree.mirror.ensure(sha)
+    async with worktree.locked() as git:
+        new_paths = [path for path in await staging.untracked(git) if not path.endswith("/")]
+        await staging.survey(git, worktree.head, new_paths)
+        await git.run("read-tree", "--reset", "-u", sha)
+        # What is left was hidden by an ignore rule that has just gone, or is a nested repository.
+        await git.run("clean", "-ffdq")
+        await worktree.move_head(git, sha)

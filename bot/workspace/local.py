@@ -1,0 +1,111 @@
+"""A person's own checkout, as the start and the end of a mission.
+
+Their repository is only read, and only by commands that run nothing from its configuration.
+Files change in `apply` and `take_back` alone; the index, the branches and the stash never do.
+"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from bot.errors import BadUsage
+from bot.workspace import diffs, merges, staging
+from bot.workspace.git import Git, GitError, readable
+from bot.workspace.mirror import Mirror, Mirrors
+from bot.workspace.staging import Protected
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    sha: str
+    """A commit in the mirror: the person's `HEAD`, with their uncommitted changes on top."""
+    left_out: tuple[str, ...]
+    """Uncommitted changes to protected paths, which weren't copied."""
+
+
+@dataclass(frozen=True)
+class LocalCheckout:
+    path: Path
+    mirror: Mirror
+
+    @staticmethod
+    async def find(mirrors: Mirrors, directory: Path) -> "LocalCheckout":
+        """The checkout that `directory` is in."""
+        if not directory.is_dir():
+            raise BadUsage(f"{directory} is not a folder.")
+        output = await Git(None, directory).run("rev-parse", "--show-toplevel", ok=(0, 128))
+        if output.code:
+            raise BadUsage(f"{directory} must be in a git checkout. Git says: {output.complaint}")
+        top = output.data.removesuffix(b"\n")
+        mirror = mirrors.named(f"local-{sha256(top).hexdigest()[:20]}")
+        return LocalCheckout(Path(os.fsdecode(top)), mirror)
+
+    async def snapshot(self, protected: Protected) -> Snapshot:
+        theirs = await self._their_git()
+        paths = await theirs.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        async with self.mirror.locked() as ours:
+            head = await self._copy_history(theirs, ours)
+            start = head or await ours.text("mktree")
+            with ours.on(self.path) as git:
+                await git.run("read-tree", start)
+                changes = await staging.survey(git, start, (p for p in paths if p[-1] != "/"))
+                left_out = await staging.store(git, start, changes, protected)
+                tree = await git.text("write-tree")
+            if head is None or len(changes) > len(left_out):
+                head = await merges.commit(ours, tree, head, "Uncommitted changes")
+        return Snapshot(head, tuple(map(readable, left_out)))
+
+    async def apply(self, start_sha: str, result_sha: str) -> tuple[str, ...]:
+        """Merges the change into the files and returns those that it changed. Safe to repeat.
+
+        If the person has changed the same lines meanwhile, raises `Conflict` and changes nothing.
+        """
+        await self.mirror.ensure(start_sha, result_sha)
+        async with self.mirror.locked() as ours:
+            changes = await diffs.changes(ours, start_sha, result_sha)
+            with ours.on(self.path) as git:
+                await git.run("read-tree", start_sha)
+                await staging.stage(git, {p for c in changes for p in self._in_the_way(c.path)})
+                now = await git.text("write-tree")
+                refusal = "Nothing was changed, because your own changes collide in"
+                merged = await merges.carry_over(git, start_sha, result_sha, now, refusal)
+                # With two trees, git checks that no file has changed again before it writes any.
+                await git.run("read-tree", "-m", "-u", now, merged)
+            return tuple(readable(c.path) for c in await diffs.changes(ours, now, merged))
+
+    async def take_back(self, start_sha: str, result_sha: str) -> tuple[str, ...]:
+        """Undoes `apply`, keeping what the person has changed before and since."""
+        return await self.apply(result_sha, start_sha)
+
+    def _in_the_way(self, path: str) -> Iterator[str]:
+        """All that writing `path` could destroy. Git would overwrite an ignored file unasked."""
+        yield from (path, *staging.ancestors(path))
+        if (self.path / path).resolve() == self.path / path:
+            for folder, folders, files in os.walk(self.path / path):
+                yield from (str(Path(folder, n).relative_to(self.path)) for n in folders + files)
+
+    async def _their_git(self) -> Git:
+        """Knows the person's own ignore file, where editors' and private files are often listed."""
+        home = {
+            name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ
+        }
+        reader = Git(None, self.path, env=home, reads_user_config=True)
+        named = await reader.run("config", "-z", "--type=path", "core.excludesFile", ok=(0, 1))
+        config = {} if named.code else {"core.excludesFile": os.fsdecode(named.data[:-1])}
+        return Git(None, self.path, env=home, config=config)
+
+    async def _copy_history(self, theirs: Git, ours: Git) -> str | None:
+        """Returns `HEAD`, or None before the first commit."""
+        if await theirs.text("rev-parse", "--show-object-format") != "sha1":
+            raise GitError(f"{self.path} uses SHA-256 commit ids, which autoloop can't read.")
+        if (await theirs.run("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))).code:
+            return None
+        # A partial clone lacks old files, and must not go and fetch them.
+        partial = await theirs.run("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1))
+        depth = "--update-shallow" if partial.code else "--depth=1"
+        offline = replace(ours, env={"GIT_ALLOW_PROTOCOL": "file", "GIT_NO_LAZY_FETCH": "1"})
+        source = (str(self.path), "+HEAD:refs/latest/commit")
+        await offline.run("fetch", "--quiet", "--no-tags", depth, "--", *source)
+        return await ours.text("rev-parse", "refs/latest/commit")
