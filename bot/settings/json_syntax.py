@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     r"""(?P<blank>  \s+ | //[^\n]* | /\*.*?\*/ )
       | (?P<string> "(?:[^"\\\n]|\\[^\n])*+" )
       | (?P<number> -?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?(?![\w.]) )
-      | (?P<other>  true\b | false\b | null\b | . )""",
+      | (?P<other>  /\* | true\b | false\b | null\b | . )""",
     re.VERBOSE | re.DOTALL,
 )
 _CONSTANTS = {"true": True, "false": False, "null": None}
@@ -67,7 +67,7 @@ class _Parser:
                 return self.take()
             case _Token(text=word) if word in _CONSTANTS:
                 return _CONSTANTS[self.take()]
-        raise self.expected("a value")
+        raise self.expected("a value (a number, true, false, or text in double quotes)")
 
     def items(self, closer: str) -> Iterator[int]:
         """Stops before each item, for the caller to read it."""
@@ -115,6 +115,8 @@ class _Parser:
         # What was found is left out, since it may be part of a secret.
         if self.token.kind == "end":
             return self.error(f"the file ends where {what} should come.")
+        if self.token.text == "/*":
+            return self.error("this comment is never closed. End it with */.")
         if self.token.text == '"':
             return self.error(r"this text has no closing quote. Write a line break as \n.")
         if self.token.text in "'‘’“”":

@@ -23,7 +23,7 @@ from pipeline import settings
 from pipeline.settings import Autonomy, DeliverSettings, FixSettings, LiveSettings, MergeMethod
 
 MIN_INTERVAL = 0.05
-MAX_REPEATS = 100_000
+MAX_WRITTEN_OUT = 100_000
 
 
 def _says(value: object, words: tuple[str, ...]) -> bool:
@@ -73,15 +73,26 @@ def _whole_names(value: object) -> object:
 def _pattern(text: str) -> str:
     if not text.isprintable():
         raise ValueError(r"must be on one line. Write a line break as \n, in single quotes.")
-    # Compiling writes out a copy of the body for each repeat that must happen, and can't time out.
-    repeats = re.findall(r"\{(\d+)|\)\+", "".join(text.split()))
-    if math.prod(int(count or 1) + 1 for count in repeats) > MAX_REPEATS:
+    if _written_out(text) > MAX_WRITTEN_OUT:
         raise ValueError("repeats too much. Use * in place of large or nested counts.")
     try:
         regex.compile(text, cache_pattern=False)
     except Exception as error:  # besides its own error, `regex` lets several built-in ones out
         raise ValueError(f"is not a regular expression ({str(error)[:80]}).") from None
     return text
+
+
+def _written_out(pattern: str) -> int:
+    """An upper bound on a pattern's size once compiled.
+
+    `regex` copies what is repeated once for each time that it must match, with no time limit:
+    a pattern of 200 characters can take gigabytes. Any two repeated groups may be nested.
+    """
+    text = "".join(pattern.split())
+    of_groups = re.findall(r"(?<=[)}+*?])\{(\d+)|\)\+", text)
+    of_characters = re.findall(r"(?<![)}+*?])\{(\d+)", text)
+    longest_run = max(map(int, of_characters), default=0) + 1
+    return len(text) * longest_run * math.prod(int(count or 1) + 1 for count in of_groups)
 
 
 def _slugs(names: tuple[str, ...]) -> tuple[str, ...]:

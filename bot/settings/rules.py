@@ -147,6 +147,9 @@ def normalise(data: bytes, name: str) -> dict[str, Any]:
     for key, agent in written.agents.items():
         secret = {name: text for name, text in agent.env.items() if looks_secret(name, text)}
         keys["agents"][key]["env"] |= {name: _mask(text) for name, text in secret.items()}
+        for server in keys["agents"][key]["mcp"].values():
+            if "url" in server:
+                server["url"] = _mask(server["url"])
     return keys
 
 

@@ -53,6 +53,7 @@ def _spelled_out(value: object) -> object:
 Kind = Annotated[Name, AfterValidator(str.lower)]
 Variable = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be a variable's name.")]
 Repository = Annotated[Name, matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", "must be OWNER/REPO.")]
+Folder = Annotated[str, matching(r"~|~?/.*", "must be a path that starts with / or ~/.")]
 TypeGlob = Annotated[
     Name, matching(r"[a-z0-9_.*?!\[\]-]+", "must be an event type in lower case, or a glob.")
 ]
@@ -160,7 +161,7 @@ class RuleSettings(_Keys):
     name: Name
     when: When
     to: Name
-    cwd: str | None = None
+    cwd: Folder | None = None
     """As written, so it may start with `~/`."""
     repo: Repository | None = None
     skill: Name | None = None
@@ -198,11 +199,16 @@ class WrittenRules(_Keys):
 
     schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
     timezone: Annotated[Name, AfterValidator(_timezone)] = "UTC"
-    ask_first: Names = ()
+    ask_first: Annotated[tuple[str, ...], OneOrMany] = (
+        "deleting data",
+        "spending money",
+        "messages to outsiders",
+    )
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
     agents: dict[Name, AgentSettings] = Field(default_factory=dict)
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
-    default_channels: Names = ()
+    default_channels: Names = Field(default_factory=lambda keys: tuple(keys.get("channels", ())))
+    """Every channel, unless the file names some."""
     rules: tuple[RuleSettings, ...] = ()
     elsewhere: tuple[Any, ...] = ()
     budgets: Budgets = Budgets()
@@ -224,6 +230,15 @@ class WrittenRules(_Keys):
                     _require(
                         events.source, "sources", self.sources, ("rules", index, key, "source")
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _groups_agree(self) -> Self:
+        slots: dict[str, int | None] = {}
+        for index, rule in enumerate(self.rules):
+            if slots.setdefault(rule.group or rule.name, rule.parallel) != rule.parallel:
+                cause = "must be the same for every rule in a group."
+                raise WrongKey(("rules", index, "parallel"), cause)
         return self
 
 

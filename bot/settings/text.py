@@ -41,6 +41,8 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     if control := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", text):
         cause = f"there is a control character (U+{ord(control[0]):04X}). Remove it."
         raise BadFile(name, line_at(text, control.start()), cause)
+    if text.lstrip().startswith("```"):
+        raise BadFile(name, line_at(text, text.index("`")), "remove the Markdown code fence.")
     return text
 
 

@@ -1,5 +1,7 @@
 """YAML with every scalar kept as it was written, and with the line of every key."""
 
+import re
+
 import yaml
 
 from bot.settings.document import MAX_DEPTH, Document, KeyPath, Value, spell
@@ -14,6 +16,8 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool", "null", "seq", "map")
 }
+_LAYOUT = re.compile(r"^[ \xa0-]*(\w+:[ \xa0]*)?", re.MULTILINE)
+_TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep."
 _QUOTE_IT = "Put quotes around text that starts with *, !, &, @, % or a backtick."
 
 
@@ -22,7 +26,8 @@ class Quoted(str):
 
 
 def parse_yaml(data: bytes, name: str) -> Document:
-    text = decode(data, name, MAX_BYTES)
+    # Text copied from a web page has no-break spaces, which YAML takes for letters.
+    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), decode(data, name, MAX_BYTES))
     try:
         _check_events(text, name)
         roots = [root for root in yaml.compose_all(text, _Loader) if not _is_null(root)]
@@ -46,7 +51,7 @@ def _check_events(text: str, name: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise BadFile(name, _line(event), f"this is nested more than {MAX_DEPTH} deep.")
+            raise BadFile(name, _line(event), _TOO_DEEP)
         if (tag := getattr(event, "tag", None)) and tag not in _STANDARD_TAGS:
             raise BadFile(name, _line(event), f"YAML reads this as a tag. {_QUOTE_IT}")
 
@@ -59,6 +64,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> BadFile:
         return BadFile(name, line, "this line is indented with a tab. Use spaces.")
     if "alias" in context + problem or "cannot start any token" in problem:
         return BadFile(name, line, f"this is not valid YAML ({problem[:80]}). {_QUOTE_IT}")
+    if "nesting" in problem:  # libyaml scans ahead, and may reach its own limit first
+        return BadFile(name, line, _TOO_DEEP)
     if "escape" in problem:
         return BadFile(name, line, "a backslash in double quotes is an escape. Use single quotes.")
     if error.context_mark and "block" not in context:
@@ -85,7 +92,11 @@ class _Reader:
             return None
         if "\0" in node.value:
             raise BadFile(self.name, _line(node), "this text holds a NUL character. Remove it.")
-        return Quoted(node.value) if getattr(node, "style", None) else str(node.value)
+        if getattr(node, "style", None) and node.tag.endswith(":str"):
+            return Quoted(node.value)
+        if node.value.startswith(("“", "‘")):
+            raise BadFile(self.name, _line(node), 'these quotes are curly. Use straight ones (").')
+        return str(node.value)
 
     def mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, Value]:
         entries = self.entries(node, path, len(path))

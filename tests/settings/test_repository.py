@@ -1,0 +1,298 @@
+import json
+import re
+from pathlib import Path
+
+import jsonschema_rs
+import pytest
+import yaml
+
+from bot.settings.repository import SettingsFile, json_schema, normalise, read_settings
+from pipeline.settings import (
+    BadSettings,
+    ByEnvironment,
+    ByWorkflow,
+    DeliverSettings,
+    FixSettings,
+    LiveSettings,
+    ReviewSettings,
+    Settings,
+    Timeouts,
+    TriageSettings,
+)
+
+DOCS = Path(__file__).parents[2] / "docs"
+EVERYTHING = """\
+mode: shadow
+deliver:
+  label: ship it
+  trusted_apps: ["Renovate[bot]"]
+  review: {agent: critic}
+  checks: [test, lint]
+  ignore_checks: ["preview/*"]
+  settle: 90s
+  merge: {method: rebase}
+  in_flight: 2
+  deploy: {environment: production}
+  live: {url: "https://example.com/version", field: build.commit, every: 5}
+  skip_deploy_paths: ["docs/**"]
+  timeouts: {review: 5m, checks: 2h, deploy: 1d}
+issues:
+  triage: {agent: triager, labels: [bug, défaut]}
+  fix:
+    agent: coder
+    label: robot
+    setup: ["uv sync"]
+    autonomy: cautious
+    cross_check: [critic]
+    max_rounds: 3
+"""
+EXPECTED = Settings(
+    "shadow",
+    DeliverSettings(
+        label="ship it",
+        trusted_apps=("renovate",),
+        review=ReviewSettings("critic"),
+        checks=("test", "lint"),
+        ignore_checks=("preview/*",),
+        settle=90,
+        merge_method="rebase",
+        in_flight=2,
+        deploy=ByEnvironment("production"),
+        live=LiveSettings("https://example.com/version", field="build.commit", every=5),
+        skip_deploy_paths=("docs/**",),
+        timeouts=Timeouts(review=300, checks=7200, deploy=86400),
+    ),
+    TriageSettings("triager", ("bug", "défaut")),
+    FixSettings("coder", "robot", ("uv sync",), "cautious", ("critic",), 3),
+)
+
+
+def read(own=None, inherited=None):
+    def file(name, text):
+        data = text.encode() if isinstance(text, str) else text
+        return None if text is None else SettingsFile(name, data)
+
+    return read_settings(file("own.yml", own), file("owner.yml", inherited))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        EVERYTHING,
+        EVERYTHING.encode("utf-8-sig"),
+        EVERYTHING.replace("\n", "\r\n").encode("utf-16"),
+        EVERYTHING.encode("utf-16-le"),
+        EVERYTHING.encode("utf-16-be"),
+        EVERYTHING.encode("utf-32"),
+        EVERYTHING.replace("\n", "\r"),
+        EVERYTHING.replace("  ", "\xa0\xa0").replace("mode: ", "mode:\xa0"),
+        f"---\n{EVERYTHING}---\n",
+    ],
+    ids=range(9),
+)
+def test_every_key_is_read_however_the_file_was_saved(saved):
+    assert read(saved) == EXPECTED
+
+
+@pytest.mark.parametrize("text", [None, "", "\ufeff", "# later\n", "---\n", "deliver:\nissues:\n"])
+def test_a_file_that_says_nothing_gives_the_defaults(text):
+    assert read(text) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("checks: test", {"checks": ("test",)}),
+        ("checks: [3.10, on, 010, 1e3, no]", {"checks": ("3.10", "on", "010", "1e3", "no")}),
+        ("checks: 3.10", {"checks": ("3.10",)}),
+        ("checks: on", {"checks": ("on",)}),
+        ('checks: "off"', {"checks": ("off",)}),
+        ("checks: test (3.10, linux)", {"checks": ("test (3.10, linux)",)}),
+        ("checks: None", {"checks_optional": True}),
+        ("checks: [none]", {"checks": ("none",)}),
+        ("checks: false", {"checks_optional": False}),
+        ("merge: {method: Squash}", {"merge_method": "squash"}),
+        ("review: no", {"review": None}),
+        ("review: yes", {"review": ReviewSettings()}),
+        ("settle: 1h 30m", {"settle": 5400}),
+        ("settle: 2 Minutes", {"settle": 120}),
+        ("settle: false", {"settle": 0}),
+        ('in_flight: "3"', {"in_flight": 3}),
+        ("deploy: {workflow: deploy.yml}", {"deploy": ByWorkflow("deploy.yml")}),
+        ("timeouts: {<<: {review: &t 1m, live: 5}, live: *t}", {"timeouts": Timeouts(60, live=60)}),
+    ],
+)
+def test_what_people_type_is_read_as_meant(line, meant):
+    assert read(f"deliver:\n  {line}\n").deliver == DeliverSettings(**meant)
+
+
+@pytest.mark.parametrize(("word", "mode"), [("on", "on"), ("OFF", "off"), ("false", "off")])
+def test_the_mode_is_no_boolean_to_trip_over(word, mode):
+    assert read(f"mode: {word}").mode == mode
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("cheks: [test]", "`deliver.cheks` is not a setting. Did you mean `checks`?"),
+        ("zzz:", "`deliver.zzz` is not a setting. The keys here are label,"),
+        ("merge: {method: sqash}", "must be squash, merge or rebase. Did you mean `squash`?"),
+        ("merge: squash", "`deliver.merge` must hold keys and values. The keys here are method."),
+        ("merge: false", "`deliver.merge` can't be switched off"),
+        ("label: b", "`deliver.label` is repeated from line 2"),
+        ("checks: test, lint", "`deliver.checks` may be one name or several"),
+        ("checks: [test (3.10, linux)]", "`deliver.checks[0]` is cut off at a comma"),
+        ("checks: true", "must list names"),
+        ("checks: [“test”]", "quotes are curly"),
+        ("checks: [test", "not valid YAML"),
+        ("skip_deploy_paths: [**/*.md]", "Put quotes around"),
+        ("skip_deploy_paths: !docs", "Put quotes around"),
+        ("checks: !!python/object/apply:os.getcwd []", "as a tag"),
+        ("\tsettle: 1", "tab"),
+        ("settle: soon", "`deliver.settle` must be a duration"),
+        ("settle: -5", "must be a duration"),
+        ("settle: .inf", "must be a duration"),
+        ("settle: 1:30", "must be a duration"),
+        ("settle: 999d", "at most 365d"),
+        ("in_flight: 0", "`deliver.in_flight` must be at least 1"),
+        ("in_flight: 1.5", "must be a whole number"),
+        ("timeouts: {live: 0}", "`deliver.timeouts.live` must be at least"),
+        ("deploy: {}", "needs either `environment` or `workflow`"),
+        ("deploy: {environment: a, workflow: b}", "needs either"),
+        ("live: {field: sha}", "`deliver.live.url` is missing"),
+        ("live: {url: 'file:///version'}", "starts with https://"),
+        ("live: {url: 'https://example.com:port/'}", "starts with https://"),
+        ("live: {url: 'https://me:hunter2@example.com'}", "must not hold a user name"),
+        ("live: {url: 'https://example.com', field: a, header: b}", "only one of"),
+        ("live: {url: 'https://example.com', pattern: '('}", "not a regular expression"),
+        ("live: {url: 'https://example.com', pattern: \"\\d\"}", "Use single quotes"),
+        ("live: {url: 'https://example.com', pattern: '((a{99}){99}){99}'}", "repeats too much"),
+        ("live: {url: 'https://example.com', pattern: '(?x)a{9 999 999}'}", "repeats too much"),
+        ("checks: " + "[" * 30_000, "nested more than 20 deep"),
+        ("checks: &self [*self]", "aliases make this too large"),
+        ("<<: &self {<<: *self}", "aliases make this too large"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_mistake_is_told_with_its_file_line_and_cause(line, told):
+    problem = read(f"deliver:\n  label: a\n  {line}\n").problem
+
+    assert problem.startswith("own.yml, line 3: ")
+    assert told in problem
+    assert "hunter2" not in problem
+
+
+@pytest.mark.parametrize(
+    ("data", "told"),
+    [
+        ("- deliver\n", "line 1: the file must hold keys and values"),
+        ("mode: on\n---\nmode: off\n", "line 3: a second document"),
+        ("```yaml\nmode: on\n```\n", "line 1: remove the Markdown code fence"),
+        ("mode: on\n# café\n".encode("cp1252"), "line 2: this is not UTF-8 text"),
+        ("#" * 65537, "larger than the limit of 64 KiB"),
+        ('"`@all\\n": 1', "`?@all?` is not a setting"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_is_wrong_as_a_whole_is_refused(data, told):
+    assert told in read(data).problem
+
+
+def test_aliases_cannot_blow_up_memory():
+    levels = [f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * 9)}]" for n in range(1, 12)]
+
+    assert "aliases make this too large" in read("\n".join(["k0: &k0 x", *levels])).problem
+
+
+def test_a_usual_pattern_is_accepted():
+    pattern = r"build ([0-9a-f]{8}-){3}(?<sha>[0-9a-f]{7,40})"
+    text = f"deliver: {{live: {{url: 'http://example.com', pattern: '{pattern}'}}}}"
+
+    assert read(text).deliver.live.pattern == pattern
+
+
+def test_the_owners_file_applies_except_for_live():
+    inherited = read(None, EVERYTHING)
+
+    assert inherited.deliver.live is None
+    assert inherited == read(re.sub(r"  live:.*\n", "", EVERYTHING))
+
+
+def test_a_key_replaces_the_inherited_one_whole():
+    own = "deliver: {timeouts: {live: 1m}, checks: e2e}\nissues: {fix: {agent: other}}"
+
+    settings = read(own, EVERYTHING)
+
+    assert settings.deliver.timeouts == Timeouts(live=60)
+    assert settings.deliver.checks == ("e2e",)
+    assert settings.fix == FixSettings("other")
+    assert (settings.mode, settings.deliver.label) == ("shadow", "ship it")
+    assert settings.triage == EXPECTED.triage
+
+
+def test_false_switches_an_inherited_key_off():
+    own = "deliver: {review: false, deploy: false, trusted_apps: false}\nissues: {triage: false}"
+
+    settings = read(own, EVERYTHING)
+
+    assert (settings.deliver.review, settings.deliver.deploy, settings.triage) == (None,) * 3
+    assert settings.deliver.trusted_apps == ()
+    assert settings.fix == EXPECTED.fix
+    assert read("issues: false", EVERYTHING).fix is None
+
+
+def test_a_mistake_in_the_owners_file_names_that_file():
+    assert read("mode: on", "\nmod: on").problem.startswith("owner.yml, line 2: `mod`")
+
+
+@pytest.mark.parametrize(
+    ("own", "told"),
+    [
+        ("issues: {fix: {agent: a, label: Ship It}}", "own.yml, line 1: `issues.fix.label`"),
+        ("issues: {triage: {agent: a, labels: robot}}", "own.yml, line 1: `issues.triage.labels"),
+        ("deliver: {label: bug}", "owner.yml, line 16: `issues.triage.labels[0]`"),
+        ("deliver: {label: delivered}", "own.yml, line 1: `deliver.label`"),
+    ],
+)
+def test_a_label_that_starts_work_has_no_other_use(own, told):
+    assert read(own, EVERYTHING).problem.startswith(told)
+
+
+@pytest.mark.parametrize("mistake", [b"typo: 1", b"issues: [", b"issues: caf\xe9", b"a: 1\na: 2"])
+def test_a_broken_file_still_tells_its_mode_and_label(mistake):
+    settings = read(b"mode: off # for now\ndeliver:\n  # ours\n  label: 'ship'\n" + mistake)
+
+    assert settings == BadSettings(settings.problem, label="ship", mode="off")
+
+
+def test_a_broken_file_inherits_mode_and_label():
+    settings = read("typo: 1", EVERYTHING)
+
+    assert (settings.mode, settings.label) == ("shadow", "ship it")
+
+
+@pytest.mark.parametrize(
+    "text", [EVERYTHING, "", "deliver: {checks: none, review: no}"], ids=range(3)
+)
+def test_the_normalised_file_means_the_same_and_fits_the_schema(text):
+    keys = normalise(SettingsFile("own.yml", text.encode()))
+
+    assert read(json.dumps(keys)) == read(text)
+    jsonschema_rs.validate(json_schema(), keys)
+
+
+def test_the_schema_accepts_a_good_file_and_marks_a_typo():
+    assert jsonschema_rs.is_valid(json_schema(), yaml.safe_load(EVERYTHING))
+    assert not jsonschema_rs.is_valid(json_schema(), {"deliver": {"cheks": []}})
+
+
+def test_the_committed_schema_is_current():
+    committed = json.loads((DOCS / "autoloop.schema.json").read_text())
+
+    assert committed == json_schema(), "write json_schema() to docs/autoloop.schema.json"
+
+
+def test_the_manuals_example_is_valid():
+    [example] = re.findall(r"```yaml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)
+
+    assert read(example).deliver.live.field == "build.commit"
