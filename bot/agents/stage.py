@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from bot.sandbox.commands import cache_environment
 from bot.sandbox.process import Running, Sandbox, plain_environment, start, with_program
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
-from bot.settings.rules import AgentSettings
+from bot.settings.rules import AgentSettings, McpServer
 
 MOST_OUTPUT = 128 << 20
 LONGEST_MESSAGE = 16 << 20
@@ -57,9 +58,31 @@ class Stage:
         self._readable.append(home.write(self.assignment.home, relative, text))
         return self._readable[-1]
 
-    def needs(self, argv: Sequence[str]) -> None:
+    def program(self, usual_name: str) -> list[str]:
+        return [os.path.expanduser(self.agent.program or usual_name)]  # noqa: PTH111 (keeps "./")
+
+    def show(self, path: Path) -> None:
+        self._readable.append(path)
+
+    def needs(self, argv: Sequence[str]) -> Sequence[Path]:
         """Shows the installation of a program that the agent's own will start."""
-        self._readable += self._view(argv, self._environment({})).readable
+        job = self.assignment
+        view = with_program(View(job.cwd, [job.home]), argv, self._environment({})["PATH"])
+        self._readable += view.readable
+        return [path for path in view.readable if path.exists()]
+
+    def mcp_servers(self) -> dict[str, McpServer]:
+        """Those that it gets in this turn. With `read` access, those with reading tools."""
+        reading = self.assignment.access == "read"
+        servers = {n: s for n, s in self.agent.mcp.items() if s.read_only_tools or not reading}
+        for server in servers.values():
+            if server.command:
+                self.needs(server.command)
+        return servers
+
+    def reading_mcp_tools(self) -> list[str]:
+        servers = self.agent.mcp.items()
+        return [f"mcp__{name}__{tool}" for name, each in servers for tool in each.read_only_tools]
 
     def since_last_turn(self, name: str, total: float) -> float:
         """This turn's share of a figure that the program adds up over the whole session."""
@@ -69,6 +92,14 @@ class Stage:
             before = float(figure)
         home.write(self.assignment.home, record, f"{self.session} {total}")
         return total - before
+
+    @property
+    def prompt_with_instructions(self) -> str:
+        """For programs that have no other place for them. A resumed session has them already."""
+        job = self.assignment
+        if job.session or not job.instructions:
+            return job.prompt
+        return f"{job.prompt}\n\nThe repository's instructions for agents:\n\n{job.instructions}"
 
     def failure(self, what: str, detail: str | None = None, status: object = None) -> Trouble:
         return diagnose(what, self.scrubber.scrub(detail or self.errors), status)

@@ -10,7 +10,7 @@ _CREDENTIALS = re.compile(
     r"|authentication[ _](error|required|fail)|not logged in|run /login"
     r"|(login|oauth token|refresh token|access token).{0,30}(expired|revoked|not be refreshed)"
     r"|credit balance|insufficient[ _](balance|quota|credit)|quota exceeded|out of credit"
-    r"|status:? 40[12]\b|missing environment variable",
+    r"|status\W{1,3}40[12]\b|missing environment variable",
     re.IGNORECASE,
 )
 _LONGEST_DETAIL = 500

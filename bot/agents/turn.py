@@ -17,15 +17,11 @@ from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings
 
-_BUILT_IN = {
-    "command": "bot.agents.command:Command",
-}
-
 
 @cache
 def adapters() -> dict[str, str]:
     """Each value of `use`, and the class behind it."""
-    return {point.name: point.value for point in entry_points(group="autoloop.agents")} | _BUILT_IN
+    return {point.name: point.value for point in entry_points(group="autoloop.agents")}
 
 
 def adapter_for(agent: AgentSettings) -> Adapter | None:

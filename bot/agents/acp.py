@@ -1,0 +1,203 @@
+"""Any agent that speaks the Agent Client Protocol."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from bot.agents.command import command_line
+from bot.agents.credentials import logged_in
+from bot.agents.protocol import Reply, Trouble
+from bot.agents.reading import may_read
+from bot.agents.stage import LONGEST_MESSAGE, Event, Stage, events, refuse_beyond
+from bot.sandbox.process import Running
+from bot.settings.rules import AgentSettings
+
+_LOGIN_NEEDED = -32000
+_READING_KINDS = ("read", "search", "think")
+_NO_COMMAND = 'An `acp` agent needs a `command`, such as ["opencode", "acp"].'
+
+
+class Acp:
+    resumes = True
+
+    def warnings(self, agent: AgentSettings) -> list[str]:
+        found = [] if agent.command or agent.program else [_NO_COMMAND]
+        if agent.access == "read":
+            found.append(
+                "An `acp` agent decides for itself when to ask, so it can't be held to reading "
+                "tools. With `read` access its worktree is read-only and all else that it asks "
+                "for is refused, but it may still read its own key and use the network."
+            )
+        return found
+
+    async def converse(self, stage: Stage) -> Reply:
+        argv = command_line(stage) or (stage.program("") if stage.agent.program else [])
+        if not argv:
+            return Reply(trouble=Trouble("setup", _NO_COMMAND))
+        client = _Client(stage, _servers(stage))
+        try:
+            with logged_in(stage.agent, stage.assignment.home):
+                return await client.talk_to(argv)
+        except* RequestError as errors:
+            trouble = _refusal(stage, errors.exceptions[0])
+        except* ConnectionError:
+            trouble = stage.failure("The ACP agent ended before it answered")
+        return Reply(trouble=trouble)
+
+
+@dataclass
+class _Client:
+    stage: Stage
+    servers: list[Event]
+    message: bytearray = field(default_factory=bytearray)
+    calls: dict[str, Event] = field(default_factory=dict)
+    usd: float | None = None
+
+    async def talk_to(self, argv: list[str]) -> Reply:
+        async with self.stage.start(argv, {}) as running, asyncio.TaskGroup() as group:
+            wire = _Wire(running, self._messages(running))
+            agent = Connection(self._answer, wire, listening=False)
+            listening = group.create_task(agent.main_loop())
+            errors = group.create_task(self.stage.keep_errors(running.stderr))
+            try:
+                return await self._turn(agent)
+            finally:
+                # Ending its input lets it save the session, and us hear its last complaint.
+                await agent.close()
+                await asyncio.wait([listening, errors], timeout=2)
+                listening.cancel()
+                errors.cancel()
+
+    async def _turn(self, agent: Connection) -> Reply:
+        stage = self.stage
+        hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
+        can = (await agent.send_request("initialize", hello)).get("agentCapabilities") or {}
+        opened = await self._open(agent, can)
+        if opened is None:
+            return Reply(trouble=Trouble("session_gone", "The agent can't resume the session."))
+        session = {"sessionId": stage.session}
+        wanted = {"model": stage.agent.model, "thought_level": stage.agent.effort}
+        for category, value in wanted.items():
+            offered = {o.get("category"): o["id"] for o in opened.get("configOptions") or ()}
+            if value and category in offered:
+                choice = {**session, "configId": offered[category], "value": value}
+                opened = await agent.send_request("session/set_config_option", choice) or opened
+
+        self.message.clear()  # loading a session replays it
+        prompt = [{"type": "text", "text": stage.prompt_with_instructions}]
+        result = await agent.send_request("session/prompt", {**session, "prompt": prompt})
+        usage, reason = result.get("usage") or {}, result.get("stopReason")
+        usd = None if self.usd is None else stage.since_last_turn("usd", self.usd)
+        reply = Reply(
+            self.message.decode(), None, usage.get("inputTokens"), usage.get("outputTokens"), usd
+        )
+        if reason == "end_turn":
+            return reply
+        return replace(
+            reply, trouble=Trouble("failed", f"The agent stopped early: {reason!s:.50}.")
+        )
+
+    async def _open(self, agent: Connection, can: Event) -> Event | None:
+        job = self.stage.assignment
+        place = {"cwd": str(job.cwd), "mcpServers": self.servers}
+        if not job.session:
+            created: Event = await agent.send_request("session/new", place)
+            self.stage.session = str(created["sessionId"])
+            return created
+        resumes = (can.get("sessionCapabilities") or {}).get("resume") is not None
+        method = "session/resume" if resumes else "session/load"
+        try:
+            resumed = await agent.send_request(method, {**place, "sessionId": job.session})
+        except RequestError as error:
+            if error.code == _LOGIN_NEEDED:
+                raise
+            return None
+        self.stage.session = job.session
+        return resumed or {}
+
+    async def _messages(self, running: Running) -> AsyncIterator[Event]:
+        """Updates are taken here, in order, so that none can arrive after the turn's result."""
+        async for lines in self.stage.lines(running.stdout):
+            for message in events(lines):
+                if message.get("method") == "session/update":
+                    self._update(message["params"]["update"])
+                else:
+                    yield message
+                    await asyncio.sleep(0)
+
+    def _update(self, update: Event) -> None:
+        match update:
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                self.message += text.encode(errors="replace")
+                refuse_beyond(LONGEST_MESSAGE, len(self.message), "output")
+            case {"sessionUpdate": "tool_call" | "tool_call_update" as kind}:
+                self._merge(update)
+                if kind == "tool_call":
+                    self.message.clear()  # what came before it was not the last message
+            case {"sessionUpdate": "usage_update", "cost": {"currency": "USD", "amount": amount}}:
+                self.usd = float(amount)
+
+    def _merge(self, part: Event) -> Event:
+        """A call's details come in pieces, and a request for permission may bring none."""
+        call = self.calls.setdefault(part["toolCallId"], {})
+        call |= {key: value for key, value in part.items() if value}
+        return call
+
+    async def _answer(self, method: str, params: Any, is_notification: bool) -> Event | None:
+        if is_notification:
+            return None
+        if method != "session/request_permission":
+            raise RequestError.method_not_found(method)
+        wanted = "allow_once" if self._allows(self._merge(params["toolCall"])) else "reject_once"
+        for option in params["options"]:
+            if option["kind"] == wanted:
+                return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
+        return {"outcome": {"outcome": "cancelled"}}
+
+    def _allows(self, call: Event) -> bool:
+        job = self.stage.assignment
+        if job.access == "read":
+            paths = [location["path"] for location in call.get("locations", ())]
+            return call.get("kind") in _READING_KINDS and all(may_read(job, p) for p in paths)
+        return job.access == "full" or call.get("kind") != "fetch"
+
+
+@dataclass
+class _Wire:
+    running: Running
+    incoming: AsyncIterator[Event]
+
+    async def send(self, message: Event) -> None:
+        if self.running.stdin.is_closing():
+            raise ConnectionError
+        self.running.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> Event | None:
+        return await anext(self.incoming, None)
+
+    async def close(self) -> None:
+        self.running.stdin.close()
+
+
+def _servers(stage: Stage) -> list[Event]:
+    if stage.assignment.access == "read":
+        return []  # ACP has no way to give only some of a server's tools
+    return [
+        {"name": name, "type": "http", "url": server.url, "headers": []}
+        if server.url
+        else {"name": name, "command": server.command[0], "args": server.command[1:], "env": []}
+        for name, server in stage.mcp_servers().items()
+    ]
+
+
+def _refusal(stage: Stage, error: Exception) -> Trouble:
+    assert isinstance(error, RequestError)
+    detail = f"{error} {json.dumps(error.data) if error.data else ''}"
+    return stage.failure(
+        "The ACP agent failed", detail, 401 if error.code == _LOGIN_NEEDED else None
+    )

@@ -1,0 +1,101 @@
+"""Claude Code, run headless."""
+
+import json
+
+from bot.agents.credentials import logged_in
+from bot.agents.protocol import Reply, Trouble
+from bot.agents.stage import KIT, Event, Stage
+from bot.settings.rules import AgentSettings
+
+_READING = ("Read", "Glob", "Grep")
+_EDITING = (*_READING, "Edit", "Write", "Bash")
+_TOOLS = {"read": _READING, "edit": _EDITING, "full": (*_EDITING, "WebFetch", "WebSearch", "Task")}
+_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # Otherwise `@path` in a prompt inlines that file, past every permission check.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+}
+
+
+class Claude:
+    resumes = True
+
+    def warnings(self, agent: AgentSettings) -> list[str]:
+        return []
+
+    async def converse(self, stage: Stage) -> Reply:
+        results: list[Event] = []
+
+        def take(event: Event) -> None:
+            if event.get("subtype") == "init":
+                stage.session = event["session_id"]
+            elif event.get("type") == "result":
+                results[:] = [event]
+
+        with logged_in(stage.agent, stage.assignment.home, ".claude/.credentials.json"):
+            argv = _command_line(stage)
+            code = await stage.run_for_events(argv, _ENVIRONMENT, stage.assignment.prompt, take)
+        if not results:
+            return Reply(
+                trouble=stage.failure(f"Claude Code exited with code {code} and no result")
+            )
+        return _reply(stage, results[0])
+
+
+def _command_line(stage: Stage) -> list[str]:
+    agent, job = stage.agent, stage.assignment
+    servers = {
+        name: {"type": "http", "url": server.url}
+        if server.url
+        else {"command": server.command[0], "args": server.command[1:]}
+        for name, server in stage.mcp_servers().items()
+    }
+    options = {
+        "output-format": "stream-json",
+        "permission-mode": "dontAsk",
+        "tools": ",".join(_TOOLS[job.access]),
+        "settings": stage.give(KIT / "claude.json", json.dumps(_settings(stage))),
+        "mcp-config": stage.give(KIT / "mcp.json", json.dumps({"mcpServers": servers})),
+        "append-system-prompt-file": job.instructions
+        and stage.give(KIT / "AGENTS.md", job.instructions),
+        "model": agent.model,
+        "effort": agent.effort,
+        "resume": job.session,
+    }
+    return [
+        *stage.program("claude"),
+        *("--print", "--verbose"),
+        # Keeps out the repository's own hooks, MCP servers, skills and CLAUDE.md.
+        *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
+        *(f"--{name}={value}" for name, value in options.items() if value),
+    ]
+
+
+def _settings(stage: Stage) -> Event:
+    job, servers = stage.assignment, stage.agent.mcp
+    if job.access == "read":
+        # With no rule for them, its reading tools reach the worktree and nothing else.
+        allowed = [f"Read(/{job.context})", *stage.reading_mcp_tools()]
+    else:
+        allowed = [*_TOOLS[job.access], *(f"mcp__{name}" for name in servers)]
+    return {"permissions": {"allow": allowed}}
+
+
+def _reply(stage: Stage, result: Event) -> Reply:
+    text = result.get("result") or ""
+    errors = " ".join(result.get("errors") or ())
+    if stage.assignment.session and errors.startswith("No conversation found"):
+        return Reply(trouble=Trouble("session_gone", errors))
+    # After an HTTP error the subtype is still `success`.
+    failed = result.get("is_error") or result.get("subtype") != "success"
+    trouble = stage.failure("Claude Code failed", errors or text, result.get("api_error_status"))
+    usage, cost = result.get("usage") or {}, result.get("total_cost_usd")
+    read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return Reply(
+        message="" if failed else text,
+        tokens_in=sum(usage.get(kind) or 0 for kind in read) if usage else None,
+        tokens_out=usage.get("output_tokens"),
+        usd=None if cost is None else stage.since_last_turn("usd", cost),
+        trouble=trouble if failed else None,
+    )

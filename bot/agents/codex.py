@@ -1,0 +1,151 @@
+"""Codex, run headless."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from bot.agents.credentials import logged_in
+from bot.agents.home import make_folder
+from bot.agents.protocol import Reply, Trouble
+from bot.agents.stage import Event, Stage
+from bot.settings.rules import AgentSettings
+
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_SWITCHED_OFF = (
+    *("plugins", "apps", "goals", "browser_use", "computer_use", "image_generation"),
+    "shell_snapshot",  # it would write the key into a file
+    "unified_exec_tty",  # what is typed into a terminal passes no hook
+    "unbounded_connection_retries",
+)
+
+
+class Codex:
+    resumes = True
+
+    def warnings(self, agent: AgentSettings) -> list[str]:
+        return []
+
+    async def converse(self, stage: Stage) -> Reply:
+        job, turn = stage.assignment, _Turn(stage)
+        if job.session and not _is_uuid(job.session):
+            # Codex would start a new thread without a word.
+            return Reply(trouble=Trouble("session_gone", "The session is not one of Codex's."))
+        argv = [*stage.program("codex"), "exec", "--json", "--skip-git-repo-check"]
+        argv += ["resume", job.session, "-"] if job.session else ["-"]
+        config = stage.give(".codex/config.toml", _toml(_config(stage)))
+        # With its home inside TMPDIR, it sets up no sandbox of its own and every command fails.
+        env = {"CODEX_HOME": str(config.parent), "TMPDIR": str(make_folder(job.home, "tmp"))}
+        if key := next(filter(None, map(stage.variables.get, _KEYS)), None):
+            env["CODEX_API_KEY"] = key
+        with logged_in(stage.agent, job.home, ".codex/auth.json"):
+            code = await stage.run_for_events(argv, env, job.prompt, turn.take)
+        return turn.reply(code)
+
+
+@dataclass
+class _Turn:
+    stage: Stage
+    message: str = ""
+    error: str = ""
+    usage: Event | None = None
+
+    def take(self, event: Event) -> None:
+        match event:
+            case {"type": "thread.started", "thread_id": str(thread)}:
+                self.stage.session = thread
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self.message = text
+            case {"type": "turn.completed", "usage": dict(usage)}:
+                self.usage = usage
+            case {"type": "turn.failed", "error": {"message": str(error)}}:
+                self.error = error
+
+    def reply(self, code: int) -> Reply:
+        stage = self.stage
+        if code and not stage.session and "no rollout found" in stage.errors:
+            return Reply(trouble=Trouble("session_gone", "Codex no longer has the session."))
+        if code or self.usage is None:
+            return Reply(trouble=stage.failure(f"Codex failed with code {code}", self.error))
+        tokens_in, tokens_out = (
+            int(stage.since_last_turn(kind, self.usage[kind]))
+            for kind in ("input_tokens", "output_tokens")
+        )
+        return Reply(self.message, tokens_in=tokens_in, tokens_out=tokens_out)
+
+
+def _config(stage: Stage) -> Event:
+    agent, job = stage.agent, stage.assignment
+    config = {
+        "model": agent.model,
+        "model_reasoning_effort": agent.effort,
+        "approval_policy": "never",
+        "web_search": "live" if job.access == "full" else "disabled",
+        "agents": {"enabled": job.access == "full"},
+        "features": dict.fromkeys(_SWITCHED_OFF, False),
+        "shell_environment_policy": {"exclude": [*_KEYS, "TMPDIR"]},
+        "allow_login_shell": False,  # /etc/profile would replace the operator's PATH
+        "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
+        # Keeps out the repository's own hooks, MCP servers, skills and AGENTS.md.
+        "projects": {str(job.cwd.resolve()): {"trust_level": "untrusted"}},
+        "project_doc_max_bytes": 0,
+        "skills": {"include_instructions": False, "bundled": {"enabled": False}},
+        "developer_instructions": job.instructions or None,
+        "mcp_servers": _servers(stage),
+    }
+    if url := stage.variables.get("OPENAI_BASE_URL"):
+        key = next((name for name in _KEYS if name in stage.variables), None)
+        provider = {"name": "own", "base_url": url, "env_key": key, "requires_openai_auth": not key}
+        config |= {"model_provider": "own", "model_providers": {"own": provider}}
+    return config | _access(stage)
+
+
+def _access(stage: Stage) -> Event:
+    job = stage.assignment
+    if job.access == "full":
+        return {"sandbox_mode": "danger-full-access"}
+    if job.access == "edit":
+        roots = [str(folder) for folder in (job.home, job.cache) if folder]
+        writing = {"writable_roots": roots, "network_access": True}
+        return {"sandbox_mode": "workspace-write", "sandbox_workspace_write": writing}
+    # Codex reads with shell commands. Its own sandbox gives them no network and no other files.
+    readable = (job.cwd, job.context, *job.visible, *stage.needs(stage.program("codex")))
+    paths = [":minimal", *(str(path.resolve()) for path in readable)]
+    return {
+        "default_permissions": "reader",
+        "permissions": {"reader": {"filesystem": dict.fromkeys(paths, "read")}},
+        "shell_environment_policy": {"include_only": ["PATH", "LANG", "AUTOLOOP_CONTEXT"]},
+    }
+
+
+def _servers(stage: Stage) -> Event:
+    servers = {}
+    for name, server in stage.mcp_servers().items():
+        entry: Event = {"url": server.url, "default_tools_approval_mode": "approve"}
+        if server.command:
+            program, *arguments = server.command
+            entry |= {"command": program, "args": arguments, "env_vars": list(stage.variables)}
+        if stage.assignment.access == "read":
+            entry["enabled_tools"] = server.read_only_tools
+        servers[name] = entry
+    return servers
+
+
+def _toml(table: Mapping[str, object], between: str = "\n") -> str:
+    pairs = ((key, value) for key, value in table.items() if value is not None)
+    return between.join(f"{_toml_value(key)} = {_toml_value(value)}" for key, value in pairs)
+
+
+def _toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{_toml(value, ', ')}}}"
+    # JSON is TOML too, but for surrogate pairs and DEL.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+
+def _is_uuid(text: str) -> bool:
+    try:
+        return str(UUID(text)) == text
+    except ValueError:
+        return False

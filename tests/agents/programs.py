@@ -1,0 +1,46 @@
+"""The real agent programs, at their pinned versions, set up to talk to a `ScriptedModel`.
+
+with ScriptedModel(Shell("ls"), Say("Done.")) as model:
+    rules = {"agents": {"coder": real_agent("claude", model)}}
+"""
+
+import json
+import platform
+import sys
+from pathlib import Path
+
+from tests.needs import need, need_program
+
+_FROM_NPM = Path(__file__).parent / "node_modules" / ".bin"
+_PROCESSOR = "arm64" if platform.machine() == "aarch64" else "x64"
+_PROGRAMS = {
+    "claude": _FROM_NPM / "claude",
+    "codex": _FROM_NPM / "codex",
+    "acp": _FROM_NPM.parent / f"opencode-linux-{_PROCESSOR}" / "bin" / "opencode",
+    "dsh": Path(sys.executable).with_name("dsh"),
+}
+
+
+def real_agent(use, model, **settings):
+    """An entry for `agents` in rules.json. It never runs a program found on the PATH."""
+    need_program("bwrap")
+    program = _PROGRAMS[use]
+    need(program.exists(), f"{program}: run script/test once")
+    env = model.variables | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+    if use == "acp":
+        return {"use": use, "command": [str(program), "acp"], "env": _opencode(model)} | settings
+    return {"use": use, "program": str(program), "env": env} | settings
+
+
+def _opencode(model):
+    price = {"cost": {"input": 1000, "output": 1000}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
+        "models": {"usual": price, "other": price},
+    }
+    config = {"provider": {"scripted": provider}, "model": "scripted/usual"}
+    config |= {"enabled_providers": ["scripted"], "permission": {"*": "ask"}, "snapshot": False}
+    off = ("PROJECT_CONFIG", "MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    switches = {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+    return switches | {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
