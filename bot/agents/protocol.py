@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 if TYPE_CHECKING:
     from bot.agents.stage import Stage
     from bot.settings.rules import AgentSettings
+    from pipeline.guard.policy import Ask, Policy
 
 Access = Literal["read", "edit", "full"]
 
@@ -35,6 +36,9 @@ class Assignment:
     """The default branch's AGENTS.md or CLAUDE.md."""
     cache: Path | None = None
     """The package cache that `setup` filled, writable unless `access` is `read`."""
+    policy: Policy | None = None
+    """None: only the sandbox and `access` limit it. The turn fills in `read_only`,
+    `read_only_tools` and the data file, so `Policy(str(cwd), mode, approved=...)` is enough."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,12 @@ class Trouble:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    action: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Reply:
     message: str = ""
     session: str | None = None
@@ -54,6 +64,11 @@ class Reply:
     usd: float | None = None
     """Like the tokens: for this run alone, and None if the program doesn't report it."""
     trouble: Trouble | None = None
+    pending: tuple[Ask, ...] = ()
+    """What the guard held back for a person's yes. Like `refused`, it has the agent's words."""
+    refused: tuple[Refusal, ...] = ()
+    approvals_used: tuple[str, ...] = ()
+    """Those of `Policy.approved` that it acted on. Each is good for one action."""
 
 
 class Adapter(Protocol):
