@@ -26,8 +26,8 @@ API and git alike), `app_id`, `private_key` and `webhook_secret`; set `webhook_u
 | Check runs, statuses, workflow runs | `pull.head` or `repo.at(ref)`, each a `Commit` |
 | Errors, secondary limits, races | `github.faults` |
 | Lost, doubled and late webhooks | `github.webhooks` |
-| The hourly limit, permissions | `github.installation(owner)` |
-| Expired tokens, suspension, removal | `GitHub` |
+| Withdrawn permissions | `github.installation(owner).permissions` |
+| The hourly limit, expired tokens, suspension, removal | `GitHub` |
 | Things that happened a while ago | `github.clock` |
 | What the client asked | `github.requests`, a list of `Exchange` |
 
@@ -37,14 +37,16 @@ the permission even for what is public in its own repositories.
 
 from bot.demo.github.checks import CheckRun, Commit
 from bot.demo.github.deployments import Deployment
+from bot.demo.github.git import Submodule
 from bot.demo.github.issues import Comment, Issue
-from bot.demo.github.messages import Exchange, Refusal
+from bot.demo.github.messages import NO_ROUTE, Exchange, Refusal
 from bot.demo.github.pulls import PullRequest
 from bot.demo.github.repository import Repo
 from bot.demo.github.simulator import GitHub
 from bot.demo.github.workflows import WorkflowRun
 
 __all__ = [
+    "NO_ROUTE",
     "CheckRun",
     "Comment",
     "Commit",
@@ -55,5 +57,6 @@ __all__ = [
     "PullRequest",
     "Refusal",
     "Repo",
+    "Submodule",
     "WorkflowRun",
 ]

@@ -1,5 +1,6 @@
 """The App: its key and manifest, its installations, and the tokens that they issue."""
 
+import math
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -55,7 +56,7 @@ class Installation:
             "limit": self.rate_limit,
             "remaining": max(0, self.rate_limit - self.used),
             "used": self.used,
-            "reset": int(self.resets_at),
+            "reset": math.ceil(self.resets_at),
         }
 
 

@@ -47,7 +47,8 @@ class Commit:
             "updated_at": now,
         }
         self.statuses.append(status | {"creator": self.world.user(by)})
-        more = {"sha": self.sha, "name": self.repo.full_name, "branches": []}
+        more: Json = {"sha": self.sha, "name": self.repo.full_name, "branches": []}
+        more["commit"] = {"sha": self.sha}
         self.world.announce(self.repo, "status", by, status | more)
 
     @atomic

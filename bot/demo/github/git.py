@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-Files = Mapping[str, str | bytes | None]  # None deletes the path
 NO_COMMIT = "0" * 40
 SCRATCH = "refs/scratch"
 CONFIG = f"""\
@@ -24,6 +23,14 @@ hideRefs = {SCRATCH}
 allowAnySHA1InWant = true
 allowFilter = true
 """
+
+
+@dataclass(frozen=True)
+class Submodule:
+    sha: str
+
+
+Files = Mapping[str, str | bytes | Submodule | None]  # None deletes the path
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,8 @@ class Bare:
         for path, content in files.items():
             if content is None:
                 script += f"D {path}\n".encode()
+            elif isinstance(content, Submodule):
+                script += f"M 160000 {content.sha} {path}\n".encode()
             else:
                 mode = 755 if content[:2] in ("#!", b"#!") else 644
                 script += f"M {mode} inline {path}\n".encode() + data(content)

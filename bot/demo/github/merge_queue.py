@@ -108,6 +108,12 @@ class AsyncMerge:
             pull.enqueue(by=by)
             return "enqueued", {"message": "The pull request is in the merge queue."}
         method = self._wish.get("merge_method", "merge")
+        if pull.downstack:  # GitHub takes along whatever lies underneath
+            for each in [*pull.downstack, pull]:
+                each.base = pull.stack[0].base
+            for each in pull.downstack:
+                merging.check_rules(each, method)
+                merging.merge(each, by, method)
         merging.check_rules(pull, method)
         words = self._wish.get("commit_title"), self._wish.get("commit_message")
         sha = merging.merge(pull, by, method, *words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import re
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from bot.demo.github.app import Token
 
 Json = dict[str, Any]
+NO_ROUTE = "the simulator has no such route"
 GIT_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 
 
@@ -82,6 +84,7 @@ class Exchange:
     token: Token | None = None
     counted: bool = False  # against the installation's rate limit
     faulted: bool = False  # the answer was a test's, not the simulator's
+    at: float = field(default_factory=time.time)
 
     @property
     def git(self) -> bool:

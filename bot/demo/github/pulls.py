@@ -39,6 +39,7 @@ class PullRequest(Issue):
         self.node_id = f"PR_{self.pull_id}"
         self.draft = False
         self.maintainer_can_modify = False
+        self.stack: list[PullRequest] = []
         self.reviews: list[Review] = []
         self.merge_sha: str | None = None
         self.merged_by: str | None = None
@@ -69,6 +70,11 @@ class PullRequest(Issue):
     @property
     def fork_point(self) -> str:
         return self.repo.git.merge_base(self.base_tip, self.head_sha)
+
+    @property
+    def downstack(self) -> list[PullRequest]:
+        below = self.stack[: self.stack.index(self)] if self.stack else []
+        return [each for each in below if each.state == "open"]
 
     def commits(self) -> list[Logged]:
         return self.repo.git.log(f"{self.base_tip}..{self.head_sha}")
@@ -201,7 +207,12 @@ class PullRequest(Issue):
             "merged_at": stamp(self.closed_at if self.merged else None),
             "merge_commit_sha": self.merge_sha or trial,
             "auto_merge": None,
+            **({"stack": self._stack_json()} if self.stack else {}),
         }
+
+    def _stack_json(self) -> Json:
+        base = {"ref": self.stack[0].base, "sha": self.stack[0].base_sha}
+        return {"base": base, "size": len(self.stack), "position": self.stack.index(self) + 1}
 
     def full_json(self) -> Json:
         """With `mergeable` not yet computed, as in a webhook."""

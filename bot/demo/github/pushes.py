@@ -74,6 +74,7 @@ def announce(repo: Repo, ref: str, before: str, after: str, by: str, *, forced: 
         "commits": commits,
         "head_commit": commits[-1] if commits else None,
         "pusher": {"name": by},
+        "repository": repo.json() | {"pushed_at": repo.world.clock.now()},  # a number, only here
     }
     repo.world.announce(repo, "push", by, payload)
 

@@ -214,6 +214,12 @@ class Repo:
         return pull
 
     @atomic
+    def stack(self, *pulls: PullRequest) -> None:
+        """Link pull requests, lowest first, each based on the branch of the one before."""
+        for pull in pulls:
+            pull.stack = list(pulls)
+
+    @atomic
     def deploy(
         self, ref: str | None = None, state: str | None = "success", environment: str = "production"
     ) -> Deployment:

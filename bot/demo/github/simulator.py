@@ -1,6 +1,7 @@
 """The simulator as a whole."""
 
 import tempfile
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
@@ -107,6 +108,12 @@ class GitHub:
     def token(self, owner: str, /, **permissions: str) -> str:
         """An installation token, without the round trip."""
         return self.app.issue(self.installation(owner), None, permissions).text
+
+    @atomic
+    def exhaust_rate_limit(self, owner: str, seconds: float = 3600) -> None:
+        """Refuse this owner's requests until the hourly limit resets, in so many real seconds."""
+        installation = self.installation(owner)
+        installation.used, installation.resets_at = installation.rate_limit, time.time() + seconds
 
     @atomic
     def expire_tokens(self) -> None:

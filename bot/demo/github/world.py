@@ -86,7 +86,9 @@ class World:
                 "sender": self.user(by),
                 "installation": {"id": installation.id, "node_id": f"I_{installation.id}"},
             }
-            self.webhooks.send(event, payload | context)
+            if repo.owner in self.organizations:
+                context["organization"] = {"login": repo.owner, "id": self.id_of(repo.owner)}
+            self.webhooks.send(event, context | payload)
 
 
 class Inhabitant(Protocol):

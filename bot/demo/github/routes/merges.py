@@ -19,6 +19,8 @@ def merge(call: Call) -> Json:
     pull, method = call.pull, call.body.get("merge_method", "merge")
     if call.body.get("sha", pull.head_sha) != pull.head_sha:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+    if pull.stack:
+        raise Refusal(405, "A stacked pull request must be merged asynchronously")
     merging.check_state(pull)
     merging.check_rules(pull, method)
     merging.check_workflows(pull, call.token, pull.head_sha)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from bot.demo.github.messages import Json, Refusal, Request, Response, not_found
+from bot.demo.github.messages import NO_ROUTE, Json, Refusal, Request, Response, not_found
 from bot.demo.github.pulls import PullRequest
 from bot.demo.github.routes.call import Call
 from bot.demo.github.world import World
@@ -74,7 +74,7 @@ def _find(method: str, path: str) -> tuple[Route, dict[str, str]]:
     for candidate in ROUTES:
         if candidate.method == method and (match := candidate.pattern.fullmatch(path)):
             return candidate, match.groupdict()
-    raise Refusal(404, f"Not Found: the simulator has no route for {method} {path}")
+    raise Refusal(404, f"Not Found: {NO_ROUTE}")
 
 
 def _moved(url: str, query: dict[str, str]) -> Response:
