@@ -1,0 +1,73 @@
+import os
+import subprocess
+
+import pytest
+
+from bot.demo.github import Submodule
+
+
+@pytest.fixture
+def git(tmp_path):
+    def run(*arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
+        command = ["git", *identity, *arguments]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        return done.stderr if done.returncode else done.stdout.strip()
+
+    return run
+
+
+def remote(repo, token):
+    return repo.clone_url.replace("//", f"//x-access-token:{token}@")
+
+
+@pytest.fixture
+def commit(github, shop, git, tmp_path):
+    git("clone", remote(shop, github.token("acme")), ".")
+
+    def write(path):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text("new")
+        git("add", path)
+        git("commit", "-m", "Change")
+        return git("rev-parse", "HEAD")
+
+    return write
+
+
+def test_a_push_moves_the_branch_and_names_the_app(shop, git, commit, api, receiver):
+    sha = commit("new.py")
+    git("push", "origin", "HEAD:refs/heads/fix/1")
+
+    [push] = api.get("~/activity?ref=fix/1")
+    assert (push["after"], push["actor"]["login"]) == (sha, "autoloop[bot]")
+    assert receiver.heard() == ["push"]
+
+
+def test_pushes_that_github_refuses(github, shop, git, commit):
+    shop.protect()
+    commit("new.py")
+    assert "Protected branch" in git("push", "origin", "main")
+    assert "403" in git("push", remote(shop, github.token("acme", contents="read")), "HEAD:fix")
+    commit(".github/workflows/ci.yml")
+    assert "`workflows` permission" in git("push", "origin", "HEAD:fix")
+    assert len(shop.activity) == 1
+
+
+def test_a_deleted_forks_commits_stay_with_the_pull_request(shop, git, commit):
+    pull = shop.open_pull_request(by="outsider", fork=True)
+    pull.head_repo.delete()
+    git("fetch", "origin", "refs/pull/1/head")
+    assert git("rev-parse", "FETCH_HEAD") == pull.head_sha
+
+
+def test_an_expired_token_fetches_nothing(github, git, commit):
+    github.expire_tokens()
+    assert "Authentication failed" in git("fetch")
+
+
+def test_a_commit_can_hold_a_submodule(github, shop):
+    library = github.create_repo("acme/library")
+    shop.commit({"library": Submodule(library.head)})
+    assert shop.git.text("ls-tree", "main", "library").startswith(f"160000 commit {library.head}")
