@@ -15,9 +15,12 @@ from tests.contract.schemas import compile_schema, complaints, resolve
 
 UNDESCRIBED = re.compile(r"/graphql|(/organizations/[^/]+)?/settings/apps/new")  # not REST
 BY_ID = re.compile(r"^/repositories/\d+")  # where GitHub redirects a former name to
-# Null for a deleted fork, a bare label and an empty issue. The description allows that on other
-# routes or in webhooks, so the simulator does it everywhere, and clients have to cope.
-ALSO_NULL = re.compile(r"answer .*/(head/repo|labels/\d+/description|items/\d+/body): null ")
+# What GitHub is known to answer although its description says otherwise. Clients have to cope.
+ERRATA = [
+    re.compile(r"answer .*/head/repo: null "),  # a deleted fork
+    re.compile(r"answer .*/(labels/\d+/description|items/\d+/body): null "),  # as on other routes
+    re.compile(r'answer 200 /\d+/state: "waiting" '),  # a deployment that awaits its approval
+]
 
 
 def check_exchanges(exchanges):
@@ -43,7 +46,7 @@ def _departures(exchange):
     found = operation.judge_query(exchange.query) + operation.judge_body(exchange.body)
     if not exchange.faulted:
         found += operation.judge_answer(exchange.status, exchange.response)
-    return [problem for problem in found if not ALSO_NULL.match(problem)]
+    return [each for each in found if not any(erratum.match(each) for erratum in ERRATA)]
 
 
 @dataclass(eq=False)

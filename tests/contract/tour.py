@@ -82,7 +82,8 @@ def _deliver(shop, ask):
     uuid = ask("PUT ~/pulls/1/merge-async", {"sha": pull.head_sha})["details"]["uuid"]
     pull.queue_entry.commit.workflow(event="merge_group").job("test")
     pull.queue_entry.commit.status("lint")
-    deployment = shop.deploy(pull.queue_entry.merge())
+    deployment = shop.deploy(pull.queue_entry.merge(), "waiting")
+    deployment.set("success")
     shop.rules.clear()
     comment = ask("POST ~/issues/1/comments", {"body": "Merged."})["id"]
     ask(f"PATCH ~/issues/comments/{comment}", {"body": "Live."})
