@@ -111,6 +111,11 @@ class Section(BaseModel):
         return {key: item for key, item in value.items() if item is not None}
 
 
+def schema_of(model: type[Section]) -> dict[str, Any]:
+    """For editors. It knows the usual spellings; reading the file has the last word."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | model.model_json_schema()
+
+
 def matching(pattern: str, cause: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
@@ -130,7 +135,7 @@ def _no_switch(value: object) -> object:
     return value
 
 
-OneOrMany = BeforeValidator(_listed)
+OneOrMany = BeforeValidator(_listed, json_schema_input_type=str | list[str])
 Numeric = BeforeValidator(_no_switch)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 Names = Annotated[tuple[Name, ...], OneOrMany]

@@ -57,12 +57,6 @@ def normalise(file: SettingsFile) -> dict[str, Any]:
     return keys
 
 
-def json_schema() -> dict[str, Any]:
-    """For editors. It knows the usual spellings; `read_settings` has the last word."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | WrittenSettings.model_json_schema()
-
-
 def _read(own: SettingsFile | None, inherited: SettingsFile | None) -> WrittenSettings:
     documents = [
         parse_yaml(file.data, file.name) if file else Document("", None, {})

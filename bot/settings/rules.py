@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import entry_points
@@ -11,6 +12,7 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from bot.errors import BadUsage
+from bot.guard import shell
 from bot.settings.document import KeyPath
 from bot.settings.json_syntax import parse_json
 from bot.settings.operator import OperatorSettings
@@ -28,6 +30,7 @@ from bot.settings.rules_schema import (
 )
 from bot.settings.text import read_bytes
 from bot.settings.values import looks_secret
+from pipeline.guard.limits import limits_of
 
 __all__ = [
     "AgentSettings",
@@ -198,6 +201,11 @@ def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple
         for address, text in channel.addresses().items():
             for name in _unset(text, environ):
                 yield ("channels", key, address), f"needs {name}. Nothing is sent until it is set."
+    for index, command in enumerate(rules.allow_commands):
+        if shell.parse(command).form != "plain":
+            yield ("allowCommands", index), "allows nothing. Give one program and its arguments."
+        elif limit := next(limits_of(shlex.split(command)), None):
+            yield ("allowCommands", index), f"allows nothing, since {limit.value}. Remove it."
 
 
 def _fix(kinds: Iterable[str]) -> str:

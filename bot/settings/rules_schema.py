@@ -195,7 +195,9 @@ class Budgets(_Keys):
 
 
 class WrittenRules(_Keys):
-    """The file as it is written, with `${VAR}` not yet replaced."""
+    """The operator's agents, channels, sources and rules, with `${VAR}` not yet replaced."""
+
+    model_config = ConfigDict(title="rules.json")
 
     schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
     timezone: Annotated[Name, AfterValidator(_timezone)] = "UTC"
@@ -204,6 +206,8 @@ class WrittenRules(_Keys):
         "spending money",
         "messages to outsiders",
     )
+    allow_commands: Names = ()
+    """Build and test commands to add to the guard's allow-list."""
     sources: dict[Name, SourceSettings] = Field(default_factory=dict)
     agents: dict[Name, AgentSettings] = Field(default_factory=dict)
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)

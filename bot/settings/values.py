@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 from urllib.parse import urlsplit
 
 YES = ("true", "yes", "on")
@@ -41,10 +42,10 @@ def switch(value: object) -> bool:
 
 
 def one_of(*choices: str) -> Callable[[object], str]:
-    """Reads one of the choices, in any letter case."""
+    """Reads one of the choices, in any letter case or width."""
 
     def read(value: object) -> str:
-        text = value.strip().lower() if isinstance(value, str) else ""
+        text = normalize("NFKC", value).strip().lower() if isinstance(value, str) else ""
         if text not in choices:
             listed = f"{', '.join(choices[:-1])} or {choices[-1]}"
             raise ValueError(f"must be {listed}.{did_you_mean(text, choices)}")

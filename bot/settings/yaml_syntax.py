@@ -1,7 +1,5 @@
 """YAML with every scalar kept as it was written, and with the line of every key."""
 
-import re
-
 import yaml
 
 from bot.settings.document import MAX_DEPTH, Document, KeyPath, Value, spell
@@ -16,7 +14,6 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool", "null", "seq", "map")
 }
-_LAYOUT = re.compile(r"^[ \xa0-]*(\w+:[ \xa0]*)?", re.MULTILINE)
 _TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep."
 _QUOTE_IT = "Put quotes around text that starts with *, !, &, @, % or a backtick."
 
@@ -27,7 +24,7 @@ class Quoted(str):
 
 def parse_yaml(data: bytes, name: str) -> Document:
     # Text copied from a web page has no-break spaces, which YAML takes for letters.
-    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), decode(data, name, MAX_BYTES))
+    text = decode(data, name, MAX_BYTES).replace("\xa0", " ")
     try:
         _check_events(text, name)
         roots = [root for root in yaml.compose_all(text, _Loader) if not _is_null(root)]

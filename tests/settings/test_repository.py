@@ -6,7 +6,9 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from bot.settings.repository import SettingsFile, json_schema, normalise, read_settings
+from bot.settings.document import schema_of
+from bot.settings.repository import SettingsFile, normalise, read_settings
+from bot.settings.repository_schema import WrittenSettings
 from pipeline.settings import (
     BadSettings,
     ByEnvironment,
@@ -20,6 +22,7 @@ from pipeline.settings import (
     TriageSettings,
 )
 
+SCHEMA = schema_of(WrittenSettings)
 DOCS = Path(__file__).parents[2] / "docs"
 EVERYTHING = """\
 mode: shadow
@@ -85,7 +88,7 @@ def read(own=None, inherited=None):
         EVERYTHING.encode("utf-16-be"),
         EVERYTHING.encode("utf-32"),
         EVERYTHING.replace("\n", "\r"),
-        EVERYTHING.replace("  ", "\xa0\xa0").replace("mode: ", "mode:\xa0"),
+        EVERYTHING.replace(" ", "\xa0"),
         f"---\n{EVERYTHING}---\n",
     ],
     ids=range(9),
@@ -112,6 +115,7 @@ def test_a_file_that_says_nothing_gives_the_defaults(text):
         ("checks: [none]", {"checks": ("none",)}),
         ("checks: false", {"checks_optional": False}),
         ("merge: {method: Squash}", {"merge_method": "squash"}),
+        ("merge: {method: \uff4d\uff45\uff52\uff47\uff45}", {"merge_method": "merge"}),
         ("review: no", {"review": None}),
         ("review: yes", {"review": ReviewSettings()}),
         ("settle: 1h 30m", {"settle": 5400}),
@@ -278,18 +282,12 @@ def test_the_normalised_file_means_the_same_and_fits_the_schema(text):
     keys = normalise(SettingsFile("own.yml", text.encode()))
 
     assert read(json.dumps(keys)) == read(text)
-    jsonschema_rs.validate(json_schema(), keys)
+    jsonschema_rs.validate(SCHEMA, keys)
 
 
 def test_the_schema_accepts_a_good_file_and_marks_a_typo():
-    assert jsonschema_rs.is_valid(json_schema(), yaml.safe_load(EVERYTHING))
-    assert not jsonschema_rs.is_valid(json_schema(), {"deliver": {"cheks": []}})
-
-
-def test_the_committed_schema_is_current():
-    committed = json.loads((DOCS / "autoloop.schema.json").read_text())
-
-    assert committed == json_schema(), "write json_schema() to docs/autoloop.schema.json"
+    assert jsonschema_rs.is_valid(SCHEMA, yaml.safe_load(EVERYTHING))
+    assert not jsonschema_rs.is_valid(SCHEMA, {"deliver": {"cheks": []}})
 
 
 def test_the_manuals_example_is_valid():

@@ -2,11 +2,14 @@ import json
 import re
 from pathlib import Path
 
+import jsonschema_rs
 import pytest
 
 from bot.errors import BadUsage
+from bot.settings.document import schema_of
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import Budgets, Rules, RulesFile, normalise, read_rules
+from bot.settings.rules_schema import WrittenRules
 
 RULE = {
     "name": "告警",
@@ -151,6 +154,13 @@ def test_what_no_plug_in_provides_is_a_warning_and_the_rest_runs():
     assert len(rules.rules) == 1
 
 
+def test_an_added_command_that_the_guard_would_never_run_is_a_warning():
+    chained, pushing = read(allowCommands=["make test", "make && ls", "git push"]).warnings
+
+    assert "`allowCommands[1]` allows nothing. Give one program" in chained
+    assert "`allowCommands[2]` allows nothing, since it publishes" in pushing
+
+
 def test_variables_are_replaced_once_and_count_as_secrets():
     rules = read(
         {"HOOK": "T0/${KEY}", "KEY": "sk-12345678"},
@@ -174,6 +184,14 @@ def test_the_normalised_file_means_the_same():
 
     assert keys["agents"]["coder"]["maxActive"] == 2
     assert read(**keys).model_dump() == read().model_dump()
+
+
+def test_the_schema_accepts_a_good_file_and_marks_a_typo():
+    schema = schema_of(WrittenRules)
+
+    jsonschema_rs.validate(schema, FILE | {"$schema": "rules.schema.json", "askFirst": "paying"})
+    jsonschema_rs.validate(schema, normalise(json.dumps(FILE).encode(), "rules.json"))
+    assert not jsonschema_rs.is_valid(schema, {"agents": {"a": {"use": "codex", "modle": "x"}}})
 
 
 def test_an_agent_serves_only_its_repositories():
