@@ -1,5 +1,6 @@
 """The verdict on one action."""
 
+import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
@@ -46,6 +47,10 @@ _ALLOWED_UP_TO = {
 _NOT_PLAIN = (
     "it is not one plain command: it has a pipe, chain, redirect, substitution, variable "
     "or other shell syntax"
+)
+_OUTPUT = re.compile(
+    r"(^|/)(\.?(dist|build|out|output|coverage|cache|te?mp)([-_]\w+)?|target|generated"
+    r"|node_modules|\.(next|nuxt|turbo|nyc_output|svelte-kit)|[^/]*\.(tsbuildinfo|log|tgz))(/|$)"
 )
 
 
@@ -108,6 +113,8 @@ def _findings(action: Action, policy: Policy) -> Iterator[_Finding]:
 
 
 def _of_run(run: Run, policy: Policy) -> Iterator[_Finding]:
+    if not run.source.strip():
+        yield _Level.UNLISTED, "the command is empty"
     if run.form != "plain" or not run.calls:
         yield _Level.UNLISTED, _NOT_PLAIN
     if not is_within(run.cwd, policy.root):
@@ -143,7 +150,7 @@ def _limits(call: Call, root: str, scripted: bool) -> Iterator[_Finding]:
 def _clears_output(call: Call, root: str) -> bool:
     """Many a build script starts with `rm -rf dist`."""
     paths = [from_root(file.real, root) for file in call.files]
-    return not any(path.startswith("/") or path in (".", ".git") or "$" in path for path in paths)
+    return all(path[0] != "/" and "$" not in path and _OUTPUT.search(path) for path in paths)
 
 
 def _protected(files: Iterable[File], searched: Iterable[File], root: str) -> Iterator[_Finding]:

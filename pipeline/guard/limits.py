@@ -48,7 +48,9 @@ _TASK_WORDS = {
 _TASK_RUNNERS = re.compile(r"make|just|task|rake|rails|mix|composer|mvnw?|gradlew?|turbo|nx")
 _INTERPRETERS = re.compile(r"python[\d.]*|node|tsx|ts-node|bun|deno|ruby|php|perl|(ba|z|da)?sh")
 # As in `test:db`, `assembleRelease` and `test_migrate.py`.
-_ONLY_CHECKS = ("test", "build", "assemble", "compile", "lint", "check", "typecheck", "format")
+_CHECKS = ("test", "lint", "check", "typecheck", "format")
+_BUILDS = ("build", "assemble", "compile")
+_WHAT_IS_BUILT = ("release", "db", "database", "migration", "migrations", "seeds")
 
 
 def limits_of(argv: Sequence[str]) -> Iterator[Limit]:
@@ -65,7 +67,9 @@ def limits_of(argv: Sequence[str]) -> Iterator[Limit]:
 
 def limits_of_task(task: str) -> Iterator[Limit]:
     words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", task)]
-    if words and words[0] not in _ONLY_CHECKS and words[-1] != "test":
+    if words and words[0] in _BUILDS:  # but `buildAndPublish` does publish
+        words = [word for word in words if word not in _WHAT_IS_BUILT]
+    if words and words[0] not in _CHECKS and words[-1] != "test":
         for limit, pattern in _TASK_WORDS.items():
             if any(re.fullmatch(pattern, word) for word in words):
                 yield limit
@@ -75,6 +79,8 @@ def _tasks(arguments: Arguments, is_first: bool) -> Sequence[str]:
     """The names that say what a script or a task does."""
     program, operands = arguments.program, arguments.operands
     if program in PACKAGE_MANAGERS:
+        if arguments.verb == "workspace":
+            return operands[2:4]
         return operands[1:2] if arguments.verb in ("run", "run-script") else operands[:1]
     if program.startswith("gradle"):
         return [task.rpartition(":")[2] for task in operands]  # without its project

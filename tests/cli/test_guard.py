@@ -10,6 +10,7 @@ from pipeline.guard.policy import Policy
 @pytest.fixture(autouse=True)
 def _in_an_empty_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AUTOLOOP_HOME", str(tmp_path))
     monkeypatch.delenv("AUTOLOOP_GUARD", raising=False)
 
 
@@ -33,6 +34,12 @@ def test_json_gives_what_a_person_would_approve(capsys):
     assert run(["guard", "--json", "--unattended", "rm a"]) == 2
     answer = json.loads(capsys.readouterr().out)
     assert (answer["verdict"], answer["request"]) == ("ask", "rm a")
+
+
+def test_the_operators_added_commands_count(tmp_path):
+    assert run(["guard", "--unattended", "make test"]) == 2
+    (tmp_path / "rules.json").write_text('{"allowCommands": ["make test"]}')
+    assert run(["guard", "--unattended", "make test"]) == 0
 
 
 def test_the_runs_policy_outranks_the_options(tmp_path, monkeypatch):

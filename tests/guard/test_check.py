@@ -1,12 +1,15 @@
 """Commands here are only judged, never run."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from bot.guard.check import ReadPath, RunCommand, SearchPath, WritePath, check
 from pipeline.guard.policy import Allow, Ask, McpCall, Policy, Refuse, Unknown
+from pipeline.guard.tools import TOOLS
 
 SCRIPTS = {
     "test": "jest",
@@ -20,6 +23,9 @@ SCRIPTS = {
     "docs": "typedoc",
     "orm": "prisma",
     "wipe": "rm -rf ..",
+    "reset": "rm -rf src",
+    "fresh": "rm -rf dist build.gradle",
+    "tidy": "rimraf coverage packages/*/dist tsconfig.tsbuildinfo",
     "show": "cat .env",
 }
 
@@ -65,6 +71,8 @@ VERDICTS = {
         npm test -- --grep deploy
         npm run build
         npm run lint
+        npm run tidy
+        npm run build:release
         npm run test:migrations
         npm ci
         npm --prefix src install
@@ -160,6 +168,8 @@ VERDICTS = {
         git clean -fd
         git checkout -- src
         npm run wipe
+        npm run reset
+        npm run fresh
     """,
     "-???-": """
         git push
@@ -175,6 +185,9 @@ VERDICTS = {
         npm publish
         npm run deploy
         npm run docs
+        npm run build:deploy
+        ./gradlew buildAndPublish
+        yarn workspace api migrate
         cargo publish
         mvn deploy
         ./gradlew publishToSonatype
@@ -346,6 +359,7 @@ def test_no_yes_lifts_a_limit_of_unattended_mode(project, command):
     ("command", "reason"),
     [
         ("git diff --output=a", "`git --output` is not on the allow-list"),
+        (" ", "the command is empty"),
         ("cat notes.txt", "`.env` is a protected path"),
         ("npm run all", "may change a database, through a script in package.json."),
         ("grep -r a tls", "`tls/a.pem`; search a narrower folder"),
@@ -359,3 +373,14 @@ def test_a_refusal_names_its_cause(project, command, reason):
 def test_a_broken_package_file_has_no_scripts(tmp_path, manifest):
     (tmp_path / "package.json").write_text(manifest)
     assert verdicts(RunCommand("npm test"), tmp_path) == "-?AAA"
+
+
+def test_the_manuals_table_is_true(project):
+    manual = (Path(__file__).parents[2] / "docs/guard.md").read_text()
+    rows = re.findall(r"\| `(.+)` \| (\w+) \| (\w+) \| (\w+) \| (\w+) \|", manual)
+    signs = {"runs": "A", "asks": "?", "pending": "?", "refused": "-"}
+
+    assert len(rows) == 10
+    for command, *words in rows:
+        assert verdicts(RunCommand(command), project)[1:] == "".join(map(signs.get, words))
+    assert [program for program in TOOLS if f"`{program}`" not in manual] == []

@@ -34,7 +34,9 @@ def guard(
     if policy_path := os.environ.get(POLICY_VARIABLE):
         policy = read_policy(policy_path)
     else:
-        policy = Policy(folder, "unattended" if unattended else autonomy)
+        policy = Policy(
+            folder, "unattended" if unattended else autonomy, commands=_added_commands()
+        )
     verdict = check(RunCommand(command), policy, folder)
     allowed = isinstance(verdict, Allow)
     if as_json:
@@ -42,3 +44,12 @@ def guard(
     else:
         (print_text if allowed else print_error)(verdict.reason)
     raise typer.Exit(0 if allowed else 2)
+
+
+def _added_commands() -> tuple[str, ...]:
+    from bot.settings.operator import find_home
+    from bot.settings.rules import read_rules
+    from bot.settings.text import read_bytes
+
+    path = find_home() / "rules.json"
+    return read_rules(read_bytes(path), str(path), {}).allow_commands if path.exists() else ()
