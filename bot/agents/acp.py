@@ -11,9 +11,10 @@ from acp.connection import Connection
 
 from bot.agents.command import command_line
 from bot.agents.credentials import logged_in
-from bot.agents.protocol import Reply, Trouble
+from bot.agents.protocol import Guarding, Reply, Trouble
 from bot.agents.reading import may_read
 from bot.agents.stage import LONGEST_MESSAGE, Event, Stage, events, refuse_beyond
+from bot.agents.tool_calls import acp_call
 from bot.sandbox.process import Running
 from bot.settings.rules import AgentSettings
 
@@ -24,6 +25,7 @@ _NO_COMMAND = 'An `acp` agent needs a `command`, such as ["opencode", "acp"].'
 
 class Acp:
     resumes = True
+    guarding: Guarding = "promised"
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         found = [] if agent.command or agent.program else [_NO_COMMAND]
@@ -153,13 +155,23 @@ class _Client:
             return None
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
-        wanted = "allow_once" if self._allows(self._merge(params["toolCall"])) else "reject_once"
+        call = self._merge(params["toolCall"])
+        allowed = self._has_access(call) and await self._passes_guard(call)
+        wanted = "allow_once" if allowed else "reject_once"
         for option in params["options"]:
             if option["kind"] == wanted:
                 return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
         return {"outcome": {"outcome": "cancelled"}}
 
-    def _allows(self, call: Event) -> bool:
+    async def _passes_guard(self, call: Event) -> bool:
+        stage, given = self.stage, call.get("rawInput")
+        if stage.guard is None:
+            return True
+        folder = (given.get("workdir") or given.get("cwd")) if isinstance(given, dict) else None
+        cwd = stage.assignment.cwd / (folder or "")
+        return await stage.guard.refusal(acp_call(call, stage.agent.mcp), str(cwd)) is None
+
+    def _has_access(self, call: Event) -> bool:
         job = self.stage.assignment
         if job.access == "read":
             paths = [location["path"] for location in call.get("locations", ())]

@@ -1,9 +1,11 @@
 """Claude Code, run headless."""
 
 import json
+from pathlib import Path
 
 from bot.agents.credentials import logged_in
-from bot.agents.protocol import Reply, Trouble
+from bot.agents.gate import gate, hooks
+from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.stage import KIT, Event, Stage
 from bot.settings.rules import AgentSettings
 
@@ -16,10 +18,12 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
 }
+_YES = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
 
 class Claude:
     resumes = True
+    guarding: Guarding = Proven("claude")
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         return []
@@ -33,9 +37,13 @@ class Claude:
             elif event.get("type") == "result":
                 results[:] = [event]
 
-        with logged_in(stage.agent, stage.assignment.home, ".claude/.credentials.json"):
-            argv = _command_line(stage)
-            code = await stage.run_for_events(argv, _ENVIRONMENT, stage.assignment.prompt, take)
+        job = stage.assignment
+        if stage.guard:
+            stage.guard.let_read(job.home / ".claude/projects")  # where it saves long tool output
+        async with gate(stage) as socket:
+            with logged_in(stage.agent, job.home, ".claude/.credentials.json"):
+                argv = _command_line(stage, socket)
+                code = await stage.run_for_events(argv, _ENVIRONMENT, job.prompt, take)
         if not results:
             return Reply(
                 trouble=stage.failure(f"Claude Code exited with code {code} and no result")
@@ -43,7 +51,7 @@ class Claude:
         return _reply(stage, results[0])
 
 
-def _command_line(stage: Stage) -> list[str]:
+def _command_line(stage: Stage, socket: Path) -> list[str]:
     agent, job = stage.agent, stage.assignment
     servers = {
         name: {"type": "http", "url": server.url}
@@ -51,11 +59,13 @@ def _command_line(stage: Stage) -> list[str]:
         else {"command": server.command[0], "args": server.command[1:]}
         for name, server in stage.mcp_servers().items()
     }
+    # That a sub-agent's calls pass the hook is unproven.
+    tools = [tool for tool in _TOOLS[job.access] if not (stage.guard and tool == "Task")]
     options = {
         "output-format": "stream-json",
         "permission-mode": "dontAsk",
-        "tools": ",".join(_TOOLS[job.access]),
-        "settings": stage.give(KIT / "claude.json", json.dumps(_settings(stage))),
+        "tools": ",".join(tools),
+        "settings": stage.give(KIT / "claude.json", json.dumps(_settings(stage, socket))),
         "mcp-config": stage.give(KIT / "mcp.json", json.dumps({"mcpServers": servers})),
         "append-system-prompt-file": job.instructions
         and stage.give(KIT / "AGENTS.md", job.instructions),
@@ -72,14 +82,16 @@ def _command_line(stage: Stage) -> list[str]:
     ]
 
 
-def _settings(stage: Stage) -> Event:
+def _settings(stage: Stage, socket: Path) -> Event:
     job, servers = stage.assignment, stage.agent.mcp
     if job.access == "read":
         # With no rule for them, its reading tools reach the worktree and nothing else.
         allowed = [f"Read(/{job.context})", *stage.reading_mcp_tools()]
-    else:
-        allowed = [*_TOOLS[job.access], *(f"mcp__{name}" for name in servers)]
-    return {"permissions": {"allow": allowed}}
+        return {"permissions": {"allow": allowed}} | hooks(stage, socket)
+    if stage.guard:
+        # No rule allows anything, so without the hook's yes nothing is written.
+        return hooks(stage, socket, json.dumps(_YES))
+    return {"permissions": {"allow": [*_TOOLS[job.access], *(f"mcp__{name}" for name in servers)]}}
 
 
 def _reply(stage: Stage, result: Event) -> Reply:

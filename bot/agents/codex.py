@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from bot.agents.credentials import logged_in
+from bot.agents.gate import gate, hooks
 from bot.agents.home import make_folder
-from bot.agents.protocol import Reply, Trouble
+from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.stage import Event, Stage
 from bot.settings.rules import AgentSettings
 
@@ -22,6 +23,7 @@ _SWITCHED_OFF = (
 
 class Codex:
     resumes = True
+    guarding: Guarding = Proven("codex")
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         return []
@@ -32,14 +34,18 @@ class Codex:
             # Codex would start a new thread without a word.
             return Reply(trouble=Trouble("session_gone", "The session is not one of Codex's."))
         argv = [*stage.program("codex"), "exec", "--json", "--skip-git-repo-check"]
+        # Without it our hook is skipped. The repository's stay off: its project is untrusted.
+        argv += ["--dangerously-bypass-hook-trust"] if stage.guard else []
         argv += ["resume", job.session, "-"] if job.session else ["-"]
         config = stage.give(".codex/config.toml", _toml(_config(stage)))
         # With its home inside TMPDIR, it sets up no sandbox of its own and every command fails.
         env = {"CODEX_HOME": str(config.parent), "TMPDIR": str(make_folder(job.home, "tmp"))}
         if key := next(filter(None, map(stage.variables.get, _KEYS)), None):
             env["CODEX_API_KEY"] = key
-        with logged_in(stage.agent, job.home, ".codex/auth.json"):
-            code = await stage.run_for_events(argv, env, job.prompt, turn.take)
+        async with gate(stage) as socket:
+            stage.give(".codex/hooks.json", json.dumps(hooks(stage, socket)))
+            with logged_in(stage.agent, job.home, ".codex/auth.json"):
+                code = await stage.run_for_events(argv, env, job.prompt, turn.take)
         return turn.reply(code)
 
 
@@ -81,7 +87,7 @@ def _config(stage: Stage) -> Event:
         "model_reasoning_effort": agent.effort,
         "approval_policy": "never",
         "web_search": "live" if job.access == "full" else "disabled",
-        "agents": {"enabled": job.access == "full"},
+        "agents": {"enabled": job.access == "full" and not stage.guard},
         "features": dict.fromkeys(_SWITCHED_OFF, False),
         "shell_environment_policy": {"exclude": [*_KEYS, "TMPDIR"]},
         "allow_login_shell": False,  # /etc/profile would replace the operator's PATH

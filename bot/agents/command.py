@@ -1,10 +1,16 @@
 """Any program as an agent: its standard output is the last message."""
 
+import os
 import re
+import shlex
+import sys
+from pathlib import Path
 
 from bot.agents.credentials import logged_in
-from bot.agents.protocol import Reply, Trouble
+from bot.agents.gate import GATE_VARIABLE, gate
+from bot.agents.protocol import Guarding, Reply, Trouble
 from bot.agents.stage import KIT, LONGEST_MESSAGE, Stage, refuse_beyond
+from bot.guard.policy_file import POLICY_VARIABLE, policy_to_json
 from bot.settings.rules import AgentSettings
 
 _PLACEHOLDER = re.compile(r"\{(prompt|context|cwd|model|effort)\}")
@@ -12,6 +18,7 @@ _PLACEHOLDER = re.compile(r"\{(prompt|context|cwd|model|effort)\}")
 
 class Command:
     resumes = False
+    guarding: Guarding = "promised"
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         if agent.access != "read":
@@ -31,8 +38,10 @@ class Command:
         env = {}
         if job.instructions:
             env["AUTOLOOP_INSTRUCTIONS"] = str(stage.give(KIT / "AGENTS.md", job.instructions))
-        with logged_in(stage.agent, job.home):
-            code = await stage.run(command_line(stage), env, "", take)
+        async with gate(stage) as socket:
+            with logged_in(stage.agent, job.home):
+                env |= _way_to_ask(stage, socket)
+                code = await stage.run(command_line(stage), env, "", take)
 
         if code:
             trouble = stage.failure(f"The agent exited with code {code}")
@@ -42,6 +51,19 @@ class Command:
         except UnicodeDecodeError as error:
             cause = f"The agent's output is not valid UTF-8, from byte {error.start}."
             return Reply(trouble=Trouble("failed", cause))
+
+
+def _way_to_ask(stage: Stage, socket: Path) -> dict[str, str]:
+    """Makes `autoloop guard` work in the sandbox, however autoloop was installed."""
+    if stage.guard is None:
+        return {}
+    stage.needs([sys.executable])
+    launcher = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m bot.cli "$@"\n'
+    program = stage.give(KIT / "bin" / "autoloop", launcher)
+    program.chmod(0o700)
+    policy = stage.give(KIT / "policy.json", policy_to_json(stage.guard.policy))
+    search_path = os.pathsep.join([str(program.parent), stage.search_path])
+    return {"PATH": search_path, POLICY_VARIABLE: str(policy), GATE_VARIABLE: str(socket)}
 
 
 def command_line(stage: Stage) -> list[str]:

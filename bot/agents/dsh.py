@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 
-from bot.agents.gate import gate
-from bot.agents.protocol import Reply, Trouble
+from bot.agents.gate import GATE_VARIABLE, gate
+from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.reading import ONLY_READING, may_read
 from bot.agents.stage import KIT, Event, Stage
 from bot.settings.rules import AgentSettings
@@ -17,13 +17,13 @@ _NEVER = (
     *("session-log-deepseek", "session-telemetry-otel", "session-title-llm"),
     *("tool-goal", "tool-working-directory"),
 )
-_ONLY_WITH_FULL_ACCESS = (
-    *("tool-web", "tool-workflow", "tool-subagent", "tool-subagent-fork"),
+_SUBAGENTS = (
+    *("tool-workflow", "tool-subagent", "tool-subagent-fork"),
     *("tool-subagent-control", "tool-subagent-list-agents"),
 )
 _SWITCHED_OFF = {
-    "read": (*_NEVER, *_ONLY_WITH_FULL_ACCESS, "tool-bash", "tool-jobs"),
-    "edit": (*_NEVER, *_ONLY_WITH_FULL_ACCESS),
+    "read": (*_NEVER, *_SUBAGENTS, "tool-web", "tool-bash", "tool-jobs"),
+    "edit": (*_NEVER, *_SUBAGENTS, "tool-web"),
     "full": _NEVER,
 }
 _USUAL_MODEL = "deepseek-flash"
@@ -31,6 +31,7 @@ _USUAL_MODEL = "deepseek-flash"
 
 class DeepSeekHarness:
     resumes = True
+    guarding: Guarding = Proven("dsh")
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         return ["DeepSeek Harness has no `login`. Give it DEEPSEEK_API_KEY."] if agent.login else []
@@ -41,8 +42,8 @@ class DeepSeekHarness:
         argv = [*stage.program("dsh"), "--profile", "headless", "--patch", str(patch), "--json"]
         argv += ["--session-id", job.session, "-"] if job.session else ["-"]
         env = {"DSH_HOME": str(job.home / "dsh"), "DSH_PERMISSION_MODE": _mode(stage)}
-        async with gate(stage, partial(_decide, stage)) as socket:
-            env["AUTOLOOP_GATE"] = str(socket)
+        async with gate(stage, partial(_beyond_reading, stage)) as socket:
+            env[GATE_VARIABLE] = str(socket)
             code = await stage.run_for_events(argv, env, stage.prompt_with_instructions, turn.take)
         return turn.reply(code)
 
@@ -98,11 +99,12 @@ def _patch(stage: Stage) -> list[Event]:
             }
         config["serverName"] = name
         added.append({"id": f"mcp-{name}", "name": "@deepseek-ai/dsh-mcp-client", "config": config})
+    off = {*_SWITCHED_OFF[stage.assignment.access], *(_SUBAGENTS if stage.guard else ())}
     patch: list[Event] = [
         {"insert": added},
         # A plug-in that fails to load is only a warning. This way no turn starts without ours.
         {"id": "headless-runner", "inject": ["headlessStartup", "autoloopGate"]},
-        *({"id": name, "disabled": True} for name in _SWITCHED_OFF[stage.assignment.access]),
+        *({"id": name, "disabled": True} for name in sorted(off)),
     ]
     if agent.model or agent.effort:
         model = {"provider": "deepseek-official", "model": agent.model or _USUAL_MODEL}
@@ -111,7 +113,7 @@ def _patch(stage: Stage) -> list[Event]:
     return patch
 
 
-def _decide(stage: Stage, call: Event) -> str | None:
+def _beyond_reading(stage: Stage, call: Event) -> str | None:
     job, tool, given = stage.assignment, call["tool_name"], call["tool_input"]
     if job.access != "read" or tool in ("todo_write", *stage.reading_mcp_tools()):
         return None

@@ -1,26 +1,39 @@
 """A socket in the sandbox where a program asks before a tool call. The service decides, outside.
 
-One JSON line each way: the call, then `{"refusal": REASON}` or `{"refusal": null}`.
+One JSON line each way: `{tool_name, tool_input, cwd}`, then `{"refusal": REASON or null}`.
 Whoever asks must take any other answer, or none, as a refusal.
 """
 
 import asyncio
 import json
+import shlex
+import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.agents.stage import LONGEST_MESSAGE, Event, Stage
+from bot.agents.stage import KIT, LONGEST_MESSAGE, Event, Stage
+from bot.agents.tool_calls import named_call
 
-Decide = Callable[[Event], str | None]
+GATE_VARIABLE = "AUTOLOOP_GATE"
+_HOOK_SECONDS = 120
 
 
 @asynccontextmanager
-async def gate(stage: Stage, decide: Decide) -> AsyncIterator[Path]:
+async def gate(
+    stage: Stage, own_refusal: Callable[[Event], str | None] = lambda call: None
+) -> AsyncIterator[Path]:
+    """A call has to pass the adapter's own check, then the guard if the turn has one."""
+
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(ConnectionError, ValueError):
-            refusal = decide(json.loads(await reader.readline()))
+        with closing(writer):
+            try:
+                call = json.loads(await reader.readline())
+                refusal = own_refusal(call) or await _guards_refusal(stage, call)
+            except Exception as error:  # a model may give a tool's arguments any shape
+                refusal = f"Refused, since the guard can't read this call: {error!r:.200}."
             writer.write(json.dumps({"refusal": refusal}).encode() + b"\n")
 
     # Not in the agent's home: a socket's path may have only about 100 bytes.
@@ -29,3 +42,25 @@ async def gate(stage: Stage, decide: Decide) -> AsyncIterator[Path]:
         with closing(await asyncio.start_unix_server(answer, path, limit=LONGEST_MESSAGE)):
             stage.show(path.parent)
             yield path
+
+
+def hooks(stage: Stage, socket: Path, yes: str = "") -> Event:
+    """The settings that make Claude Code or Codex ask at the gate, if the turn has a guard."""
+    if stage.guard is None:
+        return {"hooks": {}}
+    script = stage.give(KIT / "hook.py", (files(__package__) / "hook.py").read_text())
+    argv = [sys.executable, "-I", "-S", str(script), str(socket), yes]
+    stage.needs(argv[:1])
+    # Exit code 2 with a message blocks. Some versions run the tool after any other failure.
+    command = f"{shlex.join(argv)} || {{ echo '(autoloop guard)' >&2; exit 2; }}"
+    hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS, "onFailure": "block"}
+    return {"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [hook]}]}}
+
+
+async def _guards_refusal(stage: Stage, call: Event) -> str | None:
+    if stage.guard is None:
+        return None
+    given = call["tool_input"]
+    cwd = Path(stage.assignment.cwd, call.get("cwd") or "", given.get("workdir") or "")
+    actions = named_call(call["tool_name"], given, stage.agent.mcp)
+    return await stage.guard.refusal(actions, str(cwd))

@@ -15,6 +15,18 @@ Access = Literal["read", "edit", "full"]
 
 
 @dataclass(frozen=True)
+class Proven:
+    """The adapter wires the guard in, and a trial of each version shows that it holds."""
+
+    program: str
+    """Its usual name."""
+
+
+Guarding = Proven | Literal["promised", "impossible"]
+"""With `promised` it is up to the program to ask, and `"guarded": true` says that it does."""
+
+
+@dataclass(frozen=True)
 class Assignment:
     run: int
     task: str
@@ -75,6 +87,7 @@ class Adapter(Protocol):
     """Drives one kind of program. Plug-ins add theirs to the entry points `autoloop.agents`."""
 
     resumes: bool
+    guarding: Guarding
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         """What this agent's settings ask for that the program can't be held to."""

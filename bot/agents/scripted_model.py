@@ -37,7 +37,7 @@ class Call:
     """Calls a tool by name, offered or not. One of an MCP server is `mcp__SERVER__TOOL`."""
 
     tool: str
-    arguments: Json = field(default_factory=dict)
+    arguments: Json | str = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,11 @@ class ScriptedModel:
 
 def _tool_use(move: Shell | Call, path: str, request: Json) -> ToolUse:
     responses_api = path.endswith("/responses")
+    if responses_api and "functions__exec" in offered_tools(request):
+        # Some of Codex's models get no tool but this one, and call the others from a script.
+        call = Call("exec_command", {"cmd": move.command}) if isinstance(move, Shell) else move
+        script = f"text(await tools[{json.dumps(call.tool)}]({json.dumps(call.arguments)}))"
+        return ToolUse("exec", script)
     match move:
         case Shell(command) if responses_api:
             return ToolUse("exec_command", {"cmd": command})

@@ -13,7 +13,8 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class ToolUse:
     name: str
-    arguments: Json
+    arguments: Json | str
+    """Text for a tool that takes it as it is, like the one that runs Codex's scripts."""
     namespace: str | None = None
 
 
@@ -76,6 +77,9 @@ def _responses(answer: str | ToolUse, number: int, model: str) -> Iterator[Json]
     if isinstance(answer, str):
         content = [{"type": "output_text", "text": answer}]
         item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
+    elif isinstance(answer.arguments, str):
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": answer.name}
+        item["input"] = answer.arguments
     else:
         item = {"type": "function_call", "call_id": f"call_{number}", "name": answer.name}
         item |= {"arguments": json.dumps(answer.arguments), "namespace": answer.namespace}

@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.agents import home
 from bot.agents.credentials import given_variables
+from bot.agents.guard import Guard
 from bot.agents.protocol import Assignment, Trouble
 from bot.agents.transcript import Transcript
 from bot.agents.troubles import Stumble, diagnose
@@ -38,6 +39,8 @@ class Stage:
     operator: OperatorSettings
     transcript: Transcript
     scrubber: Scrubber
+    guard: Guard | None = None
+    """To be asked before every tool call."""
     session: str | None = None
     """Set as soon as it is known, so that it outlasts a time-out."""
     _readable: list[Path] = field(default_factory=list)
@@ -53,13 +56,17 @@ class Stage:
     def variables(self) -> dict[str, str]:
         return given_variables(self.agent, self.operator)
 
+    @property
+    def search_path(self) -> str:
+        return self._environment({})["PATH"]
+
     def give(self, relative: str | Path, text: str) -> Path:
         """Writes a file in the agent's home that the agent can read but not change."""
         self._readable.append(home.write(self.assignment.home, relative, text))
         return self._readable[-1]
 
     def program(self, usual_name: str) -> list[str]:
-        return [os.path.expanduser(self.agent.program or usual_name)]  # noqa: PTH111 (keeps "./")
+        return [program_of(self.agent, usual_name)]
 
     def show(self, path: Path) -> None:
         self._readable.append(path)
@@ -67,7 +74,7 @@ class Stage:
     def needs(self, argv: Sequence[str]) -> Sequence[Path]:
         """Shows the installation of a program that the agent's own will start."""
         job = self.assignment
-        view = with_program(View(job.cwd, [job.home]), argv, self._environment({})["PATH"])
+        view = with_program(View(job.cwd, [job.home]), argv, self.search_path)
         self._readable += view.readable
         return [path for path in view.readable if path.exists()]
 
@@ -108,6 +115,11 @@ class Stage:
         self, argv: Sequence[str], env: Mapping[str, str]
     ) -> AbstractAsyncContextManager[Running]:
         environment = self._environment(env)
+        return start(argv, environment, self._view(argv, environment), Sandbox.of(self.operator))
+
+    def start_beside(self, argv: Sequence[str]) -> AbstractAsyncContextManager[Running]:
+        """One of our own programs: it sees the agent's files, and none of its variables."""
+        environment = plain_environment(self.assignment.home)
         return start(argv, environment, self._view(argv, environment), Sandbox.of(self.operator))
 
     async def run(
@@ -180,6 +192,10 @@ class Stage:
             mounts=[Path(path).expanduser() for path in self.agent.mounts],
         )
         return with_program(view, argv, env["PATH"])
+
+
+def program_of(agent: AgentSettings, usual_name: str) -> str:
+    return os.path.expanduser(agent.program or usual_name)  # noqa: PTH111 (keeps "./")
 
 
 def events(lines: bytes) -> list[Event]:

@@ -1,18 +1,21 @@
 """One turn of any agent, from its settings to its reply."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 
 from bot.agents.credentials import agent_secrets
-from bot.agents.protocol import Adapter, Assignment, Reply, Trouble
-from bot.agents.stage import Stage
+from bot.agents.guard import EXAMINER, Guard, policy_for
+from bot.agents.proof import unproven
+from bot.agents.protocol import Adapter, Assignment, Proven, Reply, Trouble
+from bot.agents.stage import Stage, program_of
 from bot.agents.transcript import Transcript
 from bot.agents.troubles import Stumble
 from bot.sandbox.commands import sandbox_problem
-from bot.sandbox.process import CannotStart, MissingProgram
+from bot.sandbox.process import CannotStart
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings
@@ -39,10 +42,44 @@ def warnings(agent: AgentSettings) -> list[str]:
     return adapter.warnings(agent) if adapter else [_unknown(agent)]
 
 
+def why_not_unattended(agent: AgentSettings) -> str | None:
+    """What its settings say against unattended work, if anything. It starts no program."""
+    adapter = adapter_for(agent)
+    if adapter is None:
+        return _unknown(agent)
+    if agent.billing == "subscription":
+        return "This agent is billed by subscription, so it always works interactively."
+    if adapter.guarding == "impossible":
+        return f"autoloop can't refuse the actions of a `{agent.use}` agent."
+    if adapter.guarding == "promised" and not agent.guarded:
+        return (
+            f"autoloop can't make an agent with `use: {agent.use}` ask before it acts. If it "
+            'does ask before every action, say so with `"guarded": true` in rules.json.'
+        )
+    return None
+
+
+async def guard_trouble(agent: AgentSettings, operator: OperatorSettings) -> Trouble | None:
+    """Puts a version of the program that is new to us on trial, which takes some seconds."""
+    adapter = adapter_for(agent)
+    if adapter is None or not isinstance(adapter.guarding, Proven):
+        return None
+    return await unproven(agent, program_of(agent, adapter.guarding.program), operator, _turn)
+
+
 async def take_turn(
     agent: AgentSettings, assignment: Assignment, operator: OperatorSettings
 ) -> Reply:
     """Never raises for an agent's faults. Cancelling it stops all that the agent started."""
+    if policy := assignment.policy:
+        if policy.mode == "unattended" and (reason := why_not_unattended(agent)):
+            return Reply(trouble=Trouble("setup", reason))
+        if trouble := await guard_trouble(agent, operator):
+            return Reply(trouble=trouble)
+    return await _turn(agent, assignment, operator)
+
+
+async def _turn(agent: AgentSettings, assignment: Assignment, operator: OperatorSettings) -> Reply:
     adapter = adapter_for(agent)
     if adapter is None:
         return Reply(trouble=Trouble("setup", _unknown(agent)))
@@ -50,13 +87,15 @@ async def take_turn(
     for folder in filter(None, (assignment.home, assignment.output.parent, assignment.cache)):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    guard = Guard(policy_for(agent, assignment, assignment.policy)) if assignment.policy else None
     with assignment.output.open("ab") as file:
-        stage = Stage(agent, assignment, operator, Transcript(file, scrubber), scrubber)
+        stage = Stage(agent, assignment, operator, Transcript(file, scrubber), scrubber, guard)
         try:
             reply = await _converse(adapter, stage)
         finally:
             stage.transcript.finish()
 
+    reply = guard.sign(reply, scrubber) if guard else reply
     trouble = reply.trouble
     if trouble and stage.errors.startswith("bwrap: "):
         problem = await sandbox_problem(operator)
@@ -71,7 +110,9 @@ async def take_turn(
 
 async def _converse(adapter: Adapter, stage: Stage) -> Reply:
     try:
-        async with asyncio.timeout(stage.assignment.timeout):
+        async with asyncio.timeout(stage.assignment.timeout), AsyncExitStack() as stack:
+            if stage.guard:
+                stage.guard.examiner = await stack.enter_async_context(stage.start_beside(EXAMINER))
             return await adapter.converse(stage)
     except Exception as error:
         return Reply(trouble=_trouble(error, stage))
@@ -83,8 +124,6 @@ def _trouble(error: Exception, stage: Stage) -> Trouble:
             return _trouble(first, stage)
         case Stumble():
             return error.trouble
-        case MissingProgram():
-            return Trouble("setup", f"{error} Install it, or give its full path in rules.json.")
         case CannotStart():
             return Trouble("setup", str(error))
         case TimeoutError():

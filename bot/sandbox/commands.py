@@ -88,6 +88,28 @@ async def run_command(
     return Finished(finished.exit_code, tail)
 
 
+async def run_program(
+    argv: Sequence[str],
+    operator: OperatorSettings,
+    mounts: Sequence[Path],
+    env: Mapping[str, str],
+    timeout: float,
+) -> Finished:
+    """Runs a program that the operator named, with its installation, in an empty folder."""
+    with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as folder:
+        home = Path(folder)
+        environment = plain_environment(home) | dict(env)
+        view = with_program(View(home, [home], mounts=mounts), argv, environment["PATH"])
+        # Programs warn on standard error, in words that change from run to run.
+        finished = await _collect(
+            ["/bin/sh", "-c", 'exec "$@" 2>/dev/null', "sh", *argv],
+            *(environment, view, Sandbox.of(operator), timeout),
+        )
+    if finished.exit_code:
+        await require_sandbox(operator)
+    return finished
+
+
 async def sandbox_problem(operator: OperatorSettings) -> str | None:
     """Why the sandbox can't start here, and the fix. None if it can, or is switched off."""
     try:

@@ -68,7 +68,8 @@ def with_program(view: View, argv: Sequence[str], search_path: str) -> View:
     """Adds the program's own installation, and the script that it is to run."""
     program = find_program(argv[0], search_path, view.cwd)
     if program is None:
-        raise MissingProgram(f"The program `{argv[0]}` was not found, or is not executable.")
+        fix = "Install it, or give its full path in rules.json."
+        raise MissingProgram(f"The program `{argv[0]}` was not found, or is not executable. {fix}")
     untrusted = [real(path) for path in (view.cwd, *view.writable)]
     shown = installation(program, search_path, untrusted) | script(argv, untrusted)
     outside = [path for path in sorted(shown) if not within(path, untrusted)]

@@ -9,6 +9,7 @@ import platform
 import sys
 from pathlib import Path
 
+from bot.agents.scripted_model import Call, Shell
 from tests.needs import need, need_program
 
 _FROM_NPM = Path(__file__).parent / "node_modules" / ".bin"
@@ -21,7 +22,7 @@ _PROGRAMS = {
 }
 
 
-def real_agent(use, model, **settings):
+def real_agent(use, model, /, **settings):
     """An entry for `agents` in rules.json. It never runs a program found on the PATH."""
     need_program("bwrap")
     program = _PROGRAMS[use]
@@ -30,6 +31,32 @@ def real_agent(use, model, **settings):
     if use == "acp":
         return {"use": use, "command": [str(program), "acp"], "env": _opencode(model)} | settings
     return {"use": use, "program": str(program), "env": env} | settings
+
+
+def notebook(desk):
+    """An agent's `mcp`: a server whose `look` reads, and whose `note` writes a file."""
+    server = str(Path(__file__).with_name("notebook_server.py"))
+    command = [sys.executable, server, str(desk.agent_home / "note")]
+    return {"notebook": {"command": command, "readOnlyTools": ["look"]}}
+
+
+def read(use, path):
+    return {
+        "claude": Call("Read", {"file_path": str(path)}),
+        "codex": Shell(f"cat '{path}'"),
+        "dsh": Call("read", {"file_path": str(path)}),
+        "acp": Call("read", {"filePath": str(path)}),
+    }[use]
+
+
+def write(use, path, text):
+    patch = f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n"
+    return {
+        "claude": Call("Write", {"file_path": str(path), "content": text}),
+        "codex": Call("apply_patch", patch),
+        "dsh": Call("write", {"file_path": str(path), "content": text}),
+        "acp": Call("write", {"filePath": str(path), "content": text}),
+    }[use]
 
 
 def _opencode(model):

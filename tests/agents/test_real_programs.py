@@ -1,35 +1,19 @@
 """Each real program, in the sandbox, against a scripted model."""
 
 import json
-import sys
 import uuid
-from pathlib import Path
 
 import pytest
 
 from bot.agents.scripted_model import KEY, Call, Refuse, Say, Shell
 from bot.agents.scripted_wire import offered_tools
-from tests.agents.programs import real_agent
+from tests.agents.programs import notebook, read, real_agent
 
 every_program = pytest.mark.parametrize("use", ["claude", "codex", "acp", "dsh"])
 QUESTION = """I need to know one thing.
 ```autoloop
 {"ask": [{"title": "Which bulb — 灯泡?", "options": ["Warm", "Cold"]}]}
 ```"""
-
-
-def notebook(desk):
-    server = str(Path(__file__).with_name("notebook_server.py"))
-    command = [sys.executable, server, str(desk.agent_home / "note")]
-    return {"notebook": {"command": command, "readOnlyTools": ["look"]}}
-
-
-def read(use, path):
-    return {
-        "claude": Call("Read", {"file_path": str(path)}),
-        "codex": Shell(f"cat '{path}'"),
-        "dsh": Call("read", {"file_path": str(path)}),
-    }[use]
 
 
 @every_program

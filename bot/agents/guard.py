@@ -1,0 +1,117 @@
+"""The guard during one turn: its policy, its answers, and the record of what it held back."""
+
+import asyncio
+import json
+import pickle
+import sys
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
+
+from bot.agents.protocol import Assignment, Refusal, Reply, Trouble
+from bot.guard.check import RawAction, RunCommand, WritePath
+from bot.sandbox.process import Running
+from bot.secrets import Scrubber
+from bot.settings.rules import AgentSettings
+from pipeline.guard.policy import Allow, Ask, McpCall, Policy, Refuse, Unknown, Verdict
+
+EXAMINER = (sys.executable, "-I", "-m", "bot.agents.examiner")
+MOST_RECORDED = 50
+LONGEST_REQUEST = 4000
+"""A card must show all that its yes allows."""
+
+_BROKEN = "The guard stopped working, so the agent's actions were refused."
+_NOTED = "A person will be asked. Don't look for another way: go on without it, or end your turn."
+
+
+def policy_for(agent: AgentSettings, job: Assignment, policy: Policy) -> Policy:
+    """Adds what the agent's settings and the assignment say."""
+    reading = job.access == "read"
+    mounts = () if reading else (str(Path(path).expanduser()) for path in agent.mounts)
+    tools = (f"{name}/{tool}" for name, each in agent.mcp.items() for tool in each.read_only_tools)
+    return replace(
+        policy,
+        read_only=policy.read_only or reading,
+        readable=(*policy.readable, str(job.context), *mounts),
+        read_only_tools=(*policy.read_only_tools, *tools),
+    )
+
+
+@dataclass
+class Guard:
+    policy: Policy
+    examiner: Running | None = None
+    _pending: dict[str, Ask] = field(default_factory=dict)
+    _refused: dict[str, str] = field(default_factory=dict)
+    _used: list[str] = field(default_factory=list)
+    _broken: bool = False
+    # Programs call tools side by side, and an approval must not serve two of them.
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def let_read(self, path: Path) -> None:
+        self.policy = replace(self.policy, readable=(*self.policy.readable, str(path)))
+
+    async def refusal(self, actions: Sequence[RawAction], cwd: str | None) -> str | None:
+        """What to tell the agent, or None if the tool call that does all this may go ahead."""
+        async with self._one_at_a_time:
+            try:
+                return await self._judge(actions, cwd)
+            except (OSError, ValueError):
+                self._broken = True
+                return _BROKEN
+
+    def sign(self, reply: Reply, scrubber: Scrubber) -> Reply:
+        """Adds the record."""
+        scrub = scrubber.scrub
+        return replace(
+            reply,
+            pending=tuple(Ask(*map(scrub, astuple(ask))) for ask in self._pending.values()),
+            refused=tuple(Refusal(*map(scrub, pair)) for pair in self._refused.items()),
+            approvals_used=tuple(self._used),
+            trouble=reply.trouble or (Trouble("failed", _BROKEN) if self._broken else None),
+        )
+
+    async def _judge(self, actions: Sequence[RawAction], cwd: str | None) -> str | None:
+        approved = []
+        for action in actions:
+            # Judged without approvals, so that it shows which one an action uses up.
+            match await self._examine(action, cwd):
+                case Ask(_, request) if self._is_approved(request):
+                    approved.append(request)
+                case Ask(_, request) if len(request) > LONGEST_REQUEST:
+                    return self._refuse(action, "Refused: it is too long for a person to approve.")
+                case Ask(reason, request) as ask if len(self._pending) < MOST_RECORDED:
+                    self._pending[request] = ask
+                    return f"{reason} {_NOTED}"
+                case Ask(reason) | Refuse(reason):
+                    return self._refuse(action, reason)
+        self._used += dict.fromkeys(approved)
+        return None
+
+    def _is_approved(self, request: str) -> bool:
+        return self.policy.approved.count(request) > self._used.count(request)
+
+    def _refuse(self, action: RawAction, reason: str) -> str:
+        if len(self._refused) < MOST_RECORDED:
+            self._refused[_in_words(action)[:LONGEST_REQUEST]] = reason
+        return reason
+
+    async def _examine(self, action: RawAction, cwd: str | None) -> Verdict:
+        if self.examiner is None or self._broken:
+            raise ConnectionError
+        self.examiner.stdin.write(pickle.dumps((action, replace(self.policy, approved=()), cwd)))
+        kind, fields = json.loads(await self.examiner.stdout.readline())
+        verdict: Verdict = {"Allow": Allow, "Ask": Ask}.get(kind, Refuse)(**fields)
+        return verdict
+
+
+def _in_words(action: RawAction) -> str:
+    match action:
+        case RunCommand(command):
+            return command
+        case McpCall(server, tool):
+            return f"mcp: {server}/{tool}"
+        case Unknown(tool):
+            return tool
+        case _:
+            return f"{'write' if isinstance(action, WritePath) else 'read'}: {action.path}"
