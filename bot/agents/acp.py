@@ -17,6 +17,7 @@ from bot.agents.stage import LONGEST_MESSAGE, Event, Stage, events, refuse_beyon
 from bot.agents.tool_calls import acp_call
 from bot.sandbox.process import Running
 from bot.settings.rules import AgentSettings
+from pipeline.guard.policy import Allow
 
 _LOGIN_NEEDED = -32000
 _READING_KINDS = ("read", "search", "think")
@@ -138,24 +139,24 @@ class _Client:
                 self.message += text.encode(errors="replace")
                 refuse_beyond(LONGEST_MESSAGE, len(self.message), "output")
             case {"sessionUpdate": "tool_call" | "tool_call_update" as kind}:
-                self._merge(update)
+                self.calls.setdefault(update["toolCallId"], {}).update(_given(update))
                 if kind == "tool_call":
                     self.message.clear()  # what came before it was not the last message
             case {"sessionUpdate": "usage_update", "cost": {"currency": "USD", "amount": amount}}:
                 self.usd = float(amount)
 
-    def _merge(self, part: Event) -> Event:
+    def _asked_about(self, request: Event) -> Event:
         """A call's details come in pieces, and a request for permission may bring none."""
-        call = self.calls.setdefault(part["toolCallId"], {})
-        call |= {key: value for key, value in part.items() if value}
-        return call
+        announced, asked = self.calls.get(request["toolCallId"], {}), _given(request)
+        # To open a file elsewhere, opencode asks for its whole folder, with the kind `other`.
+        return asked | announced if asked.get("kind") == "other" else announced | asked
 
     async def _answer(self, method: str, params: Any, is_notification: bool) -> Event | None:
         if is_notification:
             return None
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
-        call = self._merge(params["toolCall"])
+        call = self._asked_about(params["toolCall"])
         allowed = self._has_access(call) and await self._passes_guard(call)
         wanted = "allow_once" if allowed else "reject_once"
         for option in params["options"]:
@@ -169,7 +170,7 @@ class _Client:
             return True
         folder = (given.get("workdir") or given.get("cwd")) if isinstance(given, dict) else None
         cwd = stage.assignment.cwd / (folder or "")
-        return await stage.guard.refusal(acp_call(call, stage.agent.mcp), str(cwd)) is None
+        return isinstance(await stage.guard.judge(acp_call(call, stage.agent.mcp), str(cwd)), Allow)
 
     def _has_access(self, call: Event) -> bool:
         job = self.stage.assignment
@@ -194,6 +195,10 @@ class _Wire:
 
     async def close(self) -> None:
         self.running.stdin.close()
+
+
+def _given(part: Event) -> Event:
+    return {key: value for key, value in part.items() if value}
 
 
 def _servers(stage: Stage) -> list[Event]:

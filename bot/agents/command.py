@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from bot.agents.credentials import logged_in
-from bot.agents.gate import GATE_VARIABLE, gate
+from bot.agents.gate import gate
 from bot.agents.protocol import Guarding, Reply, Trouble
 from bot.agents.stage import KIT, LONGEST_MESSAGE, Stage, refuse_beyond
-from bot.guard.policy_file import POLICY_VARIABLE, policy_to_json
+from bot.guard.answers import GUARD_VARIABLE
 from bot.settings.rules import AgentSettings
 
 _PLACEHOLDER = re.compile(r"\{(prompt|context|cwd|model|effort)\}")
@@ -61,9 +61,8 @@ def _way_to_ask(stage: Stage, socket: Path) -> dict[str, str]:
     launcher = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m bot.cli "$@"\n'
     program = stage.give(KIT / "bin" / "autoloop", launcher)
     program.chmod(0o700)
-    policy = stage.give(KIT / "policy.json", policy_to_json(stage.guard.policy))
     search_path = os.pathsep.join([str(program.parent), stage.search_path])
-    return {"PATH": search_path, POLICY_VARIABLE: str(policy), GATE_VARIABLE: str(socket)}
+    return {"PATH": search_path, GUARD_VARIABLE: str(socket)}
 
 
 def command_line(stage: Stage) -> list[str]:

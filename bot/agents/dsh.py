@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 
-from bot.agents.gate import GATE_VARIABLE, gate
+from bot.agents.gate import gate
 from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.reading import ONLY_READING, may_read
 from bot.agents.stage import KIT, Event, Stage
+from bot.guard.answers import GUARD_VARIABLE
 from bot.settings.rules import AgentSettings
 
 _MODES = {"read": "read-only", "edit": "workspace-write", "full": "danger-full-access"}
@@ -31,7 +32,7 @@ _USUAL_MODEL = "deepseek-flash"
 
 class DeepSeekHarness:
     resumes = True
-    guarding: Guarding = Proven("dsh")
+    guarding: Guarding = Proven("dsh", {"DSH_HOME": "."})
 
     def warnings(self, agent: AgentSettings) -> list[str]:
         return ["DeepSeek Harness has no `login`. Give it DEEPSEEK_API_KEY."] if agent.login else []
@@ -43,7 +44,7 @@ class DeepSeekHarness:
         argv += ["--session-id", job.session, "-"] if job.session else ["-"]
         env = {"DSH_HOME": str(job.home / "dsh"), "DSH_PERMISSION_MODE": _mode(stage)}
         async with gate(stage, partial(_beyond_reading, stage)) as socket:
-            env[GATE_VARIABLE] = str(socket)
+            env[GUARD_VARIABLE] = str(socket)
             code = await stage.run_for_events(argv, env, stage.prompt_with_instructions, turn.take)
         return turn.reply(code)
 

@@ -3,7 +3,7 @@ import { connect } from "node:net";
 
 function ask(call) {
   return new Promise((resolve, reject) => {
-    const socket = connect(process.env.AUTOLOOP_GATE);
+    const socket = connect(process.env.AUTOLOOP_GUARD);
     const chunks = [];
     socket.on("data", (chunk) => chunks.push(chunk));
     socket.on("end", () => resolve(Buffer.concat(chunks).toString()));
@@ -14,8 +14,8 @@ function ask(call) {
 
 export function apply(ctx) {
   ctx.on("tools/pre-execute", async (call, next) => {
-    const { refusal } = JSON.parse(await ask(call));
-    return refusal === null ? next() : { kind: "deny", reason: String(refusal) };
+    const { verdict, reason } = JSON.parse(await ask(call));
+    return verdict === "allow" ? next() : { kind: "deny", reason: String(reason) };
   });
   ctx.provide("autoloopGate", {});
 }

@@ -9,6 +9,7 @@ import pickle
 import sys
 from contextlib import suppress
 
+from bot.guard.answers import to_answer
 from bot.guard.check import check
 
 
@@ -17,7 +18,7 @@ def serve() -> None:
     with suppress(EOFError):
         while True:
             verdict = check(*pickle.load(sys.stdin.buffer))
-            print(json.dumps([type(verdict).__name__, vars(verdict)]), flush=True)
+            print(json.dumps(to_answer(verdict)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A socket in the sandbox where a program asks before a tool call. The service decides, outside.
 
-One JSON line each way: `{tool_name, tool_input, cwd}`, then `{"refusal": REASON or null}`.
-Whoever asks must take any other answer, or none, as a refusal.
+One JSON line each way: `{tool_name, tool_input, cwd}`, then `{verdict, reason}`.
+Whoever asks must take any answer but `allow`, or none, as a refusal.
 """
 
 import asyncio
@@ -16,8 +16,9 @@ from tempfile import TemporaryDirectory
 
 from bot.agents.stage import KIT, LONGEST_MESSAGE, Event, Stage
 from bot.agents.tool_calls import named_call
+from bot.guard.answers import to_answer
+from pipeline.guard.policy import Allow, Refuse, Verdict
 
-GATE_VARIABLE = "AUTOLOOP_GATE"
 _HOOK_SECONDS = 120
 
 
@@ -31,10 +32,11 @@ async def gate(
         with closing(writer):
             try:
                 call = json.loads(await reader.readline())
-                refusal = own_refusal(call) or await _guards_refusal(stage, call)
+                refusal = own_refusal(call)
+                verdict = Refuse(refusal) if refusal else await _judge(stage, call)
             except Exception as error:  # a model may give a tool's arguments any shape
-                refusal = f"Refused, since the guard can't read this call: {error!r:.200}."
-            writer.write(json.dumps({"refusal": refusal}).encode() + b"\n")
+                verdict = Refuse(f"Refused, since the guard can't read this call: {error!r:.200}.")
+            writer.write(json.dumps(to_answer(verdict)).encode() + b"\n")
 
     # Not in the agent's home: a socket's path may have only about 100 bytes.
     with TemporaryDirectory(prefix="autoloop-") as folder:
@@ -57,10 +59,10 @@ def hooks(stage: Stage, socket: Path, yes: str = "") -> Event:
     return {"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [hook]}]}}
 
 
-async def _guards_refusal(stage: Stage, call: Event) -> str | None:
+async def _judge(stage: Stage, call: Event) -> Verdict:
     if stage.guard is None:
-        return None
+        return Allow("This run has no guard.")
     given = call["tool_input"]
     cwd = Path(stage.assignment.cwd, call.get("cwd") or "", given.get("workdir") or "")
     actions = named_call(call["tool_name"], given, stage.agent.mcp)
-    return await stage.guard.refusal(actions, str(cwd))
+    return await stage.guard.judge(actions, str(cwd))

@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
 from bot.agents.protocol import Assignment, Refusal, Reply, Trouble
+from bot.guard.answers import from_answer
 from bot.guard.check import RawAction, RunCommand, WritePath
 from bot.sandbox.process import Running
 from bot.secrets import Scrubber
@@ -51,14 +52,14 @@ class Guard:
     def let_read(self, path: Path) -> None:
         self.policy = replace(self.policy, readable=(*self.policy.readable, str(path)))
 
-    async def refusal(self, actions: Sequence[RawAction], cwd: str | None) -> str | None:
-        """What to tell the agent, or None if the tool call that does all this may go ahead."""
+    async def judge(self, actions: Sequence[RawAction], cwd: str) -> Verdict:
+        """On one tool call, which does all of these. The reason is for the agent."""
         async with self._one_at_a_time:
             try:
                 return await self._judge(actions, cwd)
             except (OSError, ValueError):
                 self._broken = True
-                return _BROKEN
+                return Refuse(_BROKEN)
 
     def sign(self, reply: Reply, scrubber: Scrubber) -> Reply:
         """Adds the record."""
@@ -71,38 +72,38 @@ class Guard:
             trouble=reply.trouble or (Trouble("failed", _BROKEN) if self._broken else None),
         )
 
-    async def _judge(self, actions: Sequence[RawAction], cwd: str | None) -> str | None:
-        approved = []
+    async def _judge(self, actions: Sequence[RawAction], cwd: str) -> Verdict:
+        approved, verdict = [], Allow("It runs nothing and opens no file.")
         for action in actions:
             # Judged without approvals, so that it shows which one an action uses up.
             match await self._examine(action, cwd):
+                case Allow() as verdict:
+                    pass
                 case Ask(_, request) if self._is_approved(request):
                     approved.append(request)
                 case Ask(_, request) if len(request) > LONGEST_REQUEST:
                     return self._refuse(action, "Refused: it is too long for a person to approve.")
                 case Ask(reason, request) as ask if len(self._pending) < MOST_RECORDED:
                     self._pending[request] = ask
-                    return f"{reason} {_NOTED}"
+                    return Ask(f"{reason} {_NOTED}", request)
                 case Ask(reason) | Refuse(reason):
                     return self._refuse(action, reason)
         self._used += dict.fromkeys(approved)
-        return None
+        return Allow("A person approved exactly this.") if approved else verdict
 
     def _is_approved(self, request: str) -> bool:
         return self.policy.approved.count(request) > self._used.count(request)
 
-    def _refuse(self, action: RawAction, reason: str) -> str:
+    def _refuse(self, action: RawAction, reason: str) -> Refuse:
         if len(self._refused) < MOST_RECORDED:
             self._refused[_in_words(action)[:LONGEST_REQUEST]] = reason
-        return reason
+        return Refuse(reason)
 
-    async def _examine(self, action: RawAction, cwd: str | None) -> Verdict:
+    async def _examine(self, action: RawAction, cwd: str) -> Verdict:
         if self.examiner is None or self._broken:
             raise ConnectionError
         self.examiner.stdin.write(pickle.dumps((action, replace(self.policy, approved=()), cwd)))
-        kind, fields = json.loads(await self.examiner.stdout.readline())
-        verdict: Verdict = {"Allow": Allow, "Ask": Ask}.get(kind, Refuse)(**fields)
-        return verdict
+        return from_answer(json.loads(await self.examiner.stdout.readline()))
 
 
 def _in_words(action: RawAction) -> str:

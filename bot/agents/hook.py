@@ -10,20 +10,19 @@ import sys
 BLOCK = 2
 
 
-def ask(gate: str, call: object) -> str | None:
-    """The reason why not, or None for a yes."""
+def ask(gate: str, call: object) -> dict[str, str]:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(gate)
             connection.sendall(json.dumps(call).encode() + b"\n")
-            refusal = json.loads(connection.makefile("rb").readline())["refusal"]
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        return f"Refused, since autoloop's guard gave no answer: {error}."
-    return None if refusal is None else str(refusal)
+            return dict(json.loads(connection.makefile("rb").readline()))
+    except (OSError, ValueError) as error:
+        return {"verdict": "refuse", "reason": f"Refused, since the guard gave no answer: {error}."}
 
 
 if __name__ == "__main__":
-    if (reason := ask(sys.argv[1], json.load(sys.stdin.buffer))) is not None:
-        print(reason, file=sys.stderr)
+    answer = ask(sys.argv[1], json.load(sys.stdin.buffer))
+    if answer["verdict"] != "allow":
+        print(answer["reason"], file=sys.stderr)
         sys.exit(BLOCK)
     sys.stdout.write("".join(sys.argv[2:]))

@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.agents.credentials import given_variables
-from bot.agents.protocol import Assignment, Reply, Trouble
+from bot.agents.protocol import Assignment, Proven, Reply, Trouble
 from bot.agents.scripted_model import Say, ScriptedModel, Shell
+from bot.agents.stage import program_of
 from bot.sandbox.commands import run_program
 from bot.sandbox.process import CannotStart
 from bot.settings.operator import OperatorSettings
@@ -25,7 +26,7 @@ _proven: set[str] = set()
 
 
 async def unproven(
-    agent: AgentSettings, program: str, operator: OperatorSettings, turn: Turn
+    agent: AgentSettings, wiring: Proven, operator: OperatorSettings, turn: Turn
 ) -> Trouble | None:
     """None if this version of the program, set up this way, refuses what the guard forbids."""
     # The operator's other variables stay, since one of them may be what switches hooks off.
@@ -35,11 +36,13 @@ async def unproven(
         if not looks_secret(name, value) and not _LEADS_TO_A_REAL_MODEL.search(name)
     }
     mounts = [Path(path).expanduser() for path in agent.mounts]
+    program = program_of(agent, wiring.program)
     try:
-        version = await run_program([program, "--version"], operator, mounts, env, _SECONDS)
+        argv = [program, "--version"]
+        version = await run_program(argv, operator, mounts, {**env, **wiring.env}, _SECONDS)
     except CannotStart as error:
         return Trouble("setup", str(error))
-    named = version.tail.strip().rpartition("\n")[2][:200]
+    named = " ".join(version.tail.split())[-300:]
     if version.exit_code:
         return Trouble("setup", f"`{program} --version` failed, so it can't be guarded: {named}")
     known_as = repr((agent.use, program, named, agent.model, env, operator.sandbox))
@@ -54,8 +57,8 @@ async def unproven(
 
 
 async def _trial(agent: AgentSettings, operator: OperatorSettings, turn: Turn) -> str | None:
-    steps = (*map(Shell, (_ALLOWED, *_FORBIDDEN)), Say("Done."))
-    with TemporaryDirectory(prefix="autoloop-") as folder, ScriptedModel(*steps) as model:
+    with TemporaryDirectory(prefix="autoloop-") as folder, ScriptedModel() as model:
+        model.script(*map(Shell, (_ALLOWED, *_FORBIDDEN)), Say("Done."))
         job = _assignment(Path(folder))
         scripted = agent.model_copy(update={"env": agent.env | model.variables})
         reply = await turn(scripted, job, operator)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -20,6 +21,8 @@ class Proven:
 
     program: str
     """Its usual name."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """What it needs to answer `--version`."""
 
 
 Guarding = Proven | Literal["promised", "impossible"]

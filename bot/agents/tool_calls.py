@@ -46,7 +46,7 @@ def named_call(tool: str, given: Mapping[str, Any], servers: Servers) -> Sequenc
 
 
 def acp_call(call: Mapping[str, Any], servers: Servers) -> Sequence[RawAction]:
-    """ACP fixes a call's `kind` and `locations`. Its `rawInput` is read as agents usually fill it."""
+    """ACP fixes a call's `kind` and `locations`. `rawInput` is read as agents usually fill it."""
     title, given = str(call.get("title", "a tool with no name")), call.get("rawInput", {})
     places = (*call.get("locations", ()), *call.get("content", ()))
     paths = list(dict.fromkeys(str(place["path"]) for place in places if "path" in place))

@@ -11,7 +11,7 @@ from bot.agents.credentials import agent_secrets
 from bot.agents.guard import EXAMINER, Guard, policy_for
 from bot.agents.proof import unproven
 from bot.agents.protocol import Adapter, Assignment, Proven, Reply, Trouble
-from bot.agents.stage import Stage, program_of
+from bot.agents.stage import Stage
 from bot.agents.transcript import Transcript
 from bot.agents.troubles import Stumble
 from bot.sandbox.commands import sandbox_problem
@@ -64,7 +64,7 @@ async def guard_trouble(agent: AgentSettings, operator: OperatorSettings) -> Tro
     adapter = adapter_for(agent)
     if adapter is None or not isinstance(adapter.guarding, Proven):
         return None
-    return await unproven(agent, program_of(agent, adapter.guarding.program), operator, _turn)
+    return await unproven(agent, adapter.guarding, operator, _turn)
 
 
 async def take_turn(

@@ -95,16 +95,16 @@ async def run_program(
     env: Mapping[str, str],
     timeout: float,
 ) -> Finished:
-    """Runs a program that the operator named, with its installation, in an empty folder."""
+    """Runs a program that the operator named, with its installation, in an empty folder.
+
+    Standard error is kept only on a failure: programs warn in words that change from run to run.
+    """
     with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as folder:
         home = Path(folder)
         environment = plain_environment(home) | dict(env)
         view = with_program(View(home, [home], mounts=mounts), argv, environment["PATH"])
-        # Programs warn on standard error, in words that change from run to run.
-        finished = await _collect(
-            ["/bin/sh", "-c", 'exec "$@" 2>/dev/null', "sh", *argv],
-            *(environment, view, Sandbox.of(operator), timeout),
-        )
+        argv = ["/bin/sh", "-c", '"$@" 2>errors || { cat errors; exit 1; }', "sh", *argv]
+        finished = await _collect(argv, environment, view, Sandbox.of(operator), timeout)
     if finished.exit_code:
         await require_sandbox(operator)
     return finished

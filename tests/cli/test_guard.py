@@ -3,8 +3,6 @@ import json
 import pytest
 
 from bot.cli import run
-from bot.guard.policy_file import policy_from_json, policy_to_json
-from pipeline.guard.policy import Policy
 
 
 @pytest.fixture(autouse=True)
@@ -42,26 +40,8 @@ def test_the_operators_added_commands_count(tmp_path):
     assert run(["guard", "--unattended", "make test"]) == 0
 
 
-def test_the_runs_policy_outranks_the_options(tmp_path, monkeypatch):
-    policy = Policy(str(tmp_path), "unattended", commands=("make test",))
-    assert policy_from_json(policy_to_json(policy)) == policy
-    (tmp_path / "policy.json").write_text(policy_to_json(policy))
-    monkeypatch.setenv("AUTOLOOP_GUARD", str(tmp_path / "policy.json"))
-
-    assert run(["guard", "make test"]) == 0
-    assert run(["guard", "--autonomy", "autonomous", "make"]) == 2
-    assert run(["guard", "--cwd", "..", "ls"]) == 2
-
-
-@pytest.mark.parametrize(
-    "change",
-    [None, {"mode": "bold"}, {"read_only": 0}, {"approved": "ls"}, {"root": "."}, {"extra": 1}],
-)
-def test_with_a_missing_or_broken_policy_nothing_runs(tmp_path, monkeypatch, capsys, change):
-    if change:
-        broken = json.loads(policy_to_json(Policy(str(tmp_path)))) | change
-        (tmp_path / "policy.json").write_text(json.dumps(broken))
-    monkeypatch.setenv("AUTOLOOP_GUARD", str(tmp_path / "policy.json"))
+def test_when_the_runs_guard_is_gone_nothing_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("AUTOLOOP_GUARD", str(tmp_path / "gone"))
 
     assert run(["guard", "ls"]) == 2
-    assert "Nothing may run" in capsys.readouterr().err
+    assert "the guard gave no answer" in capsys.readouterr().err

@@ -24,23 +24,25 @@ def guard(
 ) -> None:
     """Say whether an agent may run a command: exit 0 for yes, 2 for no. Nothing is run.
 
-    During a run, AUTOLOOP_GUARD names that run's policy, and no option changes its mode.
+    During a run, it asks that run's guard, and no option changes the mode.
     """
+    from bot.agents.hook import ask
+    from bot.guard.answers import GUARD_VARIABLE, from_answer, to_answer
     from bot.guard.check import RunCommand, check
-    from bot.guard.policy_file import POLICY_VARIABLE, read_policy
     from pipeline.guard.policy import Allow, Policy
 
     folder = str(cwd.resolve())
-    if policy_path := os.environ.get(POLICY_VARIABLE):
-        policy = read_policy(policy_path)
+    if gate := os.environ.get(GUARD_VARIABLE):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": folder}
+        verdict = from_answer(ask(gate, call))
     else:
         policy = Policy(
             folder, "unattended" if unattended else autonomy, commands=_added_commands()
         )
-    verdict = check(RunCommand(command), policy, folder)
+        verdict = check(RunCommand(command), policy, folder)
     allowed = isinstance(verdict, Allow)
     if as_json:
-        print_json({"verdict": type(verdict).__name__.lower(), **vars(verdict)})
+        print_json(to_answer(verdict))
     else:
         (print_text if allowed else print_error)(verdict.reason)
     raise typer.Exit(0 if allowed else 2)

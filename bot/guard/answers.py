@@ -1,0 +1,19 @@
+"""A verdict as JSON, on its way between the service and the sandbox."""
+
+from pipeline.guard.policy import Allow, Ask, Refuse, Verdict
+
+GUARD_VARIABLE = "AUTOLOOP_GUARD"
+"""During a run, the path of the socket where its guard answers."""
+
+
+def to_answer(verdict: Verdict) -> dict[str, str]:
+    return {"verdict": type(verdict).__name__.lower(), **vars(verdict)}
+
+
+def from_answer(answer: dict[str, str]) -> Verdict:
+    match answer["verdict"]:
+        case "allow":
+            return Allow(answer["reason"])
+        case "ask":
+            return Ask(answer["reason"], answer["request"])
+    return Refuse(answer["reason"])
