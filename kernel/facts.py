@@ -51,6 +51,7 @@ class RunStarted(RunFact, tag="run.started"):
 
 
 class AttemptEnded(RunFact):
+    attempt: int
     spent: Spent
 
 

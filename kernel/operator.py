@@ -13,6 +13,7 @@ from kernel.turn import Turn
 
 STREAM = "operator"
 EVERYTHING = "everything"
+SELF = "autoloop"
 
 
 class Service(Topic, tag="topic.service"):
@@ -122,7 +123,7 @@ class OperatorProcess:
                 turn.record(None, Resumed(scope, by))
             case AgentUnusable(agent=agent, cause=cause):
                 if (scope := agent_scope(agent)) not in turn.own.by_scope:
-                    turn.record(None, Paused(scope, "autoloop", cause))
+                    turn.record(None, Paused(scope, SELF, cause))
                     options = ("It is mended: go on", "Leave it paused")
                     question = Question(
                         f"The agent {agent} can't run, and is paused", cause, options

@@ -36,17 +36,18 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
         return
     thread, run = found
     turn.hops = run.hops
+    attempt = (thread.name, run.number, run.attempt, ended.spent)
     match ended.result:
         case Trouble(kind="session_gone") if thread.session:
-            turn.record(thread.topic, facts.SessionLost(thread.name, run.number, ended.spent))
+            turn.record(thread.topic, facts.SessionLost(*attempt))
         case Trouble(kind="credentials" | "setup", cause=cause):
-            failed = facts.RunFailed(thread.name, run.number, ended.spent, cause, counted=False)
+            failed = facts.RunFailed(*attempt, cause, counted=False)
             turn.record(thread.topic, failed)
             turn.send(operator.STREAM, operator.AgentUnusable(run.job.agent, cause))
         case Trouble(cause=cause):
             _fail(turn, thread, run, ended, cause)
         case Unreadable(problem=problem) if ended.session and run.rewrites < REWRITES:
-            asked = facts.RewriteAsked(thread.name, run.number, ended.spent, problem, ended.session)
+            asked = facts.RewriteAsked(*attempt, problem, ended.session)
             turn.record(thread.topic, asked)
         case Unreadable(problem=problem) if run.job.needs_report:
             _fail(turn, thread, run, ended, problem)
@@ -67,7 +68,8 @@ def _take(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, receipt: R
     if run.job.needs_report and receipt.report is None and not receipt.asks:
         _fail(turn, thread, run, ended, f"The receipt has no result for the {run.job.task}.")
         return
-    done = facts.RunFinished(thread.name, run.number, ended.spent, run.job, receipt, ended.session)
+    attempt = (thread.name, run.number, run.attempt, ended.spent)
+    done = facts.RunFinished(*attempt, run.job, receipt, ended.session)
     turn.record(thread.topic, done)
     threads.let_next_run_go(turn, thread.name)
     for number, reason in receipt.resolves.items():
@@ -92,7 +94,9 @@ def _ask(turn: Turn[Any], thread: Thread, question: Question, alone: bool) -> No
 
 
 def _fail(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, error: Words) -> None:
-    turn.record(thread.topic, facts.RunFailed(thread.name, run.number, ended.spent, error))
+    turn.record(
+        thread.topic, facts.RunFailed(thread.name, run.number, run.attempt, ended.spent, error)
+    )
     failures = thread.failures + 1
     title = f"{thread.topic.title}: R{run.number} has failed {failures} times in a row"
     if failures >= retries.FAILURES_TO_STOP:

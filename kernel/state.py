@@ -117,6 +117,7 @@ class Thread(Record, tag="thread"):
     """A line of work with one session and one worktree, and one run at a time."""
 
     name: str
+    """No two streams use the same: its worktree and session files are found by it."""
     topic: Topic
     job: Job
     hops: int

@@ -1,5 +1,6 @@
 """Other people's text stays beside the log. Facts and state hold only its hash."""
 
+from collections.abc import Callable
 from hashlib import sha256
 
 from kernel.records import Record
@@ -13,6 +14,9 @@ class Text(Record, tag="text"):
 
 Words = str | Text
 """Something to show: a `str` is autoloop's own or the operator's, a `Text` anybody's."""
+
+Read = Callable[[Words], str]
+"""Takes words off the shelf, for whoever shows them to a person."""
 
 
 class Shelf:

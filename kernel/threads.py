@@ -30,6 +30,8 @@ class RunAgent(Effect, tag="run.agent"):
 class TidyThread(Effect, tag="thread.tidy"):
     """Remove the worktree and the session files of a thread that is over."""
 
+    attempts = 1  # By a retry, a new thread may have the name. Leftovers are swept later.
+
     thread: Thread
 
     @property

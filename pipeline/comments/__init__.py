@@ -1,0 +1,1 @@
+"""Comments on GitHub: commands come in by them, and questions go out as them."""

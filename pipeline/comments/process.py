@@ -1,0 +1,205 @@
+"""A repository's comments: who may give which command, and which stream gets it."""
+
+from dataclasses import field
+
+from kernel.cards import AnswerCard
+from kernel.records import Effect, Fact, Input, Record
+from kernel.state import Audience
+from kernel.text import Text
+from kernel.turn import Turn
+from pipeline import commands, places
+from pipeline.commands import Command
+from pipeline.comments.said import Commanded, Comment, accept, decline
+from pipeline.settings import BadSettings, Settings
+
+REPLIES_TO_A_STRANGER = 10
+"""In an hour and a repository. Each is a write, and GitHub allows an installation 500 an hour."""
+
+
+class CommentPosted(Input, tag="comment.posted"):
+    comment: Comment
+    commands: tuple[Command, ...]
+    words: Text | None = None
+    """A reporter's plain reply, which may answer a question."""
+    edited: bool = False
+
+
+class Vet(Effect, tag="comment.vet"):
+    posted: CommentPosted
+
+    @property
+    def key(self) -> str:
+        return f"vet/{self.posted.comment.id}/{self.posted.edited}"
+
+    @property
+    def lane(self) -> str:
+        return f"vet/{self.posted.comment.item.number}"
+
+
+class Asked(Record, tag="comment.asked"):
+    """A question that was put where the comment is."""
+
+    card: int
+    stream: str
+    audience: Audience
+    approval: bool
+    open: bool
+    answered_by: str | None = None
+
+
+class Vetted(Input, tag="comment.vetted"):
+    posted: CommentPosted
+    writer: bool
+    settings: Settings | BadSettings
+    questions: tuple[Asked, ...]
+    """Oldest first."""
+    busy: tuple[str, ...]
+    """The streams that have work under way there."""
+
+
+class Explain(Effect, tag="comment.explain"):
+    """Reply with what `why` tells."""
+
+    comment: Comment
+
+    @property
+    def key(self) -> str:
+        return f"explain/{self.comment.id}"
+
+
+class Help(Effect, tag="comment.help"):
+    comment: Comment
+
+    @property
+    def key(self) -> str:
+        return f"help/{self.comment.id}"
+
+
+class StrangerRefused(Fact, tag="comment.stranger_refused"):
+    by: str
+    hour: int
+
+
+class Refusals(Record, tag="comment.refusals"):
+    hour: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+class CommentsProcess:
+    initial = Refusals()
+
+    def evolve(self, own: Refusals, fact: Fact) -> Refusals:
+        if not isinstance(fact, StrangerRefused):
+            return own
+        counts = own.counts if own.hour == fact.hour else {}
+        return Refusals(fact.hour, {**counts, fact.by: counts.get(fact.by, 0) + 1})
+
+    def decide(self, turn: Turn[Refusals], input: Input) -> None:
+        match input:
+            case CommentPosted():
+                turn.order(Vet(input))
+            case Vetted(settings=settings) if settings.mode == "on":
+                _route(turn, input)
+
+    def react(self, turn: Turn[Refusals], fact: Fact) -> None:
+        pass
+
+
+def _route(turn: Turn[Refusals], vetted: Vetted) -> None:
+    posted = vetted.posted
+    if posted.edited:
+        _refuse(turn, vetted, "Commands in an edited comment don't run. Post a new comment.")
+        return
+    if not posted.commands:
+        for asked in vetted.questions:
+            if asked.open and _may_answer_as_reporter(posted.comment, asked):
+                _send_answer(turn, posted.comment, asked, None, posted.words)
+    for command in posted.commands:
+        if problem := _dispatch(turn, vetted, command):
+            _refuse(turn, vetted, problem)
+
+
+def _dispatch(turn: Turn[Refusals], vetted: Vetted, command: Command) -> str | None:
+    """Gives the reason if the command can't run."""
+    comment = vetted.posted.comment
+    match command:
+        case commands.Answer():
+            return _answer(turn, vetted, command)
+        case commands.Unclear(hint=hint):
+            return hint
+        case _ if not vetted.writer:
+            return "That command needs write access to this repository."
+        case commands.Help() | commands.Why():
+            accept(turn, comment, command)
+            turn.order(Help(comment) if isinstance(command, commands.Help) else Explain(comment))
+            return None
+    streams = _addressees(vetted, command)
+    if isinstance(streams, str):
+        return streams
+    for stream in streams:
+        turn.send(stream, Commanded(comment, command, vetted.settings))
+    return None
+
+
+def _addressees(vetted: Vetted, command: Command) -> tuple[str, ...] | str:
+    comment = vetted.posted.comment
+    item, on_pull_request = comment.item, comment.on_pull_request
+    deliveries = places.deliveries_stream(item.repo.id)
+    match command:
+        case commands.Deliver() | commands.Override():
+            return (deliveries,) if on_pull_request else "That works only on a pull request."
+        case commands.Triage():
+            return (
+                "That works only on an issue." if on_pull_request else (places.triage_stream(item),)
+            )
+        case commands.Stop() | commands.Retry():
+            # A delivery is the later stage, so on a mission's pull request it is what is meant.
+            found = (deliveries,) if deliveries in vetted.busy else vetted.busy
+            return found or "Nothing is under way here."
+        case _ if on_pull_request:
+            found = tuple(stream for stream in vetted.busy if stream.startswith("mission/"))
+            return found or "That works on an issue, or on a pull request that autoloop opened."
+    return (places.mission_stream(item),)
+
+
+def _answer(turn: Turn[Refusals], vetted: Vetted, answer: commands.Answer) -> str | None:
+    comment = vetted.posted.comment
+    meant = [asked for asked in vetted.questions if answer.card in (None, asked.card)]
+    still_open = [asked for asked in meant if asked.open]
+    if not meant:
+        return (
+            f"Q{answer.card} is no question here." if answer.card else "No question is open here."
+        )
+    if not still_open:
+        last = meant[-1]
+        how = f"was answered by {last.answered_by}" if last.answered_by else "is no longer open"
+        return f"Q{last.card} {how}."
+    if len(still_open) > 1:
+        names = ", ".join(f"Q{asked.card}" for asked in still_open)
+        return f"{names} are open. Say which, as in `/autoloop answer Q{still_open[0].card} 1`."
+    asked = still_open[0]
+    if not vetted.writer and not _may_answer_as_reporter(comment, asked):
+        return f"Answering Q{asked.card} needs write access to this repository."
+    _send_answer(turn, comment, asked, answer.choice, answer.text)
+    return None
+
+
+def _may_answer_as_reporter(comment: Comment, asked: Asked) -> bool:
+    return asked.audience == "reporter" and not asked.approval and comment.by == comment.reporter
+
+
+def _send_answer(
+    turn: Turn[Refusals], comment: Comment, asked: Asked, choice: int | None, text: Text | None
+) -> None:
+    index = None if choice is None else choice - 1
+    turn.send(asked.stream, AnswerCard(asked.card, comment.by, index, text, via=comment))
+
+
+def _refuse(turn: Turn[Refusals], vetted: Vetted, reason: str) -> None:
+    comment = vetted.posted.comment
+    if not vetted.writer:
+        hour = int(turn.now // 3600)
+        if turn.own.hour == hour and turn.own.counts.get(comment.by, 0) >= REPLIES_TO_A_STRANGER:
+            return
+        turn.record(None, StrangerRefused(comment.by, hour))
+    decline(turn, comment, reason)

@@ -1,0 +1,47 @@
+"""A question about an issue or a pull request is a comment there, whichever process asked it."""
+
+from typing import Any
+
+from kernel.facts import AnswerRefused, CardAnswered, CardOpened, CardResolved
+from kernel.records import Effect, Fact
+from kernel.state import Card, Question
+from kernel.turn import Turn
+from pipeline.comments.said import Comment, React, Reply
+from pipeline.places import Item
+
+
+class ShowQuestion(Effect, tag="comment.show_question"):
+    item: Item
+    card: Card
+    closing: CardAnswered | CardResolved | None = None
+
+    @property
+    def key(self) -> str:
+        return f"question/{self.card.number}"
+
+    @property
+    def lane(self) -> str:
+        return f"questions/{self.item.number}"  # so that they appear in the order asked
+
+
+class SayWhoAnswered(Effect, tag="comment.say_who_answered"):
+    comment: Comment
+    card: int
+
+    @property
+    def key(self) -> str:
+        return f"reply/{self.comment.id}/Q{self.card}"
+
+
+def show_questions(turn: Turn[Any], fact: Fact) -> None:
+    match fact:
+        case CardOpened(card=Card(topic=Item() as item, content=Question()) as card):
+            turn.order(ShowQuestion(item, card))
+        case CardAnswered(card=card) | CardResolved(card=card):
+            if isinstance(card.topic, Item) and isinstance(card.content, Question):
+                turn.order(ShowQuestion(card.topic, card, fact))
+            if isinstance(fact, CardAnswered) and isinstance(fact.via, Comment):
+                turn.order(React(fact.via))
+        case AnswerRefused(via=Comment() as comment):
+            late = SayWhoAnswered(comment, fact.card)
+            turn.order(late if fact.closed else Reply(comment, fact.problem))

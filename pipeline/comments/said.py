@@ -1,0 +1,66 @@
+"""A command on its way to the process that it concerns, and how that process responds."""
+
+from hashlib import sha256
+from typing import Any
+
+from kernel.records import Effect, Fact, Input, Record, Time
+from kernel.turn import Turn
+from pipeline.commands import Command
+from pipeline.places import Item
+from pipeline.settings import BadSettings, Settings
+
+
+class Comment(Record, tag="comment"):
+    item: Item
+    id: int
+    by: str
+    at: Time
+    on_pull_request: bool
+    reporter: str
+    """Who opened the issue or pull request."""
+
+
+class Commanded(Input, tag="comment.commanded"):
+    """Its author has write access. Whoever gets it calls `accept` or `decline`."""
+
+    comment: Comment
+    command: Command
+    settings: Settings | BadSettings
+
+
+class CommandAccepted(Fact, tag="command.accepted"):
+    comment: Comment
+    command: Command
+
+
+class CommandDeclined(Fact, tag="command.declined"):
+    comment: Comment
+    reason: str
+
+
+class React(Effect, tag="comment.react"):
+    comment: Comment
+
+    @property
+    def key(self) -> str:
+        return f"react/{self.comment.id}"
+
+
+class Reply(Effect, tag="comment.reply"):
+    comment: Comment
+    text: str
+    """autoloop's own words."""
+
+    @property
+    def key(self) -> str:
+        return f"reply/{self.comment.id}/{sha256(self.text.encode()).hexdigest()[:8]}"
+
+
+def accept(turn: Turn[Any], comment: Comment, command: Command) -> None:
+    turn.record(comment.item, CommandAccepted(comment, command))
+    turn.order(React(comment))
+
+
+def decline(turn: Turn[Any], comment: Comment, reason: str) -> None:
+    turn.record(comment.item, CommandDeclined(comment, reason))
+    turn.order(Reply(comment, reason))

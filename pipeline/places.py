@@ -1,0 +1,56 @@
+"""Repositories, and the issues and pull requests in them."""
+
+from typing import Literal
+
+from kernel.records import Input, Record, Topic
+
+
+class Repo(Record, tag="repo"):
+    id: int
+    """What state is keyed by: a rename or a transfer changes the rest."""
+    name: str
+    """`owner/name`."""
+    installation: int
+
+
+class Item(Topic, tag="topic.item"):
+    """An issue or a pull request."""
+
+    repo: Repo
+    number: int
+
+    @property
+    def subject(self) -> str:
+        return item_subject(self.repo.id, self.number)
+
+    @property
+    def title(self) -> str:
+        return f"{self.repo.name}#{self.number}"
+
+
+class Steer(Input, tag="item.steer"):
+    """The operator's `stop` or `retry`, for each stream that has dealt with the item."""
+
+    number: int
+    wish: Literal["stop", "retry"]
+    by: str
+
+
+def item_subject(repo_id: int, number: int) -> str:
+    return f"{repo_id}#{number}"
+
+
+def comments_stream(repo_id: int) -> str:
+    return f"comments/{repo_id}"
+
+
+def deliveries_stream(repo_id: int) -> str:
+    return f"deliveries/{repo_id}"
+
+
+def triage_stream(item: Item) -> str:
+    return f"triage/{item.subject}"
+
+
+def mission_stream(item: Item) -> str:
+    return f"mission/{item.subject}"
