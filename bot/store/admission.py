@@ -1,0 +1,99 @@
+"""Offering queued runs to the kernel, with the counts that span streams."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, cast
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select
+
+from bot.store.codec import decode
+from bot.store.envelopes import Envelope
+from bot.store.indexes import ATTEMPTS, RUNS
+from bot.store.transaction import Transaction
+from kernel import operator
+from kernel.budgets import DAY, HOUR, Day, Limits, Offer, Usage, has_slot
+from kernel.records import Time
+from kernel.state import Job
+
+BATCH = 50
+"""Offers in one transaction, so that webhooks never wait long behind them."""
+
+_RUN = select(RUNS.c.number, RUNS.c.stream, RUNS.c.job, RUNS.c.lane, RUNS.c.priority)
+
+
+def next_run(connection: Connection, limits: Limits, now: Time) -> Row[*tuple[Any, ...]] | None:
+    """A run whose hold is over, or else the first queued one that has a free slot."""
+    released = _RUN.where(RUNS.c.state == "held", RUNS.c.due <= now).order_by(RUNS.c.due)
+    if row := connection.execute(released.limit(1)).first():
+        return row
+    firsts = sorted(_first_of_each_lane(connection), key=lambda row: (row.priority, row.number))
+    for row in firsts:
+        job = decode(row.job)
+        if has_slot(job, limits, Usage(*_active(connection, job))):
+            return row
+    return None
+
+
+def offer_queued(transaction: Transaction, limits: Limits) -> bool:
+    """True if there may be more to offer."""
+    for _ in range(BATCH):
+        row = next_run(transaction.connection, limits, transaction.now)
+        if row is None or not _offer(transaction, row, limits):
+            return False
+    return True
+
+
+def offer_held(transaction: Transaction, limits: Limits, after: int) -> int | None:
+    """Offer runs that a budget or a pause holds. Gives the number to go on after, if any."""
+    held = _RUN.where(RUNS.c.state == "held", RUNS.c.held.in_(("budget", "pause")))
+    page = held.where(RUNS.c.number > after).order_by(RUNS.c.number).limit(BATCH)
+    rows = transaction.connection.execute(page).all()
+    for row in rows:
+        _offer(transaction, row, limits)
+    return rows[-1].number if len(rows) == BATCH else None
+
+
+def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits) -> bool:
+    pauses = cast(operator.Pauses, transaction.state(operator.STREAM).own).by_scope
+    usage = _usage(transaction.connection, decode(row.job), transaction.now)
+    offer = Offer(row.number, limits, usage, pauses)
+    outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs"))
+    transaction.flush()
+    return bool(outcome.facts)
+
+
+def _first_of_each_lane(connection: Connection) -> Iterator[Row[*tuple[Any, ...]]]:
+    """One index look-up a lane, however many runs are queued."""
+    in_turn = _RUN.where(RUNS.c.state == "queued").order_by(RUNS.c.lane, RUNS.c.priority, "number")
+    lane = ""
+    while row := connection.execute(in_turn.where(RUNS.c.lane > lane).limit(1)).first():
+        yield row
+        lane = row.lane
+
+
+def _active(connection: Connection, job: Job) -> tuple[int, int]:
+    rows = connection.execute(select(RUNS.c.agent, RUNS.c.group).where(RUNS.c.state == "active"))
+    counts: Counter[str] = Counter()
+    for agent, group in rows:
+        counts.update(agent=agent == job.agent, group=group is not None and group == job.group)
+    return counts["agent"], counts["group"]
+
+
+def _usage(connection: Connection, job: Job, now: Time) -> Usage:
+    def today(*only: ColumnElement[bool]) -> Day:
+        totals = select(func.count(), func.coalesce(func.sum(ATTEMPTS.c.usd), 0.0))
+        since_midnight = ATTEMPTS.c.at >= now // DAY * DAY
+        return Day(*connection.execute(totals.where(since_midnight, *only)).one())
+
+    def last_hour(column: ColumnElement[Any], who: str | None) -> tuple[Time, ...]:
+        starts = select(ATTEMPTS.c.at).where(ATTEMPTS.c.at > now - HOUR, ~ATTEMPTS.c.sweep)
+        in_order = starts.where(column == who).order_by(ATTEMPTS.c.at)
+        return tuple(connection.scalars(in_order)) if who else ()
+
+    return Usage(
+        *_active(connection, job),
+        everyone=today(),
+        strangers=today(ATTEMPTS.c.stranger.is_not(None)) if job.stranger else Day(),
+        repo_starts=last_hour(ATTEMPTS.c.repo, job.repo),
+        author_starts=last_hour(ATTEMPTS.c.stranger, job.stranger),
+    )

@@ -1,0 +1,1 @@
+"""Alembic's migrations. `script/migration` drafts the next one."""

@@ -1,0 +1,73 @@
+"""Effects that were ordered and are not done yet."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select
+
+from bot.store.codec import decode, encode
+from bot.store.envelopes import Claim
+from bot.store.tables import EFFECTS
+from kernel.records import Time
+from kernel.turn import Order
+
+_KEYED = (EFFECTS.c.stream == bindparam("in_stream"), EFFECTS.c.key == bindparam("with_key"))
+_FIND = select(EFFECTS.c.id, EFFECTS.c.due, EFFECTS.c.revision).where(*_KEYED)
+_DROP = EFFECTS.delete().where(*_KEYED)
+_CHANGE = EFFECTS.update().where(EFFECTS.c.id == bindparam("with_id"))
+
+
+def place(connection: Connection, id: int, stream: str, order: Order, cause: int | None) -> None:
+    """Add the effect under `id`, or replace the one that waits under the same key."""
+    effect = order.effect
+    found = connection.execute(_FIND, {"in_stream": stream, "with_key": effect.key}).first()
+    row = {"data": encode(effect), "attempt": order.attempt, "hops": order.hops, "cause": cause}
+    if found is None:
+        names = {"id": id, "stream": stream, "key": effect.key, "lane": effect.lane}
+        new = {"due": order.due, "revision": 1, "settled": 0}
+        connection.execute(EFFECTS.insert(), row | names | new)
+    elif order.attempt == 1:  # A retry never replaces what was ordered since.
+        again = {"due": min(order.due, found.due), "revision": found.revision + 1}
+        connection.execute(_CHANGE, row | again | {"with_id": found.id})
+
+
+def cancel(connection: Connection, stream: str, key: str) -> None:
+    connection.execute(_DROP, {"in_stream": stream, "with_key": key})
+
+
+def settle(connection: Connection, claim: Claim) -> bool:
+    """Take an effect's result, unless the effect was cancelled or already has one."""
+    this = EFFECTS.c.id == claim.id
+    done = EFFECTS.delete().where(this, EFFECTS.c.revision == claim.revision)
+    if connection.execute(done).rowcount:
+        return True
+    ordered_again = EFFECTS.update().where(this, EFFECTS.c.settled < claim.revision)
+    return bool(connection.execute(ordered_again.values(settled=claim.revision)).rowcount)
+
+
+def postpone(connection: Connection, claim: Claim, until: Time) -> None:
+    connection.execute(_CHANGE, {"with_id": claim.id, "due": until})
+
+
+def due(connection: Connection, now: Time, besides: Collection[int], limit: int) -> list[Claim]:
+    waiting = select(EFFECTS).where(EFFECTS.c.due <= now, EFFECTS.c.id.not_in(besides))
+    rows = connection.execute(waiting.order_by(EFFECTS.c.due, EFFECTS.c.id).limit(limit))
+    return [claim_of(row) for row in rows]
+
+
+def next_due(connection: Connection, after: Time) -> Time | None:
+    found: Time | None = connection.scalar(
+        select(func.min(EFFECTS.c.due)).where(EFFECTS.c.due > after)
+    )
+    return found
+
+
+def still_ordered(connection: Connection, ids: Collection[int]) -> set[int]:
+    return set(connection.scalars(select(EFFECTS.c.id).where(EFFECTS.c.id.in_(ids))))
+
+
+def claim_of(row: Row[*tuple[Any, ...]]) -> Claim:
+    effect = decode(row.data)
+    return Claim(
+        row.id, row.revision, row.stream, effect, row.attempt, row.hops, row.cause, row.due
+    )

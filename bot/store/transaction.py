@@ -1,0 +1,159 @@
+"""The one transaction: dedupe key, facts, state, indexes and effects, all or nothing."""
+
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from bot.store import outbox
+from bot.store.codec import decode, encode
+from bot.store.database import upsert
+from bot.store.envelopes import Envelope, Logic, Outcome
+from bot.store.projection import Logged, Pending, Put
+from bot.store.tables import COUNTERS, FACTS, INPUTS, STREAMS, TEXTS
+from kernel.loop import decide, initial_state
+from kernel.records import Input, Time
+from kernel.state import State
+from kernel.turn import Cancel, Context, Turn, evolve
+
+_STATE = select(STREAMS.c.state).where(STREAMS.c.name == bindparam("name"))
+_EARLIER = select(INPUTS.c.number).where(
+    INPUTS.c.stream == bindparam("stream"), INPUTS.c.key == bindparam("key")
+)
+
+
+def load_state(connection: Connection, logic: Logic, stream: str) -> State:
+    data = connection.scalar(_STATE, {"name": stream})
+    state: State = decode(data) if data else initial_state(logic.process_of(stream))
+    return state
+
+
+class Transaction:
+    def __init__(self, connection: Connection, logic: Logic, now: Time) -> None:
+        self.connection, self.now = connection, now
+        self._logic = logic
+        # The lock on this row puts writers in order, so numbers have no gaps and never go back.
+        self._stored = connection.execute(select(COUNTERS).with_for_update()).one()._asdict()
+        self._next = dict(self._stored)
+        self._states: dict[str, State] = {}
+        self._changed: set[str] = set()
+        self._keys: dict[tuple[str, str | None], int] = {}
+        self._inputs: list[dict[str, Any]] = []
+        self._facts: list[dict[str, Any]] = []
+        self._rows = Pending()
+
+    def state(self, stream: str) -> State:
+        if stream not in self._states:
+            self._states[stream] = load_state(self.connection, self._logic, stream)
+        return self._states[stream]
+
+    def apply(self, envelope: Envelope) -> Outcome:
+        """Decide an input, and then each input that it sends on."""
+        if envelope.settles and not outbox.settle(self.connection, envelope.settles):
+            return Outcome(duplicate=True)
+        waiting: deque[Envelope] = deque()
+        outcomes = [self._apply_one(envelope, waiting)]
+        while waiting:
+            outcomes.append(self._apply_one(waiting.popleft(), waiting))
+        facts = tuple(fact for outcome in outcomes for fact in outcome.facts)
+        return replace(outcomes[0], facts=facts, ordered=any(each.ordered for each in outcomes))
+
+    def flush(self) -> None:
+        """Write what was gathered. Until then, queries don't see it."""
+        for table, rows in ((INPUTS, self._inputs), (FACTS, self._facts)):
+            if rows:
+                self.connection.execute(table.insert(), rows)
+                rows.clear()
+        while self._changed:
+            save_state(
+                self.connection, self._logic, name := self._changed.pop(), self._states[name]
+            )
+        self._rows.write(self.connection)
+        if self._next != self._stored:
+            self.connection.execute(COUNTERS.update(), self._next)
+            self._stored = dict(self._next)
+
+    def _apply_one(self, envelope: Envelope, waiting: deque[Envelope]) -> Outcome:
+        stream, input = envelope.stream, envelope.input
+        if input is None:
+            return Outcome()
+        if earlier := self._earlier(envelope):
+            return Outcome(earlier, duplicate=True)
+        numbers = self._next["input"], self._next["run"], self._next["card"]
+        context = Context(stream, self.now, *numbers, envelope.hops)
+        process = self._logic.process_of(stream)
+        turn = decide(process, self.state(stream), input, context, self._logic.followers)
+        self._next["run"], self._next["card"] = turn.next_run, turn.next_card
+
+        # A result that only leads to another look is not worth a row.
+        acted = turn.orders or turn.messages
+        kept = turn.entries or (acted and not envelope.settles)
+        event = self._keep_input(envelope, input) if kept else None
+        cause = event or envelope.cause
+        self._keep_facts(turn)
+        self._keep_texts(envelope, turn)
+        for order in turn.orders:
+            if isinstance(order, Cancel):
+                outbox.cancel(self.connection, stream, order.key)
+            else:
+                outbox.place(self.connection, self._number("effect"), stream, order, cause)
+        waiting.extend(
+            Envelope(m.stream, m.input, envelope.origin, m.key, envelope.texts, m.hops, cause)
+            for m in turn.messages
+        )
+        facts = tuple(entry.fact for entry in turn.entries)
+        return Outcome(event, facts=facts, ordered=bool(turn.orders))
+
+    def _earlier(self, envelope: Envelope) -> int | None:
+        if envelope.key is None:
+            return None
+        stream, key = envelope.stream, envelope.key
+        in_batch = self._keys.get((stream, key))
+        return in_batch or self.connection.scalar(_EARLIER, {"stream": stream, "key": key})
+
+    def _number(self, kind: str) -> int:
+        number: int = self._next[kind]
+        self._next[kind] += 1
+        return number
+
+    def _keep_input(self, envelope: Envelope, input: Input) -> int:
+        number = self._keys[envelope.stream, envelope.key] = self._number("input")
+        row = {
+            name: getattr(envelope, name) for name in ("stream", "key", "origin", "cause", "hops")
+        }
+        self._inputs.append(row | {"number": number, "tag": input.tag, "at": self.now})
+        return number
+
+    def _keep_facts(self, turn: Turn[Any]) -> None:
+        process, state = self._logic.process_of(turn.stream), self._states[turn.stream]
+        for entry in turn.entries:
+            fact = entry.fact
+            place = self._number("fact"), turn.stream, entry.subject, turn.event, self.now
+            row = dict(zip(("seq", "stream", "subject", "input", "at"), place, strict=True))
+            self._facts.append(
+                row | {"tag": fact.tag, "version": fact.version, "data": encode(fact)}
+            )
+            state = evolve(process, state, fact)
+            for projection in self._logic.projections:
+                for put in projection.project(Logged(*place, fact), state):
+                    self._rows.add(put)
+            self._states[turn.stream] = state
+            self._changed.add(turn.stream)
+
+    def _keep_texts(self, envelope: Envelope, turn: Turn[Any]) -> None:
+        """Only those that a fact or an effect refers to."""
+        if envelope.texts:
+            effects = [order.effect for order in turn.orders if not isinstance(order, Cancel)]
+            stored = "".join(map(encode, [*effects, *(entry.fact for entry in turn.entries)]))
+            for digest, body in envelope.texts.items():
+                if digest in stored:
+                    self._rows.add(Put(TEXTS, {"digest": digest, "body": body, "at": self.now}))
+
+
+def save_state(connection: Connection, logic: Logic, stream: str, state: State) -> None:
+    """A stream that has nothing to remember has no row."""
+    if state == initial_state(logic.process_of(stream)):
+        connection.execute(STREAMS.delete().where(STREAMS.c.name == stream))
+    else:
+        connection.execute(upsert(connection, STREAMS), {"name": stream, "state": encode(state)})
