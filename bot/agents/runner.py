@@ -1,0 +1,118 @@
+"""Doing a run: its errand sets up the workspace, the agent takes a turn, the receipt is read."""
+
+from __future__ import annotations
+
+import asyncio
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from bot.agents import prompt
+from bot.agents.data_file import write_data_file
+from bot.agents.errands import Preparation, Result
+from bot.agents.folders import output_file, thread_folder
+from bot.agents.protocol import Assignment, Reply
+from bot.agents.turn import can_resume, take_turn
+from bot.errors import Failure
+from bot.settings.rules import AgentSettings, Rules
+from bot.settings.values import did_you_mean
+from bot.store import queries
+from bot.workspace.folders import delete
+from kernel.facts import Spent
+from kernel.outcomes import RunEnded, Trouble
+from kernel.receipts import read_receipt
+from kernel.state import Session, Thread
+from kernel.text import Shelf
+from kernel.threads import RunAgent, TidyThread
+
+if TYPE_CHECKING:
+    from bot.runtime.service import Service
+
+_CARDS_SHOWN = 100
+
+
+def agent_problem(rules: Rules, name: str, repository: str | None) -> str | None:
+    """Why a repository can't use the agent of this name."""
+    agent = rules.agents.get(name)
+    if agent is None:
+        return f"The operator has no agent named `{name}`.{did_you_mean(name, rules.agents)}"
+    if repository and not agent.allows(repository):
+        return f"The operator's agent `{name}` is not open to {repository}: see its `repos`."
+    return None
+
+
+class Runner:
+    def __init__(self, service: Service) -> None:
+        self._service, self._home = service, service.operator.home
+
+    async def run(self, effect: RunAgent, shelf: Shelf) -> RunEnded:
+        service, thread, run = self._service, effect.thread, effect.run
+        job, rules = run.job, service.rules.current()
+        # A rule's `repo` is the operator's own choice, which `repos` doesn't limit.
+        if problem := agent_problem(rules, job.agent, None if job.rule else job.repo):
+            raise Failure(problem)
+        if (errand := service.errands.get(type(job.brief))) is None:
+            raise Failure("This work needs the GitHub App, which is not set up.")
+        agent, prepared = rules.agents[job.agent], await errand(job.brief, thread)
+        cards = await asyncio.to_thread(self._open_cards, thread)
+        assignment = self._assign(thread, agent, prepared)
+        await asyncio.to_thread(
+            write_data_file, assignment.context, thread, cards, prepared.data, service.store.text
+        )
+        reply = await take_turn(agent, assignment, service.operator)
+        resumable = reply.session if can_resume(agent) else None
+        return RunEnded(
+            run.number,
+            run.attempt,
+            await _result(reply, prepared, shelf),
+            Session(job.agent, resumable) if resumable else None,
+            Spent(reply.tokens_in, reply.tokens_out, reply.usd),
+            {stored.card.number: stored.stream for stored in cards},
+        )
+
+    async def tidy(self, effect: TidyThread, shelf: Shelf) -> None:
+        await self._service.worktrees.remove(effect.thread.name)
+        await delete(thread_folder(self._home, effect.thread.name))
+
+    def _assign(self, thread: Thread, agent: AgentSettings, prepared: Preparation) -> Assignment:
+        run, folder = thread.runs[0], thread_folder(self._home, thread.name)
+        goes_on = run.job.keep or run.answers or run.timers or run.unreadable
+        session = thread.session if goes_on else None
+        session_id = session.id if session and session.agent == run.job.agent else None
+        occasion = prompt.Occasion(
+            answered=bool(run.answers),
+            woken=bool(run.timers),
+            starting_over=bool(thread.decided) and session_id is None,
+            rewrite=run.unreadable is not None,
+        )
+        context = folder / "data" / "context.json"
+        writes = run.job.task in ("work", "rule")
+        assignment = Assignment(
+            run=run.number,
+            task=run.job.task,
+            prompt=prompt.build(prepared.task, prepared.report, context, occasion),
+            context=context,
+            cwd=prepared.cwd,
+            home=folder / f"home-{sha256(run.job.agent.encode()).hexdigest()[:8]}",
+            output=output_file(self._home, run.number),
+            access=agent.access if writes else "read",
+            session=session_id,
+            timeout=agent.timeout * 60,
+            visible=prepared.visible,
+            instructions=prepared.instructions,
+        )
+        return prepared.adjust(assignment) if prepared.adjust else assignment
+
+    def _open_cards(self, thread: Thread) -> list[queries.StoredCard]:
+        """Those that the agent is shown, and so may resolve: its group's, or else its own."""
+        store, group = self._service.store, thread.runs[0].job.group
+        if group:
+            return queries.open_cards(store, _CARDS_SHOWN, group)
+        about = queries.questions_about(store, thread.topic.subject)
+        return [each for each in about if each.open and each.card.thread == thread.name]
+
+
+async def _result(reply: Reply, prepared: Preparation, shelf: Shelf) -> Result | Trouble:
+    if reply.trouble:
+        return Trouble(reply.trouble.kind, shelf.put(reply.trouble.cause))
+    result = read_receipt(reply.message, shelf, prepared.read_report)
+    return await prepared.conclude(reply, result, shelf) if prepared.conclude else result

@@ -1,0 +1,13 @@
+"""`R12` and `Q12` as arguments."""
+
+import re
+
+from bot.errors import BadUsage
+
+_KINDS = {"R": "run", "Q": "card"}
+
+
+def number_of(letter: str, text: str) -> int:
+    if found := re.fullmatch(rf"{letter}?([0-9]{{1,18}})", text.strip().upper()):
+        return int(found[1])
+    raise BadUsage(f"{text!r} is not the id of a {_KINDS[letter]}. Write one like {letter}12.")

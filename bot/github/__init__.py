@@ -1,0 +1,1 @@
+"""GitHub: authentication, webhooks into inputs, observing, acting, and the wording of comments."""

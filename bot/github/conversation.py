@@ -1,0 +1,161 @@
+"""Comments on GitHub: hearing commands, vetting their authors, and replying."""
+
+import asyncio
+from collections.abc import Iterator
+
+from bot.github import shapes
+from bot.github.client import GitHub
+from bot.github.defuse import defuse_line
+from bot.github.errors import Refused
+from bot.github.hooks import Hook
+from bot.github.posting import keep_comment
+from bot.github.question_text import HELP, question_comment
+from bot.github.repo_settings import forget_absence, settings_of
+from bot.reports.why import stamp, story_of
+from bot.runtime.service import Service
+from bot.store import queries
+from bot.store.store import Store
+from kernel.facts import CardAnswered
+from kernel.state import Question
+from kernel.text import Shelf
+from kernel.turn import Message
+from pipeline.commands import own_words, parse_commands
+from pipeline.comments.process import Asked, CommentPosted, Explain, Help, Vet, Vetted
+from pipeline.comments.questions import SayWhoAnswered, ShowQuestion
+from pipeline.comments.said import Comment, React, Reply
+from pipeline.places import Item, comments_stream
+
+_CLOCKS_MAY_DIFFER = 5
+_LINES_EXPLAINED = 100
+
+
+def hear_comment(
+    store: Store, item: Item, issue: shapes.Issue, said: shapes.IssueComment, shelf: Shelf
+) -> Iterator[Message]:
+    """A comment counts once, whether a webhook brings it, or polling, or both."""
+    if said.user.is_bot:
+        return
+    by, reporter = said.user.login, issue.user.login
+    comment = Comment(item, said.id, by, said.created_at, issue.pull_request is not None, reporter)
+    edited = said.updated_at > said.created_at
+    if commands := parse_commands(said.body, shelf):
+        posted = CommentPosted(comment, commands, edited=edited)
+    elif by == reporter and (words := own_words(said.body)) and _awaits_reporter(store, comment):
+        posted = CommentPosted(comment, (), shelf.put(words))
+    else:
+        return
+    yield Message(comments_stream(item.repo.id), posted, f"comment/{said.id}")
+
+
+def _awaits_reporter(store: Store, comment: Comment) -> bool:
+    asked = _questions_before(store, comment)
+    return any(each.open and each.audience == "reporter" for each in asked)
+
+
+def _questions_before(store: Store, comment: Comment) -> tuple[Asked, ...]:
+    """A comment that reaches us late can't answer what was asked after it was written."""
+    return tuple(
+        Asked(
+            card=stored.card.number,
+            stream=stored.stream,
+            audience=question.audience,
+            approval=question.approval,
+            open=stored.open,
+            answered_by=_answerer(stored),
+        )
+        for stored in queries.questions_about(store, comment.item.subject)
+        if isinstance(question := stored.card.content, Question)
+        and stored.opened_at <= comment.at + _CLOCKS_MAY_DIFFER
+    )
+
+
+def _answerer(stored: queries.StoredCard | None) -> str | None:
+    if stored and isinstance(stored.closing, CardAnswered):
+        return defuse_line(stored.closing.answer.by, 100)
+    return None
+
+
+class Conversation:
+    def __init__(self, service: Service, github: GitHub) -> None:
+        self._service, self._github, self._store = service, github, service.store
+
+    def install(self) -> None:
+        self._service.listeners.append(self._listen)
+        performers = self._service.performers
+        performers.add(Vet, self._vet)
+        performers.add(React, self._react)
+        performers.add(Reply, self._reply)
+        performers.add(Help, self._help)
+        performers.add(Explain, self._explain)
+        performers.add(ShowQuestion, self._show_question)
+        performers.add(SayWhoAnswered, self._say_who_answered)
+
+    def _listen(self, hook: Hook, shelf: Shelf) -> Iterator[Message]:
+        payload = hook.payload
+        for each in filter(None, (payload.repository, *payload.repositories_added)):
+            if each.full_name.endswith("/.github"):
+                forget_absence(self._github, each.full_name.partition("/")[0])
+        if hook.event != "issue_comment" or payload.action not in ("created", "edited"):
+            return
+        if not ((item := hook.item) and payload.issue and payload.comment):
+            return
+        if payload.action == "created":
+            as_written = payload.comment.model_copy(update={"updated_at": 0})
+            yield from hear_comment(self._store, item, payload.issue, as_written, shelf)
+        elif _adds_a_command(payload.comment.body, payload.changes, shelf):
+            later = payload.comment.model_copy(update={"updated_at": float("inf")})
+            for message in hear_comment(self._store, item, payload.issue, later, shelf):
+                yield Message(message.stream, message.input, f"{message.key}/edited")
+
+    async def _vet(self, vet: Vet, shelf: Shelf) -> Vetted:
+        comment = vet.posted.comment
+        api = self._github.repo(comment.item.repo)
+        writer, settings = await asyncio.gather(api.can_write(comment.by), settings_of(api))
+
+        def look_up() -> tuple[tuple[Asked, ...], tuple[str, ...]]:
+            busy = (attendant(comment.item) for attendant in self._service.attendants)
+            return _questions_before(self._store, comment), tuple(filter(None, busy))
+
+        return Vetted(vet.posted, writer, settings, *await asyncio.to_thread(look_up))
+
+    async def _react(self, react: React, shelf: Shelf) -> None:
+        api, path = (
+            self._github.repo(react.comment.item.repo),
+            f"/issues/comments/{react.comment.id}",
+        )
+        try:
+            await api.write("POST", f"{path}/reactions", {"content": "+1"})
+        except Refused as refusal:
+            if refusal.status != 404:  # the comment was deleted
+                raise
+
+    async def _reply(self, reply: Reply, shelf: Shelf) -> None:
+        await self._post(reply.comment, reply.key, f"@{reply.comment.by} {reply.text}")
+
+    async def _help(self, help: Help, shelf: Shelf) -> None:
+        await self._post(help.comment, help.key, HELP)
+
+    async def _say_who_answered(self, late: SayWhoAnswered, shelf: Shelf) -> None:
+        who = _answerer(await asyncio.to_thread(queries.find_card, self._store, late.card))
+        how = f"was answered by {who}" if who else "is no longer open"
+        await self._post(late.comment, late.key, f"@{late.comment.by} Q{late.card} {how}.")
+
+    async def _explain(self, explain: Explain, shelf: Shelf) -> None:
+        story = await asyncio.to_thread(story_of, self._store, explain.comment.item.subject)
+        told = story[-_LINES_EXPLAINED:]
+        lines = (f"- `{stamp(each.at)}` {defuse_line(each.text, 500)}" for each in told)
+        await self._post(explain.comment, explain.key, "\n".join(lines))
+
+    async def _show_question(self, show: ShowQuestion, shelf: Shelf) -> None:
+        body = await asyncio.to_thread(question_comment, show.card, show.closing, self._store.text)
+        await keep_comment(self._github.repo(show.item.repo), show.item.number, show.key, body)
+
+    async def _post(self, comment: Comment, marker: str, body: str) -> None:
+        await keep_comment(self._github.repo(comment.item.repo), comment.item.number, marker, body)
+
+
+def _adds_a_command(body: str, changes: dict[str, object] | None, shelf: Shelf) -> bool:
+    match changes:
+        case {"body": {"from": str(before)}}:
+            return not set(parse_commands(body, shelf)) <= set(parse_commands(before, shelf))
+    return False

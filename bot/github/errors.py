@@ -1,0 +1,27 @@
+"""The ways in which GitHub says no."""
+
+from bot.errors import Failure
+from bot.runtime.performing import Expected, Hopeless
+
+
+class Refused(Failure):
+    def __init__(self, request: str, status: int, message: str) -> None:
+        super().__init__(f"GitHub answered {status} to {request}: {message}")
+        self.status, self.message = status, message
+
+
+class Denied(Refused, Hopeless):
+    """The request is wrong or not permitted, so it will be refused again."""
+
+
+class Unreachable(Failure):
+    """No answer came. A write may have had its effect all the same."""
+
+
+class Uninstalled(Expected):
+    def __init__(self, repository: str) -> None:
+        super().__init__(f"The App was uninstalled from {repository}, or is suspended there.")
+
+
+class TooLate(Failure):
+    """The request was not sent, because its deadline had passed."""

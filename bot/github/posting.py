@@ -1,0 +1,49 @@
+"""Writing comments and labels in ways that are safe to repeat."""
+
+from collections.abc import Iterable
+
+from bot.github import shapes
+from bot.github.errors import Refused
+from bot.github.repo_api import RepoApi, segment
+
+LONGEST_COMMENT = 65_000
+
+
+def marked(body: str, marker: str) -> str:
+    """`defuse` keeps other people's text from holding such a marker."""
+    return f"{body[:LONGEST_COMMENT]}\n\n<!-- autoloop:{marker} -->"
+
+
+def has_marker(body: str | None, marker: str) -> bool:
+    return (body or "").rstrip().endswith(f"<!-- autoloop:{marker} -->")
+
+
+async def find_comment(api: RepoApi, number: int, marker: str) -> shapes.IssueComment | None:
+    """Only among the App's own: anybody can copy a marker."""
+    login = await api.github.login()
+    comments = await api.pages(f"/issues/{number}/comments", shapes.IssueComment)
+    return next((c for c in comments if c.user.login == login and has_marker(c.body, marker)), None)
+
+
+async def keep_comment(api: RepoApi, number: int, marker: str, body: str) -> str:
+    """Make the one comment with this marker say `body`, and give its link."""
+    body = marked(api.github.scrub(body), marker)
+    found = await find_comment(api, number, marker)
+    if found is None:
+        response = await api.write("POST", f"/issues/{number}/comments", {"body": body})
+        return shapes.IssueComment.model_validate_json(response.content).html_url
+    if found.body != body:
+        await api.write("PATCH", f"/issues/comments/{found.id}", {"body": body})
+    return found.html_url
+
+
+async def add_labels(api: RepoApi, number: int, labels: Iterable[str]) -> None:
+    await api.write("POST", f"/issues/{number}/labels", {"labels": list(labels)})
+
+
+async def remove_label(api: RepoApi, number: int, label: str) -> None:
+    try:
+        await api.write("DELETE", f"/issues/{number}/labels/{segment(label)}")
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise

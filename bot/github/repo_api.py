@@ -1,0 +1,137 @@
+"""One repository's part of the API. Paths are relative to it, as in `/pulls/7`."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import httpx
+
+from bot.github import shapes
+from bot.github.errors import Denied, Uninstalled
+from bot.github.reading import Reader
+from bot.github.transport import Grant, Request
+from bot.runtime.performing import Expected
+from bot.workspace.mirror import Remote
+from kernel.records import Time
+from pipeline.places import Repo
+
+if TYPE_CHECKING:
+    from bot.github.client import GitHub
+
+
+class _Permission(shapes.Shape):
+    permission: str
+
+
+def segment(name: str) -> str:
+    """A label, a branch or a login, as one part of a path."""
+    return quote(name, safe="").replace(".", "%2E") if name in (".", "..") else quote(name, safe="")
+
+
+class RepoApi(Reader):
+    def __init__(self, github: GitHub, repo: Repo) -> None:
+        super().__init__(self._send_here, github.cache, f"repo {repo.id}")
+        self.github, self.repo = github, repo
+
+    async def describe(self) -> shapes.Repository:
+        """Also notices a rename or a transfer, after which `repo` is the new one."""
+        found = await self.find("", shapes.Repository)
+        owner = self.repo.name.partition("/")[0].lower()
+        if (
+            not found
+            or found.id != self.repo.id
+            or not found.full_name.lower().startswith(f"{owner}/")
+        ):
+            await self._relocate()
+            return await self.get("", shapes.Repository)
+        self._move_to(replace(self.repo, name=found.full_name))
+        return found
+
+    async def can_write(self, login: str, trusted_apps: Collection[str] = ()) -> bool:
+        if login.endswith("[bot]"):
+            return login.removesuffix("[bot]").lower() in trusted_apps
+        found = await self.find(f"/collaborators/{segment(login)}/permission", _Permission)
+        return found is not None and found.permission in ("admin", "maintain", "write")
+
+    async def write(
+        self, method: str, path: str, body: object = None, deadline: Time | None = None
+    ) -> httpx.Response:
+        """Sent once, with a token for this repository alone, and with no secret in its body."""
+        self._refuse_in_shadow()
+        clean = _scrubbed(body, self.github.scrub)
+        return await self._send_here(Request(method, path, body=clean, deadline=deadline))
+
+    async def mutate(self, query: str, **variables: object) -> None:
+        """GraphQL, for the little that REST lacks."""
+        root = self.github.operator.github_api_url.removesuffix("/v3")  # Enterprise Server
+        response = await self.write(
+            "POST", f"{root}/graphql", {"query": query, "variables": variables}
+        )
+        if errors := response.json().get("errors"):
+            raise Denied("a GraphQL mutation", 422, str(errors[0].get("message")))
+
+    def remote(self, repository: shapes.Repository, push: bool = False) -> Remote:
+        """For git. Each use gets a fresh token, which can't change workflows."""
+
+        async def mint() -> str:
+            level = "write" if push else "read"
+            return await self.github.token(Grant(self.repo.installation, self.repo.id, level))
+
+        async def token() -> str:
+            if push:
+                self._refuse_in_shadow()
+            minted: str = await self._wherever_it_is(mint)
+            return minted
+
+        return Remote(self.repo.id, repository.clone_url, token)
+
+    def _refuse_in_shadow(self) -> None:
+        if self.github.operator.shadow:
+            raise Expected("AUTOLOOP_SHADOW is set, so nothing is written to GitHub.")
+
+    async def _send_here(self, request: Request) -> httpx.Response:
+        async def send() -> httpx.Response:
+            whole = request.url.startswith(("https://", "http://"))
+            url = request.url if whole else f"/repos/{self.repo.name}{request.url}"
+            grant = Grant(self.repo.installation, None if request.method == "GET" else self.repo.id)
+            return await self.github.send(replace(request, url=url), grant)
+
+        response: httpx.Response = await self._wherever_it_is(send)
+        return response
+
+    async def _wherever_it_is(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        """A transfer looks like an uninstallation, until the new owner's installation is found."""
+        try:
+            return await attempt()
+        except Uninstalled:
+            await self._relocate()
+        return await attempt()
+
+    async def _relocate(self) -> None:
+        try:
+            found = await self.github.find_repo(self.repo.name)
+        except Uninstalled:
+            found = None
+        if found is None or found.id != self.repo.id:
+            raise Uninstalled(self.repo.name)
+        self._move_to(found)
+
+    def _move_to(self, repo: Repo) -> None:
+        if repo != self.repo:
+            self.github.moved.pop(repo, None)
+            self.github.moved[self.repo] = repo
+            self.repo = repo
+
+
+def _scrubbed(value: object, scrub: Callable[[str], str]) -> object:
+    match value:
+        case str():
+            return scrub(value)
+        case dict():
+            return {key: _scrubbed(item, scrub) for key, item in value.items()}
+        case list() | tuple():
+            return [_scrubbed(item, scrub) for item in value]
+    return value

@@ -1,0 +1,77 @@
+"""Fetching the settings in force for a repository, from its default branch and its owner's."""
+
+import asyncio
+from base64 import b64decode
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from bot.github.client import GitHub
+from bot.github.reading import Reader
+from bot.github.repo_api import RepoApi
+from bot.github.shapes import Shape
+from bot.settings.repository import SettingsFile, read_settings
+from kernel.records import Time
+from pipeline.settings import BadSettings, Settings
+
+NAMES = ("autoloop.yml", "autoloop.yaml")
+_SECONDS_ABSENT = 60
+
+# A 404 counts against the rate limit, and most owners have no `.github` repository.
+_absent_until: WeakKeyDictionary[GitHub, dict[str, Time]] = WeakKeyDictionary()
+_read_settings = lru_cache(maxsize=1024)(read_settings)
+
+
+class _Entry(Shape):
+    name: str
+    size: int = 0
+    content: str = ""
+
+
+class _Ambiguous(Exception):
+    pass
+
+
+async def settings_of(api: RepoApi) -> Settings | BadSettings:
+    settings: Settings | BadSettings
+    try:
+        own, inherited = await asyncio.gather(_file(api, "", api.repo.name), _inherited(api))
+        settings = _read_settings(own, inherited)
+    except _Ambiguous as error:
+        settings = BadSettings(str(error))
+    shadowed = api.github.operator.shadow and settings.mode == "on"
+    return replace(settings, mode="shadow") if shadowed else settings
+
+
+def forget_absence(github: GitHub, owner: str) -> None:
+    _absent_until.get(github, {}).pop(owner.lower(), None)
+
+
+async def _inherited(api: RepoApi) -> SettingsFile | None:
+    github, owner = api.github, api.repo.name.partition("/")[0]
+    absent, name = _absent_until.setdefault(github, {}), f"{owner}/.github"
+    if absent.get(owner.lower(), 0) > github.clock():
+        return None
+    found = await _file(github.installation(api.repo.installation), f"/repos/{name}", name)
+    if found is None:
+        absent[owner.lower()] = github.clock() + _SECONDS_ABSENT
+    return found
+
+
+async def _file(reader: Reader, root: str, repository: str) -> SettingsFile | None:
+    listing: Any = list[_Entry] | _Entry
+    entries = await reader.find(f"{root}/contents/.github", listing)
+    names = (
+        [each.name for each in entries if each.name in NAMES] if isinstance(entries, list) else []
+    )
+    if len(names) > 1:
+        raise _Ambiguous(f"{repository} has both {' and '.join(NAMES)} in .github. Keep one.")
+    if not names:
+        return None
+    file = await reader.get(f"{root}/contents/.github/{names[0]}", listing)
+    name = f"{repository}/.github/{names[0]}"
+    # GitHub leaves out the content of a file over 1 MB, which must not read as an empty one.
+    if not isinstance(file, _Entry) or (file.size and not file.content):
+        raise _Ambiguous(f"{name} is too large, or is not a file.")
+    return SettingsFile(name, b64decode(file.content))

@@ -1,0 +1,138 @@
+"""The fields that we use of what GitHub sends, in webhooks and in answers alike."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _seconds(value: object) -> object:
+    return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else value
+
+
+Moment = Annotated[float, BeforeValidator(_seconds)]
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Numbered(Shape):
+    id: Id
+
+
+class User(Shape):
+    # Logins stand in our own sentences, so they are held to the characters that GitHub allows.
+    login: str = Field(pattern=r"^[\w.-]{1,100}(\[bot\])?$")
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+GHOST = User(login="ghost")
+"""GitHub shows this in place of a deleted account, and the API sometimes null."""
+
+Someone = Annotated[User, BeforeValidator(lambda user: user or GHOST)]
+
+
+class App(Shape):
+    id: Id
+    slug: str = ""
+
+
+class Label(Shape):
+    name: str
+
+
+class RepositoryName(Shape):
+    id: Id
+    full_name: str = Field(pattern=r"^[\w.-]+/[\w.-]+$")
+
+
+class Repository(RepositoryName):
+    default_branch: str
+    clone_url: str
+    html_url: str
+    private: bool = False
+    archived: bool = False
+    allow_squash_merge: bool = True
+    allow_merge_commit: bool = True
+    allow_rebase_merge: bool = True
+
+
+class Posting(Shape):
+    """What issues and pull requests share."""
+
+    number: Id
+    title: str = ""
+    body: str | None = None
+    state: str = "open"
+    user: Someone = GHOST
+    labels: tuple[Label, ...] = ()
+    html_url: str = ""
+    created_at: Moment = 0
+    updated_at: Moment = 0
+
+    def has_label(self, name: str) -> bool:
+        return any(label.name.casefold() == name.casefold() for label in self.labels)
+
+
+class Issue(Posting):
+    pull_request: Shape | None = None
+    """Set if it is one: the issue routes return those too."""
+
+
+class BranchEnd(Shape):
+    ref: str
+    sha: Sha
+    repo: Numbered | None = None
+    """None for a fork that was deleted."""
+
+
+class Stack(Shape):
+    position: int = 1
+
+
+class PullRequest(Posting):
+    node_id: str = ""
+    head: BranchEnd
+    base: BranchEnd
+    draft: bool = False
+    merged_at: Moment | None = None
+    merged_by: User | None = None
+    merge_commit_sha: str | None = None
+    """Until it is merged, a trial merge that is on no branch."""
+    mergeable: bool | None = None
+    mergeable_state: str = "unknown"
+    maintainer_can_modify: bool = False
+    stack: Stack | None = None
+
+
+class IssueComment(Shape):
+    id: Id
+    body: str = ""
+    user: Someone = GHOST
+    html_url: str = ""
+    issue_url: str = ""
+    created_at: Moment = 0
+    updated_at: Moment = 0
+
+
+class IssueEvent(Shape):
+    id: Id
+    event: str
+    actor: Someone = GHOST
+    label: Label | None = None
+    created_at: Moment
+
+
+class Review(Shape):
+    id: Id
+    user: Someone = GHOST
+    state: str
+    body: str | None = None
+    commit_id: str | None = None

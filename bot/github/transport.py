@@ -1,0 +1,122 @@
+"""One request to GitHub: redirects, rate limits, and what a refusal means."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+import githubkit
+import httpx
+from githubkit.cache import MemCacheStrategy
+from githubkit.exception import RateLimitExceeded, RequestError, RequestFailed
+from githubkit.throttling import LocalThrottler
+
+from bot.github.errors import Denied, Refused, TooLate, Unreachable
+from bot.runtime.performing import Postponed
+from kernel.records import Time
+
+API_VERSION = "2022-11-28"
+"""In later ones, a pull request has no `merge_commit_sha`."""
+
+_READS_AT_ONCE = 50  # GitHub allows 100 requests at once. Writes must never queue behind reads.
+_MOST_REDIRECTS = 3
+_SECONDARY_LIMIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    """A path from the API's root, or a whole URL on the same host."""
+    params: Mapping[str, Any] | None = None
+    body: object = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    deadline: Time | None = None
+    """It is not sent after this."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a token is for."""
+
+    installation: int
+    repo: int | None = None
+    """None: all of the installation's. Such a token is used only to read."""
+    contents: str | None = None
+    """`read` or `write`: a token for git, which can do nothing else."""
+
+
+class Transport:
+    def __init__(self, api_url: str, clock: Callable[[], Time]) -> None:
+        # githubkit would repeat a POST after a 5xx, and turn one into a GET at a redirect.
+        self.kit = githubkit.GitHub(
+            base_url=api_url,
+            user_agent="autoloop",
+            timeout=20,
+            auto_retry=False,
+            follow_redirects=False,
+            http_cache=False,
+            cache_strategy=MemCacheStrategy(),
+            throttler=LocalThrottler(1000),
+        )
+        self._root, self._clock = httpx.URL(api_url), clock
+        self._reading = asyncio.Semaphore(_READS_AT_ONCE)
+        self._limited_until: dict[int | None, Time] = {}
+
+    async def send(self, request: Request, token: str, payer: int | None) -> httpx.Response:
+        """`payer` is the installation whose rate limit it counts against, or None for the App."""
+        url, params = request.url, request.params
+        for _ in range(_MOST_REDIRECTS + 1):
+            async with self._reading if request.method == "GET" else nullcontext():
+                response = await self._send_once(request, url, params, token, payer)
+            if not response.has_redirect_location:
+                return response
+            url, params = str(response.url.join(response.headers["location"])), None
+        raise Unreachable(f"GitHub keeps redirecting {request.method} {request.url}.")
+
+    async def _send_once(
+        self, request: Request, url: str, params: Any, token: str, payer: int | None
+    ) -> httpx.Response:
+        name, target = f"{request.method} {request.url}", httpx.URL(url)
+        if target.host and (target.scheme, target.netloc) != (self._root.scheme, self._root.netloc):
+            raise Unreachable(f"{name} leads to another host, which must not get our token.")
+        if request.deadline is not None and self._clock() > request.deadline:
+            raise TooLate(f"It was too late to send {name}.")
+        if (until := self._limited_until.get(payer, 0)) > self._clock():
+            raise Postponed(until)
+        ours = {"Authorization": f"Bearer {token}", "X-GitHub-Api-Version": API_VERSION}
+        headers = {**request.headers, **ours}
+        try:
+            answer = await self.kit.arequest(
+                request.method, url, params=params, json=request.body, headers=headers
+            )
+        except RateLimitExceeded as error:
+            raise self._hold(payer, error.retry_after.total_seconds()) from None
+        except RequestFailed as error:
+            raise self._refusal(name, error.response.raw_response, payer) from None
+        except RequestError as error:
+            cause = str(error.exc) or type(error.exc).__name__
+            raise Unreachable(f"GitHub gave no answer to {name}: {cause}") from None
+        response: httpx.Response = answer.raw_response
+        return response
+
+    def _refusal(self, name: str, response: httpx.Response, payer: int | None) -> Exception:
+        status, message = response.status_code, _message(response)
+        if status == 429 or (status == 403 and "rate limit" in message.lower()):
+            return self._hold(payer, _SECONDARY_LIMIT_SECONDS)
+        return (Denied if status in (400, 403, 410, 422) else Refused)(name, status, message)
+
+    def _hold(self, payer: int | None, seconds: float) -> Postponed:
+        until = self._limited_until[payer] = self._clock() + max(seconds, 1)
+        return Postponed(until)
+
+
+def _message(response: httpx.Response) -> str:
+    try:
+        body = response.json()
+        parts = [body.get("details") or body, *(body.get("errors") or ())]
+        said = (part.get("message", "") if isinstance(part, dict) else part for part in parts)
+        return " ".join(" ".join(map(str, said)).split())[:500]
+    except (ValueError, AttributeError, TypeError):
+        return response.reason_phrase

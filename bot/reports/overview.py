@@ -1,0 +1,61 @@
+"""The kernel's part of `status`: what waits for a person, what runs, what it has cost."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import func, select
+
+from bot.reports.sections import SHOWN, Section
+from bot.reports.views import card_view, iso, run_view
+from bot.store import queries
+from bot.store.indexes import ATTEMPTS, RUNS, RunRow
+from bot.store.store import Store
+from kernel.budgets import DAY
+
+
+def kernel_sections(store: Store) -> Iterator[Section]:
+    yield Section("pauses", "Paused", ("scope", "by", "reason", "until"), _pauses(store))
+    cards = [card_view(store, each) for each in queries.open_cards(store, SHOWN)]
+    yield Section("cards", "Waiting for a person", ("id", "kind", "subject", "title"), cards)
+    columns = ("id", "subject", "task", "agent", "state", "held", "until")
+    yield Section("runs", "Runs", columns, [run_view(store, row) for row in _unfinished(store)])
+    totals = ("agent", "repository", "runs", "usd", "cost_unknown")
+    yield Section("spending", "Spent today (UTC)", totals, spending(store))
+
+
+def spending(store: Store) -> list[dict[str, object]]:
+    """A cost that an agent didn't report is counted under `cost_unknown`, and never as zero."""
+    by = ATTEMPTS.c.agent, ATTEMPTS.c.repo
+    totals = select(*by, func.count(), func.sum(ATTEMPTS.c.usd), func.count(ATTEMPTS.c.usd))
+    today = totals.where(ATTEMPTS.c.at >= store.clock() // DAY * DAY).group_by(*by).order_by(*by)
+    with store.database.read() as connection:
+        rows = connection.execute(today).all()
+    return [
+        {
+            "agent": agent,
+            "repository": repo,
+            "runs": runs,
+            "usd": round(usd, 4) if priced else None,
+            "cost_unknown": runs - priced,
+        }
+        for agent, repo, runs, usd, priced in rows
+    ]
+
+
+def _pauses(store: Store) -> list[dict[str, object]]:
+    return [
+        {
+            "scope": pause.scope,
+            "by": pause.by,
+            "reason": store.text(pause.reason) if pause.reason else None,
+            "until": iso(pause.until),
+        }
+        for pause in store.pauses().values()
+        if pause.until is None or pause.until > store.clock()
+    ]
+
+
+def _unfinished(store: Store) -> list[RunRow]:
+    found: list[RunRow] = []
+    for state in ("active", "held", "queued"):
+        found += queries.latest_runs(store, SHOWN - len(found), RUNS.c.state == state)
+    return found

@@ -1,0 +1,69 @@
+"""Runs and cards as plain data, the same wherever they are shown."""
+
+from datetime import UTC, datetime
+
+from bot.store.codec import decode
+from bot.store.indexes import RunRow
+from bot.store.queries import StoredCard
+from bot.store.store import Store
+from kernel import facts
+from kernel.records import Time
+from kernel.state import Question
+from kernel.text import Words
+
+
+def iso(at: Time | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def card_view(store: Store, stored: StoredCard) -> dict[str, object]:
+    card = stored.card
+    view: dict[str, object] = {
+        "card": card.number,
+        "id": f"Q{card.number}",
+        "kind": "notice",
+        "subject": card.topic.title,
+        "title": store.text(card.content.title),
+        "text": store.text(card.content.text),
+        "options": [],
+        "open": stored.open,
+        "opened_at": iso(stored.opened_at),
+    }
+    if isinstance(question := card.content, Question):
+        view |= {
+            "kind": "question",
+            "options": [store.text(option) for option in question.options],
+            "recommend": question.recommend,
+            "audience": question.audience,
+            "approval": question.approval,
+        }
+    return view
+
+
+def run_view(store: Store, row: RunRow) -> dict[str, object]:
+    return {
+        "run": row.number,
+        "id": f"R{row.number}",
+        "subject": row.title,
+        "task": row.task,
+        "rule": row.rule,
+        "agent": row.agent,
+        "state": row.state,
+        "held": row.held,
+        "until": iso(row.due),
+        "attempts": row.attempts,
+        "summary": store.text(words) if (words := _last_words(row)) else None,
+        "queued_at": iso(row.queued_at),
+        "finished_at": iso(row.ended_at),
+    }
+
+
+def _last_words(row: RunRow) -> Words | None:
+    match decode(row.last) if row.last else None:
+        case facts.RunFinished(receipt=receipt):
+            return receipt.conclusion
+        case facts.RunFailed(error=error):
+            return error
+        case facts.RunCancelled(reason=reason):
+            return reason
+    return None

@@ -1,0 +1,164 @@
+"""`why`: the facts about a subject as a story, each with the chain of inputs that led to it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import select
+
+from bot.errors import BadUsage, Failure
+from bot.features import features
+from bot.reports.views import card_view, iso, run_view
+from bot.store import names, queries
+from bot.store.projection import Logged
+from bot.store.store import Store
+from bot.store.tables import FACTS, INPUTS
+from kernel import facts
+from kernel.records import Fact, Time
+from pipeline.places import item_subject
+
+_LONGEST_CHAIN = 200
+_MOST_FACTS = 1000
+
+
+@dataclass(frozen=True)
+class Told:
+    seq: int
+    at: Time
+    fact: str
+    text: str
+    event: int
+    """The input that it was decided on."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    event: int
+    at: Time
+    input: str
+    origin: str
+    hops: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    subject: str
+    standing: Mapping[str, object]
+    story: list[Told]
+    causes: list[Cause]
+    """What led to its first fact, the earliest first."""
+
+    def view(self) -> dict[str, object]:
+        return {
+            **self.standing,
+            "subject": self.subject,
+            "facts": [vars(each) | {"at": iso(each.at)} for each in self.story],
+            "causes": [vars(each) | {"at": iso(each.at)} for each in self.causes],
+        }
+
+
+def stamp(at: Time) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def explain(store: Store, subject: str) -> Explanation:
+    """`OWNER/REPO#N`, `R12`, `Q12` or `E12`."""
+    if found := re.fullmatch(r"([RQE])([0-9]{1,18})", subject.strip().upper()):
+        about = {"R": _run, "Q": _card, "E": _event}[found[1]]
+        standing, event, logged = about(store, int(found[2]))
+        chain = _causes(store, event)
+        before = _decided_on(store, [cause.event for cause in chain])
+        return Explanation(found[0], standing, _tell(store, [*before, *logged]), chain)
+    key = find_item(store, subject)
+    story = story_of(store, key)
+    standings = (each.standing(store, key) for each in features() if each.standing)
+    standing = {name: value for each in standings for name, value in each.items()}
+    return Explanation(subject, standing, story, _causes(store, story[0].event) if story else [])
+
+
+def find_item(store: Store, name: str) -> str:
+    """The lasting subject of an issue or pull request that is given by name or link."""
+    form = r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)(?:#|/pull/|/issues/)([0-9]{1,18})/?"
+    if not (found := re.fullmatch(form, name.strip())):
+        raise BadUsage(f"{name!r} names nothing. Write OWNER/REPO#N, R12, Q12 or E12.")
+    with store.database.read() as connection:
+        ids = names.repo_ids(connection, found[1])
+    for subject in (item_subject(id, int(found[2])) for id in ids):
+        if store.history(subject, last=1):
+            return subject
+    raise Failure(f"Nothing is recorded about {found[1]}#{found[2]}.")
+
+
+def story_of(store: Store, subject: str) -> list[Told]:
+    """With the facts of subjects that belong to it, as an issue's do to its pull request."""
+    logged = store.history(subject)
+    links = [each.related for each in features() if each.related]
+    related = {other for entry in logged for link in links for other in link(entry.fact)}
+    for other in related - {subject}:
+        logged += store.history(other)
+    return _tell(store, logged)
+
+
+def sentence(store: Store, fact: Fact) -> str:
+    told = (each.narrate(fact, store.text) for each in features() if each.narrate)
+    return next((text for text in told if text is not None), fact.tag)
+
+
+def _tell(store: Store, logged: Iterable[Logged]) -> list[Told]:
+    in_order = sorted({entry.seq: entry for entry in logged}.items())
+    told = (Told(seq, e.at, e.fact.tag, sentence(store, e.fact), e.input) for seq, e in in_order)
+    return [each for each in told if each.text]
+
+
+_About = tuple[Mapping[str, object], int, list[Logged]]
+
+
+def _run(store: Store, number: int) -> _About:
+    if (row := queries.find_run(store, number)) is None:
+        raise Failure(f"There is no run R{number}.")
+    since = _since(store, row.subject, row.first_fact)
+    own = [e for e in since if isinstance(e.fact, facts.RunFact) and e.fact.run == number]
+    return run_view(store, row), own[0].input, _decided_on(store, [e.input for e in own])
+
+
+def _card(store: Store, number: int) -> _About:
+    if (stored := queries.find_card(store, number)) is None:
+        raise Failure(f"There is no card Q{number}.")
+    since = _since(store, stored.card.topic.subject, stored.first_fact)
+    own = [e for e in since if getattr(e.fact, "card", None) in (number, stored.card)]
+    return card_view(store, stored), own[0].input, _decided_on(store, [e.input for e in own])
+
+
+def _event(store: Store, number: int) -> _About:
+    if not _causes(store, number):
+        raise Failure(f"There is no event E{number}.")
+    reached, latest = [number], [number]
+    with store.database.read() as connection:
+        while latest and len(reached) < _LONGEST_CHAIN:
+            caused = select(INPUTS.c.number).where(INPUTS.c.cause.in_(latest))
+            latest = list(connection.scalars(caused.limit(_LONGEST_CHAIN)))
+            reached += latest
+    return {"event": number}, number, _decided_on(store, reached)
+
+
+def _since(store: Store, subject: str, seq: int) -> list[Logged]:
+    found = select(FACTS).where(FACTS.c.subject == subject, FACTS.c.seq >= seq)
+    return store.facts(found.order_by(FACTS.c.seq).limit(_MOST_FACTS))
+
+
+def _decided_on(store: Store, events: list[int]) -> list[Logged]:
+    return store.facts(select(FACTS).where(FACTS.c.input.in_(events)).limit(_MOST_FACTS))
+
+
+def _causes(store: Store, event: int) -> list[Cause]:
+    chain: list[Cause] = []
+    number: int | None = event
+    with store.database.read() as connection:
+        while number is not None and len(chain) < _LONGEST_CHAIN:
+            row = connection.execute(select(INPUTS).where(INPUTS.c.number == number)).first()
+            if row is None:
+                break
+            chain.append(Cause(row.number, row.at, row.tag, row.origin, row.hops))
+            number = row.cause
+    return chain[::-1]

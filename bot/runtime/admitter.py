@@ -1,0 +1,56 @@
+"""Starts queued runs as slots, budgets and pauses allow."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from bot.runtime.inbox import Inbox
+from bot.runtime.pulse import TICK, Pulse
+from bot.store import admission
+from bot.store.store import Store
+from kernel.budgets import Limits
+
+
+class Admitter:
+    def __init__(
+        self, store: Store, inbox: Inbox, limits: Callable[[], Limits], on_start: Callable[[], None]
+    ) -> None:
+        self.pulse = Pulse()
+        self._store, self._inbox, self._limits, self._on_start = store, inbox, limits, on_start
+        self._held_under: object = None
+
+    async def run(self) -> None:
+        await self.pulse.run(self._step)
+
+    def caught_up(self) -> bool:
+        """Whether held runs were offered under the limits and pauses that are now in force."""
+        return (self._limits(), self._store.pauses()) == self._held_under
+
+    async def _step(self) -> float:
+        limits = self._limits()
+        pauses, has_work = await asyncio.to_thread(self._read, limits)
+        if (limits, pauses) != self._held_under:
+            after: int | None = 0
+            while after is not None:
+                after = await self._inbox.write(partial(self._offer_held, limits, after))
+                self._on_start()
+            self._held_under = limits, pauses
+            return 0
+        if has_work:
+            more = await self._inbox.write(partial(self._offer_queued, limits))
+            self._on_start()
+            return 0 if more else TICK
+        return TICK
+
+    def _read(self, limits: Limits) -> tuple[object, bool]:
+        with self._store.database.read() as connection:
+            has_work = admission.next_run(connection, limits, self._store.clock()) is not None
+        return self._store.pauses(), has_work
+
+    def _offer_held(self, limits: Limits, after: int) -> int | None:
+        with self._store.transaction() as transaction:
+            return admission.offer_held(transaction, limits, after)
+
+    def _offer_queued(self, limits: Limits) -> bool:
+        with self._store.transaction() as transaction:
+            return admission.offer_queued(transaction, limits)

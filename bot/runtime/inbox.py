@@ -1,0 +1,60 @@
+"""The one writer. Inputs that arrive together share a transaction, and so one sync of the disk."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from bot.store.database import Unavailable
+from bot.store.envelopes import Envelope, Outcome
+from bot.store.store import Store
+
+T = TypeVar("T")
+_Waiting = tuple[Sequence[Envelope], "asyncio.Future[list[Outcome]]"]
+BATCH = 256
+
+
+class Inbox:
+    def __init__(self, store: Store) -> None:
+        self.on_commit: list[Callable[[Sequence[Outcome]], None]] = []
+        self._store = store
+        self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
+        self._writer = ThreadPoolExecutor(1, "writer")
+
+    async def submit(self, *envelopes: Envelope) -> list[Outcome]:
+        """Returns once they are all on disk. Raises `Unavailable` if none is."""
+        done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
+        self._waiting.put_nowait((envelopes, done))
+        return await done
+
+    async def write(self, work: Callable[[], T]) -> T:
+        """Run some other write between two batches."""
+        return await asyncio.get_running_loop().run_in_executor(self._writer, work)
+
+    async def run(self) -> None:
+        while True:
+            batch = [await self._waiting.get()]
+            while len(batch) < BATCH and not self._waiting.empty():
+                batch.append(self._waiting.get_nowait())
+            await self._commit(batch)
+
+    async def _commit(self, batch: list[_Waiting]) -> None:
+        envelopes = [envelope for group, _ in batch for envelope in group]
+        try:
+            outcomes = await self.write(lambda: self._store.commit(envelopes))
+        except Exception as error:
+            if len(batch) > 1 and not isinstance(error, Unavailable):
+                for one in batch:  # One bad input must not sink the others.
+                    await self._commit([one])
+            for _, done in batch:
+                if not done.done():
+                    done.set_exception(error)
+            return
+        rest = iter(outcomes)
+        for group, done in batch:
+            own = list(islice(rest, len(group)))
+            if not done.done():
+                done.set_result(own)
+        for listener in self.on_commit:
+            listener(outcomes)

@@ -1,0 +1,102 @@
+"""Doing one effect, and handing its result to the kernel."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from bot.errors import Failure
+from bot.runtime.inbox import Inbox
+from bot.store import outbox
+from bot.store.database import Unavailable
+from bot.store.envelopes import Claim, Envelope
+from bot.store.store import Store
+from kernel.records import Effect, Input, Time
+from kernel.retries import EffectFailed
+from kernel.text import Shelf, Text
+from kernel.timers import Later
+
+AnEffect = TypeVar("AnEffect", bound=Effect)
+Performer = Callable[[AnEffect, Shelf], Awaitable[Input | None]]
+Scrub = Callable[[str], str]
+
+log = logging.getLogger(__name__)
+
+
+class Postponed(Exception):
+    """Not now, as at a rate limit. No failure is counted."""
+
+    def __init__(self, until: Time) -> None:
+        self.until = until
+
+
+class Hopeless(Failure):
+    """Trying again can't help."""
+
+
+class Expected(Hopeless):
+    """Trying again can't help, and a person wanted it so."""
+
+
+class ScrubbingShelf(Shelf):
+    def __init__(self, scrub: Scrub) -> None:
+        super().__init__()
+        self._scrub = scrub
+
+    def put(self, body: str) -> Text:
+        return super().put(self._scrub(body))
+
+
+class Performers:
+    def __init__(self, store: Store, inbox: Inbox, scrub: Scrub) -> None:
+        self._store, self._inbox, self._scrub = store, inbox, scrub
+        self._by_kind: dict[type[Effect], Performer[Any]] = {Later: _hand_back}
+
+    def add(self, kind: type[AnEffect], performer: Performer[AnEffect]) -> None:
+        self._by_kind[kind] = performer
+
+    async def perform(self, claim: Claim) -> None:
+        shelf = ScrubbingShelf(self._scrub)
+        try:
+            performer = self._by_kind.get(type(claim.effect))
+            if performer is None:
+                raise Hopeless("Nothing here can do that. Is the GitHub App set up?")
+            await self._settle(claim, await performer(claim.effect, shelf), shelf)
+        except Postponed as postponed:
+            await self._postpone(claim, postponed.until)
+        except Exception as error:
+            await self._settle(claim, self._failed(claim, error), shelf)
+
+    def _failed(self, claim: Claim, error: Exception) -> EffectFailed:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        known = isinstance(error, Failure | OSError)
+        cause = self._scrub(str(error) if known else f"{type(error).__name__}: {error}")[:1000]
+        tag, stream = claim.effect.tag, claim.stream
+        log.warning("%s in %s failed: %s", tag, stream, cause, exc_info=None if known else error)
+        final, expected = isinstance(error, Hopeless), isinstance(error, Expected)
+        return EffectFailed(claim.effect, claim.attempt, cause, final, expected)
+
+    async def _settle(self, claim: Claim, result: Input | None, shelf: Shelf) -> None:
+        origin = f"the result of {claim.effect.tag}"
+        envelope = Envelope(
+            claim.stream, result, origin, None, shelf.bodies, claim.hops, claim.cause, claim
+        )
+        while True:
+            try:
+                await self._inbox.submit(envelope)
+                return
+            except Unavailable as error:  # A full disk is no reason to do hours of work again.
+                log.error("%s The result of %s waits.", error, claim.effect.tag)
+                await asyncio.sleep(2)
+
+    async def _postpone(self, claim: Claim, until: Time) -> None:
+        def write() -> None:
+            with self._store.database.write() as connection:
+                outbox.postpone(connection, claim, until)
+
+        await self._inbox.write(write)
+
+
+async def _hand_back(later: Later, shelf: Shelf) -> Input:
+    return later.input

@@ -1,0 +1,34 @@
+"""A loop that runs when it is woken, and now and then by itself."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from bot.store.database import Unavailable
+
+TICK = 1.0
+"""The command line writes to the database from another process, which wakes nothing here."""
+
+log = logging.getLogger(__name__)
+
+
+class Pulse:
+    def __init__(self) -> None:
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self, step: Callable[[], Awaitable[float]]) -> None:
+        """`step` gives the longest time to wait before the next one."""
+        while True:
+            self._woken.clear()
+            try:
+                wait = min(await step(), TICK)
+            except Unavailable as error:
+                log.error("%s", error)
+                wait = TICK
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._woken.wait()

@@ -1,0 +1,120 @@
+"""The running whole: the store, the loop around it, and what the features have plugged in."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from bot.agents.credentials import agent_secrets
+from bot.features import features
+from bot.runtime.admitter import Admitter
+from bot.runtime.drain import Drain
+from bot.runtime.inbox import Inbox
+from bot.runtime.performing import Performers, ScrubbingShelf
+from bot.secrets import Scrubber
+from bot.settings.operator import OperatorSettings
+from bot.settings.rules import Rules, RulesFile
+from bot.store.envelopes import Envelope, Outcome
+from bot.store.opening import open_store
+from bot.workspace.mirror import Mirrors
+from bot.workspace.worktrees import Worktrees
+from kernel.budgets import Limits
+from kernel.records import Record, Time
+from kernel.text import Shelf
+from kernel.turn import Message
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+    from bot.agents.errands import Errand
+    from bot.github.client import GitHub
+    from bot.github.hooks import Listener
+    from pipeline.places import Item
+
+Chore = Callable[["Service"], Coroutine[Any, Any, None]]
+
+
+class Service:
+    def __init__(self, operator: OperatorSettings, clock: Callable[[], Time] = time.time) -> None:
+        self.operator, self.clock = operator, clock
+        self.rules = RulesFile(operator)
+        self.store = open_store(operator, clock)
+        self.inbox = Inbox(self.store)
+        self.performers = Performers(self.store, self.inbox, self.scrub)
+        self.drain = Drain(self.store, self.performers)
+        self.admitter = Admitter(self.store, self.inbox, self.limits, self.drain.pulse.wake)
+        self.inbox.on_commit.append(self._wake)
+        self.mirrors = Mirrors(operator.home)
+        self.worktrees = Worktrees(self.mirrors)
+        self.github = self._connect_github()
+        self._scrubbing: tuple[Rules, Scrubber] | None = None
+
+        self.errands: dict[type[Record], Errand[Any]] = {}
+        """How a run is set up, by the type of its job's brief."""
+        self.listeners: list[Listener] = []
+        """Each turns a webhook into inputs."""
+        self.attendants: list[Callable[[Item], str | None]] = []
+        """Each names its stream that has work under way at an issue or pull request. They block."""
+        self.routers: list[APIRouter] = []
+        self.chores: list[Chore] = []
+        """Each runs for as long as the service does. One that raises ends the service."""
+        for feature in features():
+            if feature.install:
+                feature.install(self)
+
+    @asynccontextmanager
+    async def running(self, chores: bool = True) -> AsyncIterator[None]:
+        """Inputs are decided and effects done while the block runs."""
+        async with AsyncExitStack() as stack:
+            stack.callback(self.store.database.close)
+            if self.github:
+                await stack.enter_async_context(self.github.connected())
+            group = await stack.enter_async_context(asyncio.TaskGroup())
+            loops = [self.inbox.run(), self.drain.run(), self.admitter.run()]
+            for loop in loops + [chore(self) for chore in self.chores if chores]:
+                stack.callback(group.create_task(loop).cancel)
+            yield
+
+    async def submit(
+        self, messages: Iterable[Message], origin: str, shelf: Shelf | None = None
+    ) -> list[Outcome]:
+        """Returns once they are all on disk. Raises `Unavailable` if none is."""
+        texts = shelf.bodies if shelf else {}
+        envelopes = [Envelope(m.stream, m.input, origin, m.key, texts, m.hops) for m in messages]
+        return await self.inbox.submit(*envelopes) if envelopes else []
+
+    def shelf(self) -> Shelf:
+        return ScrubbingShelf(self.scrub)
+
+    def scrub(self, text: str) -> str:
+        return self.scrubber().scrub(text)
+
+    def scrubber(self) -> Scrubber:
+        """Knows every secret in the operator's variables and in the rules in force."""
+        rules = self.rules.current()
+        if self._scrubbing is None or self._scrubbing[0] is not rules:
+            agents = (agent_secrets(agent, self.operator) for agent in rules.agents.values())
+            held = self.operator.secrets().union(rules.secrets(), *agents)
+            self._scrubbing = rules, Scrubber(held)
+        return self._scrubbing[1]
+
+    def limits(self) -> Limits:
+        rules = self.rules.current()
+        slots = {name: agent.max_active for name, agent in rules.agents.items() if agent.max_active}
+        return Limits(**dict(rules.budgets), max_active=slots)
+
+    def _wake(self, outcomes: Sequence[Outcome]) -> None:
+        if any(outcome.ordered for outcome in outcomes):
+            self.drain.pulse.wake()
+        if any(outcome.facts for outcome in outcomes):
+            self.admitter.pulse.wake()
+
+    def _connect_github(self) -> GitHub | None:
+        if self.operator.app_id is None:
+            return None
+        from bot.github.client import GitHub
+
+        return GitHub(self.operator, self.scrub, self.clock)

@@ -1,0 +1,63 @@
+"""`autoloop up`: the service behind its HTTP server, until it is told to stop."""
+
+import asyncio
+import fcntl
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from typing import Any
+
+import uvicorn
+
+from bot.errors import Failure
+from bot.runtime.service import Service
+from bot.settings.operator import OperatorSettings
+from bot.web.app import create_app
+
+_SECONDS_TO_FINISH_REQUESTS = 5
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        return nullcontext()  # uvicorn would raise the signal again before our loops have ended
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise Failure(f"Can't listen on {host}:{port}: {cause}. Choose another --port.") from None
+
+
+@contextmanager
+def only_service(operator: OperatorSettings) -> Iterator[None]:
+    """Two loops in one home would do each effect twice, and share worktrees."""
+    with (operator.home / "service.lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Failure(f"autoloop is already running in {operator.home}.") from None
+        yield
+
+
+@asynccontextmanager
+async def serving(service: Service, listener: socket.socket) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        create_app(service),
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # a card's link is a credential
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
+    )
+    server = _Server(config)
+    async with service.running():
+        task = asyncio.create_task(server.serve([listener]))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await task

@@ -1,0 +1,1 @@
+"""HTTP: routes and pages. It reads the store, and hands inputs to the service."""
