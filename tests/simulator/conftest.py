@@ -2,16 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.demo.github import GitHub
-from tests.contract.exchanges import check_exchanges
 from tests.simulator.client import Client, Receiver
-
-
-@pytest.fixture
-def github():
-    with GitHub() as github:
-        yield github
-    check_exchanges(github.requests)
 
 
 @pytest.fixture
