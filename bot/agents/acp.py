@@ -188,7 +188,7 @@ class _Wire:
     async def send(self, message: Event) -> None:
         if self.running.stdin.is_closing():
             raise ConnectionError
-        self.running.stdin.write(json.dumps(message).encode() + b"\n")
+        self.running.send(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Event | None:
         return await anext(self.incoming, None)

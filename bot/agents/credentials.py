@@ -1,4 +1,4 @@
-"""What an agent is given to reach its model: variables, and a subscription's login file."""
+"""What the operator gives an agent: variables, mounts, and a subscription's login file."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.agents import home as homes
 from bot.agents.protocol import Trouble
 from bot.agents.troubles import Stumble
+from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings
 from bot.settings.values import looks_secret
@@ -33,6 +34,17 @@ def agent_secrets(agent: AgentSettings, operator: OperatorSettings) -> list[str]
         with suppress(OSError):
             secrets += _TOKEN.findall(Path(agent.login).expanduser().read_text(errors="replace"))
     return secrets
+
+
+def variables_without_secrets(agent: AgentSettings, operator: OperatorSettings) -> dict[str, str]:
+    """Leaves out a secret under an innocent name too, if it has a key's shape or we hold it."""
+    scrub = Scrubber([*operator.secrets(), *agent_secrets(agent, operator)]).scrub
+    variables = given_variables(agent, operator)
+    return {name: value for name, value in variables.items() if scrub(value) == value}
+
+
+def mounts_of(agent: AgentSettings) -> list[Path]:
+    return [Path(path).expanduser() for path in agent.mounts]
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
+from bot.agents.credentials import mounts_of
 from bot.agents.protocol import Assignment, Refusal, Reply, Trouble
 from bot.guard.answers import from_answer
 from bot.guard.check import RawAction, RunCommand, WritePath
@@ -20,15 +21,15 @@ EXAMINER = (sys.executable, "-I", "-m", "bot.agents.examiner")
 MOST_RECORDED = 50
 LONGEST_REQUEST = 4000
 """A card must show all that its yes allows."""
+BROKEN = "The guard stopped working, so it refuses everything."
 
-_BROKEN = "The guard stopped working, so the agent's actions were refused."
 _NOTED = "A person will be asked. Don't look for another way: go on without it, or end your turn."
 
 
 def policy_for(agent: AgentSettings, job: Assignment, policy: Policy) -> Policy:
     """Adds what the agent's settings and the assignment say."""
     reading = job.access == "read"
-    mounts = () if reading else (str(Path(path).expanduser()) for path in agent.mounts)
+    mounts = () if reading else map(str, mounts_of(agent))
     tools = (f"{name}/{tool}" for name, each in agent.mcp.items() for tool in each.read_only_tools)
     return replace(
         policy,
@@ -59,7 +60,7 @@ class Guard:
                 return await self._judge(actions, cwd)
             except (OSError, ValueError):
                 self._broken = True
-                return Refuse(_BROKEN)
+                return Refuse(BROKEN)
 
     def sign(self, reply: Reply, scrubber: Scrubber) -> Reply:
         """Adds the record."""
@@ -69,7 +70,7 @@ class Guard:
             pending=tuple(Ask(*map(scrub, astuple(ask))) for ask in self._pending.values()),
             refused=tuple(Refusal(*map(scrub, pair)) for pair in self._refused.items()),
             approvals_used=tuple(self._used),
-            trouble=reply.trouble or (Trouble("failed", _BROKEN) if self._broken else None),
+            trouble=reply.trouble or (Trouble("failed", BROKEN) if self._broken else None),
         )
 
     async def _judge(self, actions: Sequence[RawAction], cwd: str) -> Verdict:
@@ -102,8 +103,13 @@ class Guard:
     async def _examine(self, action: RawAction, cwd: str) -> Verdict:
         if self.examiner is None or self._broken:
             raise ConnectionError
-        self.examiner.stdin.write(pickle.dumps((action, replace(self.policy, approved=()), cwd)))
-        return from_answer(json.loads(await self.examiner.stdout.readline()))
+        return await examine(self.examiner, action, replace(self.policy, approved=()), cwd)
+
+
+async def examine(examiner: Running, action: RawAction, policy: Policy, cwd: str) -> Verdict:
+    """Raises `OSError` or `ValueError` if the examiner gives no verdict."""
+    examiner.send(pickle.dumps((action, policy, cwd)))
+    return from_answer(json.loads(await examiner.stdout.readline()))
 
 
 def _in_words(action: RawAction) -> str:

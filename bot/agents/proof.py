@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.agents.credentials import given_variables
+from bot.agents.credentials import mounts_of, variables_without_secrets
 from bot.agents.protocol import Assignment, Proven, Reply, Trouble
 from bot.agents.scripted_model import Say, ScriptedModel, Shell
 from bot.agents.stage import program_of
@@ -13,7 +13,6 @@ from bot.sandbox.commands import run_program
 from bot.sandbox.process import CannotStart
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings
-from bot.settings.values import looks_secret
 from pipeline.guard.policy import Policy
 
 Turn = Callable[[AgentSettings, Assignment, OperatorSettings], Awaitable[Reply]]
@@ -32,10 +31,10 @@ async def unproven(
     # The operator's other variables stay, since one of them may be what switches hooks off.
     env = {
         name: value
-        for name, value in sorted(given_variables(agent, operator).items())
-        if not looks_secret(name, value) and not _LEADS_TO_A_REAL_MODEL.search(name)
+        for name, value in sorted(variables_without_secrets(agent, operator).items())
+        if not _LEADS_TO_A_REAL_MODEL.search(name)
     }
-    mounts = [Path(path).expanduser() for path in agent.mounts]
+    mounts = mounts_of(agent)
     program = program_of(agent, wiring.program)
     try:
         argv = [program, "--version"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.agents import home
-from bot.agents.credentials import given_variables
+from bot.agents.credentials import given_variables, mounts_of
 from bot.agents.guard import Guard
 from bot.agents.protocol import Assignment, Trouble
 from bot.agents.transcript import Transcript
@@ -134,7 +134,7 @@ class Stage:
         async with self.start(argv, env) as running, asyncio.TaskGroup() as group:
             group.create_task(listen(running.stdout))
             group.create_task(self.keep_errors(running.stderr))
-            running.stdin.write(stdin.encode(errors="replace"))
+            running.send(stdin.encode(errors="replace"))
             running.stdin.close()
             return await running.wait()
 
@@ -189,7 +189,7 @@ class Stage:
                 *(job.context, *job.visible, *work),
                 *(home.make_folder(job.home, KIT), *self._readable),
             ],
-            mounts=[Path(path).expanduser() for path in self.agent.mounts],
+            mounts=mounts_of(self.agent),
         )
         return with_program(view, argv, env["PATH"])
 

@@ -1,6 +1,8 @@
 """Plain commands in the sandbox, with no model key: a mission's set-up and checks, and a probe."""
 
 import asyncio
+import os
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,9 +64,10 @@ async def run_command(
     cache: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Finished:
-    """Runs a string with `sh -c`, a list as it is. Raises `CannotStart` if the sandbox can't."""
+    """Runs a string in a shell, a list as it is. Raises `CannotStart` if the sandbox can't."""
     words = command.split() if isinstance(command, str) else command
-    argv = ["/bin/sh", "-c", "exec 2>&1\n" + command] if isinstance(command, str) else command
+    shell = shutil.which("bash", path=os.defpath) or "/bin/sh"  # the guard parses as bash does
+    argv = [shell, "-c", "exec 2>&1\n" + command] if isinstance(command, str) else command
     with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as home:
         environment = plain_environment(Path(home))
         writable = [cwd, Path(home)]

@@ -54,6 +54,11 @@ class Running:
     stderr: asyncio.StreamReader
     _warden: asyncio.subprocess.Process
 
+    def send(self, data: bytes) -> None:
+        """A program that has ended gets nothing, and its output says why. uvloop would raise."""
+        if not self.stdin.is_closing():
+            self.stdin.write(data)
+
     async def wait(self) -> int:
         return await self._warden.wait()
 

@@ -21,6 +21,7 @@ from pipeline.guard.policy import (
     Unknown,
     Verdict,
     Write,
+    is_command,
 )
 
 
@@ -75,7 +76,8 @@ def judge(action: Action, policy: Policy) -> Verdict:
 
 def _request(action: Action, root: str) -> str:
     match action:
-        case Run(source, cwd) if cwd != root:
+        # A yes to a tool call must not cover a command that is spelled like its request.
+        case Run(source, cwd) if cwd != root or not is_command(source):
             folder = from_root(cwd, root).replace("'", r"'\''")
             return f"cd '{folder}' && {source}"
         case Run(source):

@@ -90,3 +90,8 @@ class Refuse(Record):
 
 Verdict = Allow | Ask | Refuse
 """Reasons and requests may repeat the agent's words, so they are no more trusted than those."""
+
+
+def is_command(request: str) -> bool:
+    """Whether a shell can run this `Ask.request`. Only the agent can act on the others."""
+    return not request.startswith(("read: ", "write: ", "mcp: "))

@@ -1,7 +1,13 @@
 import pytest
+import uvloop
 
 from bot.agents.scripted_model import ScriptedModel
 from tests.agents.desk import Desk
+
+
+def pytest_asyncio_loop_factories():
+    """The service's own loop, whose pipes and errors differ from asyncio's."""
+    return {"uvloop": uvloop.new_event_loop}
 
 
 @pytest.fixture

@@ -33,6 +33,15 @@ async def test_the_runs_policy_decides_and_an_approval_serves_once(desk):
     assert reply.approvals_used == ("rm old",)
 
 
+async def test_a_yes_to_a_tool_call_covers_no_command(desk):
+    request = 'mcp: notebook/note {"text": "$(touch ran)"}'
+
+    reply = await desk.turn(asking(request), policy=Policy(str(desk.worktree), approved=(request,)))
+
+    assert (len(reply.pending), reply.approvals_used) == (1, ())
+    assert not (desk.worktree / "ran").exists()
+
+
 async def test_in_normal_mode_what_is_beyond_the_level_is_a_question(desk):
     agent = shell("autoloop guard --json 'npm test'; :")
 

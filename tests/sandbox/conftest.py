@@ -1,8 +1,3 @@
-import pytest
+from tests.agents.conftest import desk, pytest_asyncio_loop_factories
 
-from tests.agents.desk import Desk
-
-
-@pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+__all__ = ["desk", "pytest_asyncio_loop_factories"]
