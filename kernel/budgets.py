@@ -3,7 +3,7 @@
 from dataclasses import field, replace
 from typing import Any
 
-from kernel import facts, operator
+from kernel import facts, machines, operator
 from kernel.records import Input, Record, Time
 from kernel.state import Hold, Job, Notice
 from kernel.threads import RunAgent
@@ -12,6 +12,7 @@ from kernel.turn import Turn
 HOUR = 3600
 DAY = 24 * HOUR
 ACTIVE_PER_AGENT = 4
+LIFTED_BY_AN_OFFER = ("budget", "pause", "machine")
 
 
 class Limits(Record, tag="limits"):
@@ -20,6 +21,10 @@ class Limits(Record, tag="limits"):
     runs_per_repo_per_hour: int = 60
     runs_per_author_per_hour: int = 5
     max_active: dict[str, int] = field(default_factory=dict)
+    pins: dict[str, str] = field(default_factory=dict)
+    """The machine of each agent that may run on only one."""
+    machines: tuple[str, ...] | None = None
+    """Those that are running. None where there can be only one."""
 
     def slots(self, agent: str) -> int:
         return self.max_active.get(agent, ACTIVE_PER_AGENT)
@@ -59,20 +64,28 @@ def admit(turn: Turn[Any], offer: Offer) -> None:
     if not found or found[1].active or not _may_be_offered(found[1].hold, turn.now):
         return
     thread, run = found
-    hold = _paused(run.job, offer, turn.now) or _over_budget(turn, run.job, offer)
-    if hold is None and has_slot(run.job, offer.limits, offer.usage):
+    limits = offer.limits
+    place = (
+        _paused(run.job, offer, turn.now)
+        or _over_budget(turn, run.job, offer)
+        or machines.place(turn, thread, run, limits.pins.get(run.job.agent), limits.machines)
+    )
+    hold, machine = (place, None) if isinstance(place, Hold) else (None, place)
+    if hold is None:
+        machines.drop_question(turn, thread.name, "The run can go on.")
+    if hold is None and has_slot(run.job, limits, offer.usage):
         turn.record(
             thread.topic, facts.RunStarted(thread.name, run.number, run.attempt + 1, run.job)
         )
         turn.hops = run.hops
         thread = turn.desk.threads[thread.name]
-        turn.order(RunAgent(replace(thread, runs=thread.runs[:1])))
+        turn.order(RunAgent(replace(thread, runs=thread.runs[:1]), machine))
     elif hold != run.hold:
         turn.record(thread.topic, facts.RunHeld(thread.name, run.number, hold))
 
 
 def _may_be_offered(hold: Hold | None, now: Time) -> bool:
-    if hold is None or hold.kind in ("budget", "pause"):
+    if hold is None or hold.kind in LIFTED_BY_AN_OFFER:
         return True
     return hold.until is not None and hold.until <= now
 

@@ -39,12 +39,14 @@ def _evolve_thread(thread: Thread, fact: facts.ThreadFact) -> Thread:
             decided = (*thread.decided, answer) if answer else thread.decided
             hops = max(thread.hops, hops)
             return replace(thread, job=job, hops=hops, decided=decided[-REMEMBERED_ANSWERS:])
-        case facts.RunFinished(session=session):
-            return replace(thread, session=session, failures=0, last_error=None)
+        case facts.RunFinished(session=session, machine=machine):
+            return replace(thread, session=session, machine=machine, failures=0, last_error=None)
         case facts.RunFailed(error=error, counted=counted):
             return replace(thread, failures=thread.failures + counted, last_error=error)
-        case facts.RewriteAsked(session=session):
-            return replace(thread, session=session)
+        case facts.RewriteAsked(session=session, machine=machine):
+            return replace(thread, session=session, machine=machine)
+        case facts.ThreadMoved():
+            return replace(thread, session=None, machine=None)
         case facts.SessionLost():
             return replace(thread, session=None)
         case facts.RunCancelled():

@@ -59,6 +59,7 @@ class RunFinished(AttemptEnded, tag="run.finished"):
     job: Job
     receipt: Receipt
     session: Session | None
+    machine: str | None = None
 
 
 class RunFailed(AttemptEnded, tag="run.failed"):
@@ -70,6 +71,7 @@ class RunFailed(AttemptEnded, tag="run.failed"):
 class RewriteAsked(AttemptEnded, tag="run.rewrite_asked"):
     problem: Words
     session: Session
+    machine: str | None = None
 
 
 class SessionLost(AttemptEnded, tag="run.session_lost"):
@@ -81,6 +83,12 @@ class RunCancelled(RunFact, tag="run.cancelled"):
 
 
 class ThreadRetried(ThreadFact, tag="thread.retried"):
+    by: str
+
+
+class ThreadMoved(ThreadFact, tag="thread.moved"):
+    """Its worktree and session are given up, with the machine that holds them."""
+
     by: str
 
 

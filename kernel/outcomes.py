@@ -15,7 +15,7 @@ ALONE = "autoloop (unattended mode)"
 
 
 class Trouble(Record, tag="run.trouble"):
-    kind: Literal["failed", "credentials", "setup", "session_gone"]
+    kind: Literal["failed", "credentials", "setup", "session_gone", "machine_gone"]
     cause: Words
 
 
@@ -28,6 +28,7 @@ class RunEnded(Input, tag="run.ended"):
     spent: facts.Spent = facts.Spent()
     resolvable: dict[int, str] = field(default_factory=dict)
     """The cards that the agent was shown as open, each with its stream."""
+    machine: str | None = None
 
 
 def end_run(turn: Turn[Any], ended: RunEnded) -> None:
@@ -40,6 +41,8 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
     match ended.result:
         case Trouble(kind="session_gone") if thread.session:
             turn.record(thread.topic, facts.SessionLost(*attempt))
+        case Trouble(kind="machine_gone", cause=cause):
+            turn.record(thread.topic, facts.RunFailed(*attempt, cause, counted=False))
         case Trouble(kind="credentials" | "setup", cause=cause):
             failed = facts.RunFailed(*attempt, cause, counted=False)
             turn.record(thread.topic, failed)
@@ -47,7 +50,7 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
         case Trouble(cause=cause):
             _fail(turn, thread, run, ended, cause)
         case Unreadable(problem=problem) if ended.session and run.rewrites < REWRITES:
-            asked = facts.RewriteAsked(*attempt, problem, ended.session)
+            asked = facts.RewriteAsked(*attempt, problem, ended.session, ended.machine)
             turn.record(thread.topic, asked)
         case Unreadable(problem=problem) if run.job.needs_report:
             _fail(turn, thread, run, ended, problem)
@@ -69,7 +72,7 @@ def _take(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, receipt: R
         _fail(turn, thread, run, ended, f"The receipt has no result for the {run.job.task}.")
         return
     attempt = (thread.name, run.number, run.attempt, ended.spent)
-    done = facts.RunFinished(*attempt, run.job, receipt, ended.session)
+    done = facts.RunFinished(*attempt, run.job, receipt, ended.session, ended.machine)
     turn.record(thread.topic, done)
     threads.let_next_run_go(turn, thread.name)
     for number, reason in receipt.resolves.items():

@@ -54,6 +54,11 @@ class Effect(Record):
         """A stream's effects in one lane are done one at a time."""
         return self.key
 
+    @property
+    def machine(self) -> str | None:
+        """Where there are several, the one that must do it, as for a thread's worktree."""
+        return None
+
 
 class Topic(Record):
     """What a fact, a thread or a card is about: a pull request, an issue, a rule."""

@@ -33,6 +33,8 @@ class Job(Record, tag="job"):
     """Questions that are not approvals are decided without asking."""
     needs_report: bool = False
     """A receipt without the task's own key, such as `review`, is a failed run."""
+    beside: str | None = None
+    """Another thread of the stream whose files it reads, so that it runs on the same machine."""
 
 
 class Question(Record, tag="question"):
@@ -88,7 +90,7 @@ class Timer(Record, tag="timer"):
 class Hold(Record, tag="hold"):
     """Why a run may not start yet."""
 
-    kind: Literal["thread", "retry", "stopped", "budget", "pause"]
+    kind: Literal["thread", "retry", "stopped", "budget", "pause", "machine"]
     reason: str
     until: Time | None = None
 
@@ -96,7 +98,6 @@ class Hold(Record, tag="hold"):
 class Session(Record, tag="session"):
     agent: str
     id: str
-    worker: str | None = None
 
 
 class Run(Record, tag="run"):
@@ -111,6 +112,11 @@ class Run(Record, tag="run"):
     rewrites: int = 0
     unreadable: Words | None = None
     """What was wrong with the receipt, when the next attempt is only to write it again."""
+
+    @property
+    def resumes(self) -> bool:
+        """Whether it goes on with what the thread's last run left."""
+        return bool(self.job.keep or self.answers or self.timers or self.unreadable)
 
 
 class Thread(Record, tag="thread"):
@@ -129,6 +135,8 @@ class Thread(Record, tag="thread"):
     """The latest answers, for an agent whose session is gone."""
     failures: int = 0
     last_error: Words | None = None
+    machine: str | None = None
+    """Where its worktree and session are, once a run has left some."""
 
 
 class Desk(Record, tag="desk"):

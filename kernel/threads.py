@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kernel import cards, facts, operator, timers
+from kernel import cards, facts, machines, operator, timers
 from kernel.events import HOP_LIMIT
 from kernel.records import Effect, Input, Record, Topic
 from kernel.state import Answer, Card, Hold, Job, Notice, Run, Thread, Timer
@@ -13,6 +13,11 @@ class RunAgent(Effect, tag="run.agent"):
     attempts = 1  # A failed run is retried by its thread.
 
     thread: Thread
+    on: str | None = None
+
+    @property
+    def machine(self) -> str | None:
+        return self.on
 
     @property
     def run(self) -> Run:
@@ -37,6 +42,10 @@ class TidyThread(Effect, tag="thread.tidy"):
     @property
     def key(self) -> str:
         return f"thread/{self.thread.name}"
+
+    @property
+    def machine(self) -> str | None:
+        return self.thread.machine
 
 
 class StopRun(Input, tag="run.stop"):
@@ -102,6 +111,8 @@ def take_answer(turn: Turn[Any], card: Card, answer: Answer) -> None:
         return
     if card.purpose is None:
         resume(turn, card.thread, answer=answer)
+    elif isinstance(card.purpose, machines.Stranded):
+        machines.take_answer(turn, card, card.purpose, answer)
     elif card.purpose == Stopped() and answer.choice == 0:
         retry(turn, card.thread, answer.by)
     elif card.purpose == Stopped():
@@ -158,6 +169,8 @@ def _cancel(turn: Turn[Any], thread: Thread, run: Run, reason: str) -> None:
         turn.cancel(RunAgent(thread).key)
     if run.hold and run.hold.kind == "stopped":
         _drop_stopped_card(turn, thread.name, reason)
+    if run == thread.runs[0]:
+        machines.drop_question(turn, thread.name, reason)
 
 
 def _drop_stopped_card(turn: Turn[Any], name: str, reason: str) -> None:

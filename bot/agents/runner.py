@@ -75,8 +75,7 @@ class Runner:
 
     def _assign(self, thread: Thread, agent: AgentSettings, prepared: Preparation) -> Assignment:
         run, folder = thread.runs[0], thread_folder(self._home, thread.name)
-        goes_on = run.job.keep or run.answers or run.timers or run.unreadable
-        session = thread.session if goes_on else None
+        session = thread.session if run.resumes else None
         session_id = session.id if session and session.agent == run.job.agent else None
         occasion = prompt.Occasion(
             answered=bool(run.answers),

@@ -64,6 +64,8 @@ def _thread(fact: facts.ThreadFact, read: Read) -> str:
             return f"Decided without asking (unattended mode): {asked} {_answer(answer, read)}"
         case facts.ThreadRetried(by=by):
             return f"{by} asked to try again."
+        case facts.ThreadMoved(by=by):
+            return f"{by} chose to start afresh on another machine."
         case facts.TimerSet(timer=timer):
             return f"The timer {timer.key} was set for {iso(timer.at)}."
         case facts.TimerEnded(key=key, how=how):

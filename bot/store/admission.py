@@ -11,7 +11,7 @@ from bot.store.envelopes import Envelope
 from bot.store.indexes import ATTEMPTS, RUNS
 from bot.store.transaction import Transaction
 from kernel import operator
-from kernel.budgets import DAY, HOUR, Day, Limits, Offer, Usage, has_slot
+from kernel.budgets import DAY, HOUR, LIFTED_BY_AN_OFFER, Day, Limits, Offer, Usage, has_slot
 from kernel.records import Time
 from kernel.state import Job
 
@@ -44,8 +44,8 @@ def offer_queued(transaction: Transaction, limits: Limits) -> bool:
 
 
 def offer_held(transaction: Transaction, limits: Limits, after: int) -> int | None:
-    """Offer runs that a budget or a pause holds. Gives the number to go on after, if any."""
-    held = _RUN.where(RUNS.c.state == "held", RUNS.c.held.in_(("budget", "pause")))
+    """Offer runs held by a budget, a pause or a machine. Gives the number to go on after."""
+    held = _RUN.where(RUNS.c.state == "held", RUNS.c.held.in_(LIFTED_BY_AN_OFFER))
     page = held.where(RUNS.c.number > after).order_by(RUNS.c.number).limit(BATCH)
     rows = transaction.connection.execute(page).all()
     for row in rows:
