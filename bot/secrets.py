@@ -32,6 +32,7 @@ _SHAPES = tuple(
         r"(?i:authorization[\"']?: ?[\"']?(?:basic|bearer|token) )(?P<secret>[\w.+/=-]{16,})",
         r"(?:\b|(?<=\\n))sk-[\w-]{20,}",  # Anthropic, OpenAI, DeepSeek, OpenRouter
         r"\b(?:xai-|gsk_|hf_)[A-Za-z0-9]{30,}",
+        r"alk_[0-9a-f]{48}",  # our own API keys
         r"AIza[\w-]{35}",  # Google
         r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
     )

@@ -1,0 +1,64 @@
+"""`autoloop key`: keys for the HTTP API, the dashboard and the metrics."""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonOption, print_json, print_table, print_text
+from bot.errors import BadUsage, Failure
+
+app = typer.Typer()
+key = typer.Typer(help="Create, list and revoke API keys.")
+app.add_typer(key, name="key")
+
+Name = Annotated[str, typer.Argument(help="What the log calls whoever uses it.")]
+
+
+@key.command()
+def create(
+    name: Name,
+    source: Annotated[
+        str | None, typer.Option(help="It may only send this source's events and notices.")
+    ] = None,
+) -> None:
+    """Print a new key. It can't be shown again."""
+    from bot.store.keys import create_key
+    from bot.store.opening import open_store
+
+    for what, text in (("A key's name", name), ("--source", source)):
+        if text is not None and not (text.strip() == text and 0 < len(text) <= 255):
+            raise BadUsage(f"{what} must have 1 to 255 characters, with no space at either end.")
+        if text is not None and not text.isprintable():
+            raise BadUsage(f"{what} must have no control characters.")
+    print_text(create_key(open_store(), name, source))
+
+
+@key.command("list")
+def list_(as_json: JsonOption = False) -> None:
+    """The keys in force, without their secrets."""
+    from bot.reports.views import iso
+    from bot.store.keys import list_keys
+    from bot.store.opening import open_store
+
+    keys = [
+        {"name": each.name, "source": each.source, "created_at": iso(each.created_at)}
+        for each in list_keys(open_store())
+    ]
+    if as_json:
+        print_json({"keys": keys})
+    elif keys:
+        rows = ((k["name"], k["source"] or "(an owner's)", k["created_at"]) for k in keys)
+        print_table(("NAME", "SOURCE", "CREATED"), rows)
+    else:
+        print_text("There are no keys. `autoloop key create NAME` makes one.")
+
+
+@key.command()
+def revoke(name: Name) -> None:
+    """End a key, from the next request on."""
+    from bot.store.keys import revoke_key
+    from bot.store.opening import open_store
+
+    if not revoke_key(open_store(), name):
+        raise Failure(f"There is no key named {name}. `autoloop key list` shows them.")
+    print_text(f"Revoked {name}.")

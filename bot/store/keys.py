@@ -1,0 +1,62 @@
+"""API keys. Only their hashes are kept, and they are no part of the log."""
+
+from hashlib import sha256
+from secrets import token_hex
+
+from sqlalchemy import ColumnElement, Double, select
+from sqlalchemy.exc import IntegrityError
+from sqlmodel import Field, SQLModel
+
+from bot.errors import Failure
+from bot.store.store import Store
+from bot.store.tables import table_of
+
+
+class Key(SQLModel, table=True):
+    __tablename__ = "keys"
+
+    digest: str = Field(primary_key=True)
+    name: str = Field(unique=True)
+    source: str | None
+    """The one source that it may speak for. None: an owner's key."""
+    created_at: float = Field(sa_type=Double)
+
+
+KEYS = table_of(Key)
+
+
+def create_key(store: Store, name: str, source: str | None = None) -> str:
+    """Gives the secret, which nothing can show again."""
+    secret = f"alk_{token_hex(24)}"
+    row = {"digest": _digest(secret), "name": name, "source": source, "created_at": store.clock()}
+    try:
+        with store.database.write() as connection:
+            connection.execute(KEYS.insert(), row)
+    except IntegrityError:
+        raise Failure(f"There is a key named {name} already. Revoke it, or name another.") from None
+    return secret
+
+
+def revoke_key(store: Store, name: str) -> bool:
+    with store.database.write() as connection:
+        return bool(connection.execute(KEYS.delete().where(KEYS.c.name == name)).rowcount)
+
+
+def find_key(store: Store, secret: str) -> Key | None:
+    return key_with_digest(store, _digest(secret))
+
+
+def key_with_digest(store: Store, digest: str) -> Key | None:
+    """For whatever outlasts a request, and must end when its key is revoked."""
+    return next(iter(list_keys(store, KEYS.c.digest == digest)), None)
+
+
+def list_keys(store: Store, *only: ColumnElement[bool]) -> list[Key]:
+    with store.database.read() as connection:
+        rows = connection.execute(select(KEYS).where(*only).order_by(KEYS.c.name))
+        return [Key(**row) for row in rows.mappings()]
+
+
+def _digest(secret: str) -> str:
+    # 192 random bits can't be guessed, so a slow hash would add nothing.
+    return sha256(secret.encode(errors="replace")).hexdigest()
