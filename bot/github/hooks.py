@@ -31,6 +31,11 @@ class OnCommit(Shape):
     head_ref: str | None = None
 
 
+class PushedCommit(Shape):
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+
+
 class Payload(Shape):
     action: str | None = None
     sender: shapes.Someone = shapes.GHOST
@@ -50,6 +55,7 @@ class Payload(Shape):
     ref: str | None = None
     before: str | None = None
     after: str | None = None
+    commits: tuple[PushedCommit, ...] = ()
     repositories: tuple[shapes.RepositoryName, ...] | None = None
     repositories_added: tuple[shapes.RepositoryName, ...] = ()
     repositories_removed: tuple[shapes.RepositoryName, ...] = ()

@@ -16,6 +16,7 @@ from kernel.records import Time
 from pipeline.settings import BadSettings, Settings
 
 NAMES = ("autoloop.yml", "autoloop.yaml")
+PATHS = tuple(f".github/{name}" for name in NAMES)
 _SECONDS_ABSENT = 60
 
 # A 404 counts against the rate limit, and most owners have no `.github` repository.
@@ -33,10 +34,11 @@ class _Ambiguous(Exception):
     pass
 
 
-async def settings_of(api: RepoApi) -> Settings | BadSettings:
+async def settings_of(api: RepoApi, at: str | None = None) -> Settings | BadSettings:
+    """With `at`, those that the commit would bring. They are for checking, never for use."""
     settings: Settings | BadSettings
     try:
-        own, inherited = await asyncio.gather(_file(api, "", api.repo.name), _inherited(api))
+        own, inherited = await asyncio.gather(_file(api, "", api.repo.name, at), _inherited(api))
         settings = _read_settings(own, inherited)
     except _Ambiguous as error:
         settings = BadSettings(str(error))
@@ -51,7 +53,7 @@ def forget_absence(github: GitHub, owner: str) -> None:
 async def _inherited(api: RepoApi) -> SettingsFile | None:
     github, owner = api.github, api.repo.name.partition("/")[0]
     absent, name = _absent_until.setdefault(github, {}), f"{owner}/.github"
-    if absent.get(owner.lower(), 0) > github.clock():
+    if name == api.repo.name or absent.get(owner.lower(), 0) > github.clock():
         return None
     found = await _file(github.installation(api.repo.installation), f"/repos/{name}", name)
     if found is None:
@@ -59,9 +61,12 @@ async def _inherited(api: RepoApi) -> SettingsFile | None:
     return found
 
 
-async def _file(reader: Reader, root: str, repository: str) -> SettingsFile | None:
+async def _file(
+    reader: Reader, root: str, repository: str, at: str | None = None
+) -> SettingsFile | None:
+    ref = {"ref": at} if at else {}
     listing: Any = list[_Entry] | _Entry
-    entries = await reader.find(f"{root}/contents/.github", listing)
+    entries = await reader.find(f"{root}/contents/.github", listing, **ref)
     names = (
         [each.name for each in entries if each.name in NAMES] if isinstance(entries, list) else []
     )
@@ -69,7 +74,7 @@ async def _file(reader: Reader, root: str, repository: str) -> SettingsFile | No
         raise _Ambiguous(f"{repository} has both {' and '.join(NAMES)} in .github. Keep one.")
     if not names:
         return None
-    file = await reader.get(f"{root}/contents/.github/{names[0]}", listing)
+    file = await reader.get(f"{root}/contents/.github/{names[0]}", listing, **ref)
     name = f"{repository}/.github/{names[0]}"
     # GitHub leaves out the content of a file over 1 MB, which must not read as an empty one.
     if not isinstance(file, _Entry) or (file.size and not file.content):
