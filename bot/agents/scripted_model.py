@@ -57,6 +57,8 @@ class ScriptedModel:
     def __init__(self, *steps: Step) -> None:
         self.requests: list[Json] = []
         """Those that took a step: a side request, as for a title, offers no tools."""
+        self.keys: set[str] = set()
+        """The credentials that came with the requests."""
         self._steps = deque(steps)
         self._server = _Server(self._answer)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -88,7 +90,8 @@ class ScriptedModel:
         }
         return list(by_call.values())
 
-    def _answer(self, path: str, request: Json) -> tuple[int, bytes]:
+    def _answer(self, path: str, key: str, request: Json) -> tuple[int, bytes]:
+        self.keys.add(key.removeprefix("Bearer "))
         move: Move = Say("A title")
         if offered_tools(request):
             self.requests.append(request)
@@ -123,7 +126,7 @@ def _tool_use(move: Shell | Call, path: str, request: Json) -> ToolUse:
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, answer: Callable[[str, Json], tuple[int, bytes]]) -> None:
+    def __init__(self, answer: Callable[[str, str, Json], tuple[int, bytes]]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
 
@@ -133,7 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, body = self.server.answer(self.path.partition("?")[0], request)
+        key = self.headers["X-Api-Key"] or self.headers["Authorization"] or ""
+        status, body = self.server.answer(self.path.partition("?")[0], key, request)
         self.send_response(status)
         self.send_header(
             "Content-Type", "text/event-stream" if status == 200 else "application/json"

@@ -1,11 +1,14 @@
 """One turn of any agent, from its settings to its reply."""
 
 import asyncio
+import logging
+import re
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
+from typing import TypeVar
 
 from bot.agents.credentials import agent_secrets
 from bot.agents.guard import EXAMINER, Guard, policy_for
@@ -19,6 +22,12 @@ from bot.sandbox.process import CannotStart
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings
+
+log = logging.getLogger(__name__)
+
+Figure = TypeVar("Figure", int, float)
+_LARGEST_FIGURE = 2**31
+_SESSION = re.compile(r"(?!-)[ -~]{1,500}")
 
 
 @cache
@@ -71,6 +80,9 @@ async def take_turn(
     agent: AgentSettings, assignment: Assignment, operator: OperatorSettings
 ) -> Reply:
     """Never raises for an agent's faults. Cancelling it stops all that the agent started."""
+    if assignment.access == "read" != agent.access:  # else the warning came with its settings
+        for warning in warnings(agent.model_copy(update={"access": "read"})):
+            log.warning("R%d: %s", assignment.run, warning)
     if policy := assignment.policy:
         if policy.mode == "unattended" and (reason := why_not_unattended(agent)):
             return Reply(trouble=Trouble("setup", reason))
@@ -100,11 +112,28 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
     if trouble and stage.errors.startswith("bwrap: "):
         problem = await sandbox_problem(operator)
         trouble = Trouble("setup", problem) if problem else trouble
+    return _checked(
+        replace(reply, session=reply.session or stage.session, trouble=trouble), scrubber
+    )
+
+
+def _checked(reply: Reply, scrubber: Scrubber) -> Reply:
+    """The session goes into the log and a command line, and the figures into the budgets."""
+    session, trouble = reply.session, reply.trouble
     return replace(
         reply,
         message=scrubber.scrub(reply.message),
-        session=reply.session or stage.session,
+        session=session if isinstance(session, str) and _SESSION.fullmatch(session) else None,
+        tokens_in=_plausible(reply.tokens_in, int),
+        tokens_out=_plausible(reply.tokens_out, int),
+        usd=_plausible(reply.usd, float),
         trouble=trouble and replace(trouble, cause=scrubber.scrub(trouble.cause)),
+    )
+
+
+def _plausible(figure: object, kind: type[Figure]) -> Figure | None:
+    return (
+        kind(figure) if isinstance(figure, int | float) and 0 <= figure < _LARGEST_FIGURE else None
     )
 
 

@@ -186,6 +186,12 @@ async def test_a_sandbox_that_cannot_start_names_the_fix(desk, monkeypatch):
     assert "seccomp=unconfined" in reply.trouble.cause
 
 
+async def test_a_reading_task_for_an_agent_set_up_to_edit_is_warned_about(desk, caplog):
+    await desk.turn(shell("true"), access="read")
+
+    assert "R7: A `command` agent can't be held to reading tools" in caplog.text
+
+
 def test_it_cannot_resume_or_be_held_to_reading():
     agent = AgentSettings.model_validate(shell("true", access="read"))
 

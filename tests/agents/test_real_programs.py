@@ -16,6 +16,10 @@ QUESTION = """I need to know one thing.
 ```"""
 
 
+def without_keys(agent):
+    return agent | {"env": {name: value for name, value in agent["env"].items() if value != KEY}}
+
+
 @every_program
 async def test_it_changes_a_file_asks_and_resumes_with_the_conversation(desk, model, use):
     agent = real_agent(use, model)
@@ -60,6 +64,29 @@ async def test_a_failure_gives_its_cause(desk, model, use, refusal, kind):
 
     assert (reply.trouble.kind, reply.message) == (kind, ""), reply.trouble
     assert refusal.message in reply.trouble.cause or use == "claude"
+
+
+@pytest.mark.parametrize("use", ["claude", "codex", "dsh"])
+async def test_with_no_key_it_waits_for_a_person(desk, model, use):
+    model.script(Refuse(401, "No key"))
+
+    reply = await desk.turn(without_keys(real_agent(use, model)))
+
+    assert reply.trouble.kind == "credentials", reply.trouble
+
+
+@pytest.mark.parametrize("use", ["claude", "codex"])
+async def test_a_login_file_stands_in_for_the_key(desk, model, use):
+    token, login = "a-dummy-token-from-a-login", desk.root / "login.json"
+    oauth = {"accessToken": token, "expiresAt": 4_000_000_000_000, "scopes": ["user:inference"]}
+    saved = {"claude": {"claudeAiOauth": oauth}, "codex": {"OPENAI_API_KEY": token}}
+    login.write_text(json.dumps(saved[use]))
+    model.script(Say(f"Logged in with {token}."))
+
+    reply = await desk.turn(without_keys(real_agent(use, model, login=str(login))))
+
+    assert (reply.trouble, reply.message) == (None, "Logged in with [redacted].")
+    assert model.keys == {token}
 
 
 @every_program
