@@ -93,13 +93,16 @@ class Service:
         return self.scrubber().scrub(text)
 
     def scrubber(self) -> Scrubber:
-        """Knows every secret in the operator's variables and in the rules in force."""
         rules = self.rules.current()
         if self._scrubbing is None or self._scrubbing[0] is not rules:
-            agents = (agent_secrets(agent, self.operator) for agent in rules.agents.values())
-            held = self.operator.secrets().union(rules.secrets(), *agents)
-            self._scrubbing = rules, Scrubber(held)
+            self._scrubbing = rules, Scrubber(self.secrets())
         return self._scrubbing[1]
+
+    def secrets(self) -> frozenset[str]:
+        """Every secret in the operator's variables and in the rules in force."""
+        rules = self.rules.current()
+        agents = (agent_secrets(agent, self.operator) for agent in rules.agents.values())
+        return self.operator.secrets().union(rules.secrets(), *agents)
 
     def limits(self) -> Limits:
         rules = self.rules.current()

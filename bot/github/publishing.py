@@ -1,0 +1,155 @@
+"""From an agent's worktree to a draft pull request. All pushes of agents' work go through here.
+
+saved = await save(worktree, "Update the dependencies")
+proposal = Proposal("autoloop/nightly", start_sha, saved.sha, title, body)
+pull = await publish(service, repo, proposal, approved=False)
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.github import shapes
+from bot.github.checkouts import code_of
+from bot.github.defuse import defuse, defuse_line
+from bot.github.repo_api import RepoApi
+from bot.github.repo_settings import settings_of
+from bot.runtime.performing import Expected
+from bot.runtime.service import Service
+from bot.workspace.checkpoints import Checkpoint, checkpoint
+from bot.workspace.leaks import find_leaks
+from bot.workspace.mirror import BranchMoved, GitError, Mirror
+from bot.workspace.worktrees import Worktree
+from pipeline.guard.paths import is_protected, needs_approval_to_push
+from pipeline.places import Repo
+
+_LONGEST_DIFF = 40_000
+_PATHS_NAMED = 20
+
+
+class Withheld(Expected):
+    """Nothing was pushed, and trying again won't change that."""
+
+
+class NeedsApproval(Withheld):
+    """Show a person the `preview`. After their yes, publish that same commit as approved."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    branch: str
+    """Derived from the work, so that a repeat finds what it made before."""
+    since: str
+    """A commit that GitHub has. All that `sha` adds to it is examined."""
+    sha: str
+    title: str
+    body: str
+    """Like the title, it may be an agent's, and is defused."""
+    footer: str = ""
+    """autoloop's own words, which may close an issue."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    steers: bool
+    """Whether it could steer CI, reviews or agents, and so needs an approval."""
+    markdown: str
+    """The paths, then the diff. Not defused yet."""
+
+
+async def save(worktree: Worktree, message: str) -> Checkpoint:
+    """Commits the worktree without its protected paths. `message` is autoloop's own."""
+    return await checkpoint(worktree, message, is_protected)
+
+
+async def preview(mirror: Mirror, since: str, sha: str) -> Preview:
+    paths = await mirror.changed_paths(since, sha)
+    steering = [path for path in paths if needs_approval_to_push(path)]
+    diff, cut = await mirror.diff(since, sha, _LONGEST_DIFF)
+    parts = (
+        f"**Could steer CI, reviews or agents:** {named(steering)}" if steering else "",
+        f"**Changes:** {named(paths) or 'nothing'}",
+        fenced(diff, "diff") if diff else "",
+        "**The diff is too long to show in full.**" if cut else "",
+    )
+    return Preview(bool(steering), "\n\n".join(filter(None, parts)))
+
+
+async def leak_in(service: Service, mirror: Mirror, since: str, sha: str) -> str | None:
+    """Says where these commits hold one of the service's secrets, if they do."""
+    leaks = await find_leaks(mirror, since, sha, service.secrets())
+    places = dict.fromkeys(leak.path or "a commit's message or a file's name" for leak in leaks)
+    if not places:
+        return None
+    return f"A secret of this installation is in {named(list(places))}, so nothing is pushed."
+
+
+async def publish(
+    service: Service, repo: Repo, proposal: Proposal, *, approved: bool
+) -> shapes.PullRequest:
+    """Pushes, and opens the draft unless the branch has a pull request. Safe to repeat.
+
+    If that one is closed, nothing is pushed. Raises `Withheld`, or `BranchMoved` if somebody else
+    has pushed there. Whether the work's origin calls for an approval is the caller's to judge.
+    """
+    assert service.github
+    api = service.github.repo(repo)
+    if (settings := await settings_of(api)).mode != "on":
+        raise Withheld(f"The repository's `mode` is {settings.mode}, so nothing is pushed.")
+    code = await code_of(service, api, push=True)
+    pull = await pull_request_of(api, proposal.branch)
+    if pull and pull.state != "open":
+        return pull
+    await _examine(service, code.mirror, proposal, approved)
+    await _push(code.mirror, proposal)
+    if pull:
+        return pull
+    draft = {
+        "title": defuse_line(proposal.title, 200),
+        "body": f"{defuse(proposal.body, 20_000)}\n\n{proposal.footer}".strip(),
+        "head": proposal.branch,
+        "base": code.repository.default_branch,
+        "draft": True,
+    }
+    response = await api.write("POST", "/pulls", draft)
+    return shapes.PullRequest.model_validate_json(response.content)
+
+
+async def pull_request_of(api: RepoApi, branch: str) -> shapes.PullRequest | None:
+    """The latest one from this branch of the repository itself."""
+    head = f"{api.repo.name.partition('/')[0]}:{branch}"
+    pulls = await api.pages("/pulls", shapes.PullRequest, head=head, state="all")
+    return next((p for p in pulls if p.head.repo and p.head.repo.id == api.repo.id), None)
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max([2, *map(len, re.findall("`+", code))]) + "`"
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
+
+
+def named(paths: Sequence[str]) -> str:
+    names = (" ".join(path.replace("`", "'").split()) for path in paths[:_PATHS_NAMED])
+    more = len(paths) - _PATHS_NAMED
+    return ", ".join(f"`{name}`" for name in names) + (f" and {more} more" if more > 0 else "")
+
+
+async def _examine(service: Service, mirror: Mirror, proposal: Proposal, approved: bool) -> None:
+    if leak := await leak_in(service, mirror, proposal.since, proposal.sha):
+        raise Withheld(leak)
+    paths = await mirror.changed_paths(proposal.since, proposal.sha)
+    if protected := [path for path in paths if is_protected(path)]:
+        raise Withheld(f"Protected paths have changed, so nothing is pushed: {named(protected)}.")
+    if not approved and (steering := [path for path in paths if needs_approval_to_push(path)]):
+        raise NeedsApproval(f"A change to {named(steering)} needs a person's approval.")
+
+
+async def _push(mirror: Mirror, proposal: Proposal) -> None:
+    try:
+        await mirror.push(proposal.sha, proposal.branch)
+    except GitError as error:
+        if isinstance(error, BranchMoved) or "`workflows` permission" not in str(error):
+            raise
+        raise Withheld(
+            "GitHub refused the push: autoloop's token may not change `.github/workflows`. "
+            "A person has to make that change."
+        ) from None
