@@ -1,9 +1,9 @@
 """The kernel's facts, as `why` tells them."""
 
-from bot.reports.views import iso
+from bot.reports.views import answer_text, iso
 from kernel import facts, operator
 from kernel.records import Fact
-from kernel.state import Answer, Question
+from kernel.state import Question
 from kernel.text import Read
 
 
@@ -17,7 +17,7 @@ def narrate(fact: Fact, read: Read) -> str | None:
             verb = "asks" if isinstance(card.content, Question) else "says"
             return f"Q{card.number} {verb}: {read(card.content.title)}"
         case facts.CardAnswered(card=card, answer=answer):
-            return f"{answer.by} answered Q{card.number}: {_answer(answer, read)}"
+            return f"{answer.by} answered Q{card.number}: {answer_text(answer, read)}"
         case facts.CardResolved(card=card, reason=reason, by=by):
             return f"{by} closed Q{card.number}: {read(reason)}"
         case facts.AnswerRefused(by=by, problem=problem):
@@ -61,7 +61,7 @@ def _thread(fact: facts.ThreadFact, read: Read) -> str:
     match fact:
         case facts.DecidedAlone(answer=answer):
             asked = read(answer.question.title)
-            return f"Decided without asking (unattended mode): {asked} {_answer(answer, read)}"
+            return f"Decided without asking (unattended mode): {asked} {answer_text(answer, read)}"
         case facts.ThreadRetried(by=by):
             return f"{by} asked to try again."
         case facts.ThreadMoved(by=by):
@@ -71,8 +71,3 @@ def _thread(fact: facts.ThreadFact, read: Read) -> str:
         case facts.TimerEnded(key=key, how=how):
             return f"The timer {key} {'fired' if how == 'fired' else 'was cancelled'}."
     return ""
-
-
-def _answer(answer: Answer, read: Read) -> str:
-    chosen = None if answer.choice is None else answer.question.options[answer.choice]
-    return " — ".join(read(words) for words in (chosen, answer.text) if words)

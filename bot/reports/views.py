@@ -8,8 +8,8 @@ from bot.store.queries import StoredCard
 from bot.store.store import Store
 from kernel import facts
 from kernel.records import Time
-from kernel.state import Question
-from kernel.text import Words
+from kernel.state import Answer, Question
+from kernel.text import Read, Words
 
 
 def iso(at: Time | None) -> str | None:
@@ -28,6 +28,7 @@ def card_view(store: Store, stored: StoredCard) -> dict[str, object]:
         "options": [],
         "open": stored.open,
         "opened_at": iso(stored.opened_at),
+        "outcome": outcome_of(store, stored),
     }
     if isinstance(question := card.content, Question):
         view |= {
@@ -36,8 +37,23 @@ def card_view(store: Store, stored: StoredCard) -> dict[str, object]:
             "recommend": question.recommend,
             "audience": question.audience,
             "approval": question.approval,
+            "takes_words": card.purpose is None,
         }
     return view
+
+
+def outcome_of(store: Store, stored: StoredCard) -> str | None:
+    match stored.closing:
+        case facts.CardAnswered(answer=answer):
+            return f"Answered by {answer.by}: {answer_text(answer, store.text)}"
+        case facts.CardResolved(reason=reason, by=by):
+            return f"Closed by {by}: {store.text(reason)}"
+    return None
+
+
+def answer_text(answer: Answer, read: Read) -> str:
+    chosen = None if answer.choice is None else answer.question.options[answer.choice]
+    return " — ".join(read(words) for words in (chosen, answer.text) if words)
 
 
 def run_view(store: Store, row: RunRow) -> dict[str, object]:

@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 AGENT_KINDS = ("claude", "codex", "acp", "dsh", "command")
-CHANNEL_KINDS = ("slack", "feishu", "dingtalk", "wecom", "discord", "desktop", "webhook", "apprise")
+CHANNELS_WITH_A_URL = ("slack", "feishu", "dingtalk", "wecom", "discord", "webhook", "apprise")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _NO_RULES = Rules()
 
@@ -192,12 +192,14 @@ def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple
         for variable, text in agent.env.items():
             for name in _unset(text, environ):
                 yield ("agents", key, "env", variable), f"is left out until {name} is set."
-    kinds = sorted({*CHANNEL_KINDS, *entry_points(group="autoloop.channels").names})
+    kinds = sorted(entry_points(group="autoloop.channels").names)
     for key, channel in rules.channels.items():
         if channel.use is None:
             yield ("channels", key), f"has no `use`, so nothing is sent there. {_fix(kinds)}"
         elif channel.use not in kinds:
             yield ("channels", key, "use"), f"has no plug-in, so nothing is sent. {_fix(kinds)}"
+        elif channel.use in CHANNELS_WITH_A_URL and not (channel.url or channel.app_id):
+            yield ("channels", key), "has no `url`, so nothing can be sent there. Set it."
         for address, text in channel.addresses().items():
             for name in _unset(text, environ):
                 yield ("channels", key, address), f"needs {name}. Nothing is sent until it is set."

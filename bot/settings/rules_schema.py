@@ -131,6 +131,15 @@ class ChannelSettings(_Keys):
     url: str | None = Field(default=None, repr=False)
     secret: str | None = Field(default=None, repr=False)
     token: str | None = Field(default=None, repr=False)
+    app_id: Name | None = None
+    """With `chat`: post as a Feishu app's bot, and not through a webhook."""
+    chat: Name | None = None
+
+    @model_validator(mode="after")
+    def _app_has_a_chat(self) -> Self:
+        if self.app_id and not (self.chat and self.secret):
+            raise WrongKey(("appId",), "needs the group's id in `chat`, and the app's `secret`.")
+        return self
 
     def addresses(self) -> dict[str, str]:
         """The keys that are set and may hold a secret."""

@@ -2,11 +2,13 @@
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
 
 from bot.runtime.service import Service
 from bot.store.database import Unavailable
 from bot.web.bodies import Rejected
 from bot.web.health import health_route
+from bot.web.pages import STATIC
 from bot.web.webhooks import webhook_route
 
 
@@ -15,6 +17,7 @@ def create_app(service: Service) -> FastAPI:
     # Plain routes: FastAPI's handling of parameters would cost a quarter of the intake's speed.
     app.add_route("/webhooks/github", webhook_route(service), ["POST"])
     app.add_route("/healthz", health_route(service), ["GET"])
+    app.mount("/static", StaticFiles(directory=STATIC))
     for router in service.routers:
         app.include_router(router)
     app.add_exception_handler(Rejected, _refuse)

@@ -1,0 +1,1 @@
+"""Cards → chat. A channel touches the network, and nothing of the store."""

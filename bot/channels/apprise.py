@@ -1,0 +1,28 @@
+"""Whatever Apprise reaches, by its URL."""
+
+import asyncio
+
+import httpx
+from apprise import Apprise as Notifier
+from apprise import NotifyFormat
+
+from bot.channels.plain import plain
+from bot.channels.protocol import Post
+from bot.errors import Failure
+from bot.settings.rules import ChannelSettings
+
+
+class Apprise:
+    async def send(self, post: Post, settings: ChannelSettings, http: httpx.AsyncClient) -> None:
+        await asyncio.to_thread(_notify, post, settings.url or "")
+
+
+def _notify(post: Post, url: str) -> None:
+    service = Notifier.instantiate(url)
+    if service is None:
+        raise Failure("Apprise doesn't understand its `url`.")
+    # Where there are no titles, Apprise puts one before the body and cuts the link off its end.
+    title = f"autoloop Q{post.card}" if service.title_maxlen > 0 else ""
+    body = plain(post, service.body_maxlen)
+    if not Notifier(service).notify(body, title, body_format=NotifyFormat.TEXT):
+        raise Failure(f"{service.service_name} did not take it. The log has Apprise's reason.")

@@ -1,0 +1,45 @@
+"""A card as plain text that mentions nobody and fits a service's limit."""
+
+import re
+from collections.abc import Callable
+
+from bot.channels.protocol import Post
+
+_GAP = "\u200b"
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Every service writes a mention with @ or <, and a disguised link with < or ](.
+_ACTS = re.compile(r"[@<](?=\S)|\](?=\()")
+
+
+def inert(text: str) -> str:
+    """A zero-width space goes into whatever would act, so it reads the same and does nothing."""
+    return _ACTS.sub(rf"\g<0>{_GAP}", _UNSEEN.sub("", text))
+
+
+def cut(text: str, limit: int, encoding: str = "utf-8") -> str:
+    """At most `limit` bytes."""
+    data = text.encode(encoding)
+    if len(data) <= limit:
+        return text
+    room = limit - len("…".encode(encoding))
+    return f"{data[:room].decode(encoding, errors='ignore')}…" if room > 0 else ""
+
+
+def plain(
+    post: Post, limit: int, escape: Callable[[str], str] = inert, encoding: str = "utf-8"
+) -> str:
+    """At most `limit` bytes. The text gives way first, and the way to answer never does."""
+    ending = how_to_answer(post)
+    room = limit - len(f"\n\n\n\n\n\n{ending}".encode(encoding))
+    parts = []
+    for part in (f"{post.heading}\n{post.title}", post.choices, post.text):
+        parts.append(cut(escape(part), room, encoding))
+        room -= len(parts[-1].encode(encoding))
+    top, choices, text = parts
+    return "\n\n".join(filter(None, (top, text, choices, ending)))
+
+
+def how_to_answer(post: Post) -> str:
+    if post.question:
+        return f"Answer: {post.link or post.command}"
+    return post.link or ""

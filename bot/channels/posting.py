@@ -1,0 +1,106 @@
+"""Choosing a card's channels, and sending it to each."""
+
+import asyncio
+from dataclasses import replace
+
+import httpx
+
+from bot.channels.protocol import Buttons, Post, find_channel
+from bot.channels.tickets import issue_ticket
+from bot.errors import Failure
+from bot.github.links import item_link
+from bot.github.posting import find_comment
+from bot.reports.views import outcome_of
+from bot.runtime.performing import Postponed
+from bot.runtime.service import Service
+from bot.settings.rules import ChannelSettings
+from bot.store.queries import StoredCard, find_card
+from bot.store.store import Store
+from kernel.state import Notice, Question
+from kernel.text import Shelf
+from pipeline.channels import Accepted, ChannelsChosen, ChooseChannels, PostCard
+from pipeline.comments.questions import ShowQuestion
+from pipeline.places import Item
+
+SECONDS_TO_SEND = 30
+SECONDS_FOR_THE_COMMENT = 15
+
+
+def client() -> httpx.AsyncClient:
+    return httpx.AsyncClient(timeout=10, headers={"User-Agent": "autoloop"})
+
+
+def post_of(store: Store, stored: StoredCard) -> Post:
+    card, content = stored.card, stored.card.content
+    post = Post(card.number, card.topic.title, store.text(content.title), store.text(content.text))
+    if isinstance(content, Question):
+        post = replace(
+            post,
+            question=True,
+            options=tuple(map(store.text, content.options)),
+            recommend=content.recommend,
+            approval=content.approval,
+        )
+    return replace(post, outcome=outcome_of(store, stored))
+
+
+class Poster:
+    def __init__(self, service: Service) -> None:
+        self._service, self._store = service, service.store
+
+    async def choose(self, choose: ChooseChannels, shelf: Shelf) -> ChannelsChosen | None:
+        rules, content = self._service.rules.current(), choose.card.content
+        rule = next((each for each in rules.rules if each.name == choose.rule), None)
+        if rule and rule.tell == "never" and isinstance(content, Notice) and not content.alarm:
+            return None
+        names = rule.channels if rule and rule.channels is not None else rules.default_channels
+        usable = tuple(name for name in dict.fromkeys(names) if rules.channels[name].use)
+        return ChannelsChosen(choose.card, usable) if usable else None
+
+    async def send(self, order: PostCard, shelf: Shelf) -> Accepted | None:
+        """Nothing is sent if the channel was removed, or the card closed, while this waited."""
+        settings = self._service.rules.current().channels.get(order.channel)
+        stored = await asyncio.to_thread(find_card, self._store, order.card.number)
+        channel = await asyncio.to_thread(find_channel, settings.use) if settings else None
+        if not (settings and channel and stored) or stored.closing:
+            return None
+        post = await asyncio.to_thread(post_of, self._store, stored)
+        post = replace(post, link=await self._link(stored, order.channel, settings))
+        if (
+            self._service.operator.public_url
+            and settings.answerers
+            and isinstance(channel, Buttons)
+        ):
+            ticket = asyncio.to_thread(issue_ticket, self._store, "button", stored, order.channel)
+            post = replace(post, ticket=await ticket)
+        try:
+            async with asyncio.timeout(SECONDS_TO_SEND), client() as http:
+                await channel.send(post, settings, http)
+        except TimeoutError:
+            raise Failure(f"It was not sent within {SECONDS_TO_SEND} seconds.") from None
+        return Accepted(order.card, order.channel)
+
+    async def _link(self, stored: StoredCard, name: str, settings: ChannelSettings) -> str | None:
+        operator, card = self._service.operator, stored.card
+        if operator.public_url and settings.links is not False:
+            ticket = await asyncio.to_thread(issue_ticket, self._store, "link", stored, name)
+            return f"{operator.public_url}/c/{ticket}"
+        if not isinstance(card.topic, Item):
+            return None
+        comment = isinstance(card.content, Question) and await self._comment(stored, card.topic)
+        return comment or item_link(operator, card.topic.title)
+
+    async def _comment(self, stored: StoredCard, item: Item) -> str | None:
+        """It is being posted at the same moment. Chat waits for it, but not for long."""
+        github, now = self._service.github, self._service.clock()
+        if github is None or now > stored.opened_at + SECONDS_FOR_THE_COMMENT:
+            return None
+        marker = ShowQuestion(item, stored.card).key
+        try:
+            async with asyncio.timeout(SECONDS_FOR_THE_COMMENT):
+                found = await find_comment(github.repo(item.repo), item.number, marker)
+        except (Failure, Postponed, TimeoutError):
+            return None
+        if found is None:
+            raise Postponed(now + 1)
+        return found.html_url

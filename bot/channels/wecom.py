@@ -1,0 +1,16 @@
+"""A WeCom group's robot. Apprise takes an error inside a 200 for success."""
+
+import httpx
+
+from bot.channels.calling import accepted, address, call
+from bot.channels.plain import plain
+from bot.channels.protocol import Post
+from bot.settings.rules import ChannelSettings
+
+LIMIT = 2048
+
+
+class WeCom:
+    async def send(self, post: Post, settings: ChannelSettings, http: httpx.AsyncClient) -> None:
+        message = {"msgtype": "text", "text": {"content": plain(post, LIMIT)}}
+        accepted(await call(http, address(settings), json=message), "errcode")

@@ -1,0 +1,61 @@
+"""Signed tokens for links and cookies. The key is in the database, so every machine has it."""
+
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import select
+from sqlmodel import Field, SQLModel
+
+from bot.store.store import Store
+from bot.store.tables import COUNTERS, table_of
+
+
+class SigningKeyRow(SQLModel, table=True):
+    __tablename__ = "signing_key"
+
+    secret: str = Field(primary_key=True)
+
+
+SIGNING_KEY = table_of(SigningKeyRow)
+
+
+class Expired(Exception):
+    """The token is ours, and its time is over."""
+
+
+def sign(store: Store, purpose: str, lifetime: float | None, **claims: object) -> str:
+    import jwt
+
+    if lifetime is not None:
+        claims["exp"] = int(store.clock() + lifetime)
+    return jwt.encode({"aud": purpose, **claims}, _key(store), "HS256")
+
+
+def claims_of(store: Store, purpose: str, token: str) -> dict[str, Any] | None:
+    """None unless we signed it for this purpose. Raises `Expired`."""
+    import jwt
+
+    try:
+        claims = jwt.decode(
+            token.encode(errors="replace"),
+            _key(store),
+            ["HS256"],
+            options={"verify_exp": False},  # PyJWT would use another clock than the store's.
+            audience=purpose,
+        )
+    except jwt.InvalidTokenError:
+        return None
+    if claims.get("exp", float("inf")) <= store.clock():
+        raise Expired
+    return claims
+
+
+def _key(store: Store) -> str:
+    with store.database.read() as connection:
+        secret = connection.scalar(select(SIGNING_KEY))
+    if secret is None:
+        with store.database.write() as connection:
+            connection.execute(select(COUNTERS).with_for_update())  # so that only one is made
+            if (secret := connection.scalar(select(SIGNING_KEY))) is None:
+                connection.execute(SIGNING_KEY.insert(), {"secret": (secret := token_hex(32))})
+    return str(secret)

@@ -1,0 +1,66 @@
+"""`POST /chat/USE`: a service reports that one of a card's buttons was pressed."""
+
+import asyncio
+import logging
+
+from fastapi import APIRouter, Request
+
+from bot.channels.posting import client, post_of
+from bot.channels.protocol import Buttons, Post, Press, Reply, find_channel
+from bot.channels.tickets import read_ticket
+from bot.errors import Failure
+from bot.runtime.service import Service
+from bot.settings.rules import ChannelSettings
+from bot.store.queries import find_card
+from bot.web.bodies import Rejected, read_body
+from bot.web.card_form import submit_card
+
+LARGEST_REQUEST = 1024 * 1024
+
+log = logging.getLogger(__name__)
+
+
+def button_routes(service: Service) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.post("/chat/{use}", response_model=None)
+    async def pressed(use: str, request: Request) -> Reply:
+        # An app has one address for its buttons, however many channels it posts to.
+        alike = {n: each for n, each in service.rules.current().channels.items() if each.use == use}
+        channel = await asyncio.to_thread(find_channel, use) if alike else None
+        if not isinstance(channel, Buttons):
+            raise Rejected(404, "No channel in rules.json has buttons of this kind.")
+        body = await read_body(request, LARGEST_REQUEST)
+        heard = {name: channel.hear(request.headers, body, each) for name, each in alike.items()}
+        proven = {name: alike[name] for name, said in heard.items() if said is not None}
+        said = next((each for each in heard.values() if each is not None), None)
+        if said is None:
+            raise Rejected(401, "The signature is wrong or too old.")
+        if not isinstance(said, Press):
+            return said
+        outcome = await _take(service, said, proven)
+        try:
+            async with client() as http:
+                return await channel.show(said, outcome, http)
+        except Failure as error:  # The answer stands, and another press shows it.
+            log.warning("The outcome of a button was not shown in %s: %s", use, error)
+            return {}
+
+    return router
+
+
+async def _take(service: Service, press: Press, proven: dict[str, ChannelSettings]) -> Post | str:
+    store = service.store
+    found = await asyncio.to_thread(read_ticket, store, "button", press.ticket)
+    if found is None or (settings := proven.get(found[1])) is None:
+        return "This button no longer works. `autoloop cards` lists what is open."
+    if press.user not in settings.answerers:
+        return (
+            f"You are not among this channel's `answerers` in rules.json. Your id is {press.user}."
+        )
+    stored = found[0]
+    by = f"{press.name} ({press.user})" if press.name else press.user
+    form, origin = {"choice": str(press.choice)}, f"a button in {found[1]}"
+    problem = await submit_card(service, stored, form, by=f"{by} in {found[1]}", origin=origin)
+    now = await asyncio.to_thread(find_card, store, stored.card.number) or stored
+    return problem if problem and now.open else await asyncio.to_thread(post_of, store, now)

@@ -1,0 +1,40 @@
+"""What a person sends back for a card, whether by its link, a button or the dashboard."""
+
+import re
+from collections.abc import Mapping
+
+from bot.runtime.service import Service
+from bot.store.queries import StoredCard
+from kernel.cards import AnswerCard, ResolveCard
+from kernel.facts import AnswerRefused
+from kernel.state import Notice
+from kernel.turn import Message
+
+LONGEST_ANSWER = 4000
+
+
+async def submit_card(
+    service: Service,
+    stored: StoredCard,
+    form: Mapping[str, str],
+    *,
+    by: str,
+    origin: str,
+    identified: bool = True,
+) -> str | None:
+    """Answer a question with `choice` and `text`, or close a notice. Gives why not, if not."""
+    number, shelf = stored.card.number, service.shelf()
+    choice, text = form.get("choice", ""), form.get("text", "")
+    if not stored.open:
+        return f"Q{number} is no longer open, so this changed nothing."
+    if isinstance(stored.card.content, Notice):
+        await service.submit([Message(stored.stream, ResolveCard(number, "Seen.", by))], origin)
+        return None
+    if len(text) > LONGEST_ANSWER:
+        return f"An answer may have {LONGEST_ANSWER:,} characters, and this has {len(text):,}."
+    if not re.fullmatch("[0-9]{0,3}", choice) or not (choice or text):
+        return "Choose an option, or write an answer."
+    words = shelf.put(text) if text else None
+    given = AnswerCard(number, by, int(choice) if choice else None, words, identified)
+    [outcome] = await service.submit([Message(stored.stream, given)], origin, shelf)
+    return next((fact.problem for fact in outcome.facts if isinstance(fact, AnswerRefused)), None)

@@ -1,0 +1,68 @@
+"""`/c/TICKET`: one card as a form with no script. A GET changes nothing, so no preview answers."""
+
+import asyncio
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from bot.channels.tickets import LINK_DAYS, read_ticket
+from bot.github.links import item_link
+from bot.reports.views import card_view
+from bot.runtime.service import Service
+from bot.store.queries import StoredCard
+from bot.store.signing import Expired
+from bot.web.card_form import submit_card
+from bot.web.pages import page, read_form, see_other
+
+
+def link_routes(service: Service) -> APIRouter:
+    router, store = APIRouter(include_in_schema=False), service.store
+
+    def follow(ticket: str) -> tuple[StoredCard, str] | Response:
+        try:
+            found = read_ticket(store, "link", ticket)
+        except Expired:
+            return _dead_end(410, "This link has expired", f"A link is good for {LINK_DAYS} days.")
+        if found is None:
+            return _dead_end(404, "This link is not valid", "It may have been cut short.")
+        channel = service.rules.current().channels.get(found[1])
+        if channel is None or channel.links is False:
+            return _dead_end(410, "This link was withdrawn", "Its channel no longer has links.")
+        return found
+
+    def show(ticket: str, problem: str | None = None, draft: str = "") -> Response:
+        if isinstance(found := follow(ticket), Response):
+            return found
+        stored = found[0]
+        return page(
+            "link",
+            200 if problem is None else 400 if stored.open else 409,
+            card=card_view(store, stored),
+            problem=problem,
+            draft=draft,
+            now=store.clock(),
+            on_github=partial(item_link, service.operator),
+        )
+
+    @router.api_route("/c/{ticket}", methods=["GET", "HEAD"])
+    def look(ticket: str) -> Response:
+        return show(ticket)
+
+    @router.post("/c/{ticket}")
+    async def answer(ticket: str, request: Request) -> Response:
+        if isinstance(found := await asyncio.to_thread(follow, ticket), Response):
+            return found
+        (stored, channel), form = found, await read_form(request)
+        by = f"someone in {channel} (by link)"
+        problem = await submit_card(
+            service, stored, form, by=by, origin="a card's link", identified=False
+        )
+        if problem is None:
+            return see_other(ticket)
+        return await asyncio.to_thread(show, ticket, problem, form.get("text", ""))
+
+    return router
+
+
+def _dead_end(status: int, title: str, cause: str) -> Response:
+    return page("dead_link", status, title=title, cause=cause)

@@ -1,0 +1,102 @@
+"""Every card goes to chat. Each channel is a stream, so one that is down holds up no other."""
+
+from typing import Any
+
+from kernel.facts import CardOpened
+from kernel.records import Effect, Fact, Input, Record
+from kernel.state import Card
+from kernel.text import Read
+from kernel.turn import Turn
+
+STREAM = "channels"
+
+
+class Announce(Input, tag="channel.announce"):
+    card: Card
+    rule: str | None
+
+
+class ChooseChannels(Effect, tag="channel.choose"):
+    """Look up in the operator's rules where a card goes."""
+
+    card: Card
+    rule: str | None
+
+    @property
+    def key(self) -> str:
+        return f"choose/{self.card.number}"
+
+    @property
+    def lane(self) -> str:
+        return "choose"  # so that cards arrive in the order opened
+
+
+class ChannelsChosen(Input, tag="channel.chosen"):
+    card: Card
+    channels: tuple[str, ...]
+
+
+class QueuePost(Input, tag="channel.queue"):
+    card: Card
+    channel: str
+
+
+class PostCard(Effect, tag="channel.post"):
+    attempts = 60  # about twelve hours
+
+    card: Card
+    channel: str
+
+    @property
+    def key(self) -> str:
+        return f"post/{self.card.number}"
+
+    @property
+    def lane(self) -> str:
+        return "post"
+
+
+class Accepted(Input, tag="channel.accepted"):
+    card: Card
+    channel: str
+
+
+class CardPosted(Fact, tag="channel.posted"):
+    card: int
+    channel: str
+
+
+class NoMemory(Record, tag="channel.state"):
+    """What is still to be sent is in the effects."""
+
+
+def announce_cards(turn: Turn[Any], fact: Fact) -> None:
+    if isinstance(fact, CardOpened):
+        thread = turn.desk.threads.get(fact.card.thread or "")
+        turn.send(STREAM, Announce(fact.card, thread.job.rule if thread else None))
+
+
+class ChannelsProcess:
+    initial = NoMemory()
+
+    def evolve(self, own: NoMemory, fact: Fact) -> NoMemory:
+        return own
+
+    def decide(self, turn: Turn[NoMemory], input: Input) -> None:
+        match input:
+            case Announce(card=card, rule=rule):
+                turn.order(ChooseChannels(card, rule))
+            case ChannelsChosen(card=card, channels=channels):
+                for channel in channels:
+                    turn.send(f"{STREAM}/{channel}", QueuePost(card, channel))
+            case QueuePost(card=card, channel=channel):
+                turn.order(PostCard(card, channel))
+            case Accepted(card=card, channel=channel):
+                turn.record(card.topic, CardPosted(card.number, channel))
+
+    def react(self, turn: Turn[NoMemory], fact: Fact) -> None:
+        pass
+
+
+def narrate(fact: Fact, read: Read) -> str | None:
+    return f"Q{fact.card} was sent to {fact.channel}." if isinstance(fact, CardPosted) else None
