@@ -1,0 +1,1 @@
+"""Triage's dealings with GitHub, the agent and the store. `pipeline.triage` decides."""

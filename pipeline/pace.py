@@ -1,0 +1,67 @@
+"""The pace of a sweep's writes. GitHub allows an installation 80 a minute and 500 an hour.
+
+A sweep takes a part of that, so that the rest is there for deliveries and new issues.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernel.records import Fact, Input, Record, Time
+from kernel.turn import Turn
+
+PER_MINUTE, PER_HOUR = 60, 300
+_LATENESS = 5
+"""A write starts a little after its planned time, and must not push the next out of the plan."""
+
+
+class WantsToWrite(Input, tag="pace.wanted"):
+    writes: int
+
+
+class WritesAllowed(Fact, tag="pace.allowed"):
+    times: tuple[Time, ...]
+
+
+class WritesDeferred(Fact, tag="pace.deferred"):
+    """Ask again then. The plan only keeps thousands from asking at the same moment."""
+
+    times: tuple[Time, ...]
+
+
+class Pace(Record, tag="pace"):
+    allowed: tuple[Time, ...] = ()
+    planned: tuple[Time, ...] = ()
+
+
+def pace_stream(installation: int) -> str:
+    return f"pace/{installation}"
+
+
+class PaceProcess:
+    initial = Pace()
+
+    def evolve(self, own: Pace, fact: Fact) -> Pace:
+        match fact:
+            case WritesAllowed(times=times):
+                return replace(own, allowed=(*own.allowed, *times)[-PER_HOUR:])
+            case WritesDeferred(times=times):
+                return replace(own, planned=(*own.planned, *times)[-PER_HOUR:])
+        return own
+
+    def decide(self, turn: Turn[Pace], input: Input) -> None:
+        if not isinstance(input, WantsToWrite):
+            return
+        pace, writes = turn.own, input.writes
+        if _first_room(pace.allowed, writes) <= turn.now:
+            turn.record(None, WritesAllowed((turn.now,) * writes))
+        else:
+            ahead = sorted((*pace.allowed, *(at for at in pace.planned if at > turn.now)))
+            turn.record(None, WritesDeferred((_first_room(ahead, writes) + _LATENESS,) * writes))
+
+    def react(self, turn: Turn[Pace], fact: Fact) -> None:
+        pass
+
+
+def _first_room(times: Sequence[Time], writes: int) -> Time:
+    windows = ((60, PER_MINUTE - writes), (3600, PER_HOUR - writes))
+    return max((times[-most - 1] + span for span, most in windows if len(times) > most), default=0)

@@ -1,0 +1,1 @@
+"""Triage: a read-only agent reads an issue, and may label it, comment once, and ask."""

@@ -1,0 +1,39 @@
+"""Which issues are most like a given one. The agent judges whether one is a duplicate."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from math import log, sqrt
+
+_READ_OF_A_BODY = 2000
+_TITLE_COUNTS = 3
+# Chinese and Japanese have no spaces, so there each pair of characters stands for a word.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W{_UNSPACED}]{{2,}})")
+
+Wording = tuple[str, str]
+"""A title and a body."""
+
+
+def most_alike(issue: Wording, others: Mapping[int, Wording], count: int) -> list[int]:
+    """By the cosine of their words. Rare words weigh most, so an issue template weighs little."""
+    own, theirs = _words(issue), {number: _words(other) for number, other in others.items()}
+    spread = Counter(word for words in (own, *theirs.values()) for word in words)
+    rarity = {word: log((len(theirs) + 2) / found) ** 2 for word, found in spread.items()}
+
+    def likeness(words: dict[str, int]) -> float:
+        shared = sum(own[word] * words[word] * rarity[word] for word in own if word in words)
+        return shared and shared / sqrt(sum(n * n * rarity[word] for word, n in words.items()))
+
+    ranked = sorted((-likeness(words), number) for number, words in theirs.items())
+    return [number for score, number in ranked[:count] if score]
+
+
+def _words(wording: Wording) -> dict[str, int]:
+    title, body = wording
+    weighed = ((body[:_READ_OF_A_BODY], 1), (title, _TITLE_COUNTS))
+    return {
+        pair or word: weight
+        for text, weight in weighed
+        for pair, word in _WORD.findall(text.casefold())
+    }

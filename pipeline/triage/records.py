@@ -1,0 +1,90 @@
+"""What goes into an issue's triage, what is recorded of it, and what it has done."""
+
+from kernel.records import Effect, Fact, Input, Record
+from kernel.text import Text
+from pipeline.comments.said import Commanded
+from pipeline.places import Item
+from pipeline.settings import BadSettings, Settings
+from pipeline.triage.verdict import Verdict
+
+
+class Wording(Record, tag="triage.wording"):
+    title: Text
+    body: Text
+
+
+class Brief(Record, tag="triage.brief"):
+    item: Item
+    shadow: bool
+    frozen: Wording | None = None
+    """As it stood when a maintainer asked. Otherwise each run reads the issue afresh."""
+
+
+class IssueOpened(Input, tag="triage.issue_opened"):
+    item: Item
+
+
+class IssueEnded(Input, tag="triage.issue_ended"):
+    """It was closed, deleted or moved elsewhere."""
+
+
+class Swept(Input, tag="triage.swept"):
+    """A sweep found it open and not triaged."""
+
+    item: Item
+    agent: str
+    shadow: bool
+    by: str
+
+
+class Look(Effect, tag="triage.look"):
+    item: Item
+    commanded: Commanded | None = None
+
+    @property
+    def key(self) -> str:
+        return f"look/{self.commanded.comment.id}" if self.commanded else "look"
+
+
+class Seen(Input, tag="triage.seen"):
+    look: Look
+    settings: Settings | BadSettings
+    agent_problem: str | None = None
+    open: bool = False
+    wording: Wording | None = None
+    stranger: str | None = None
+    """The author, if that is someone without write access."""
+    triaged: bool = False
+
+
+class Apply(Effect, tag="triage.apply"):
+    item: Item
+    verdict: Verdict
+    sweep: bool
+
+    @property
+    def key(self) -> str:
+        return "apply"
+
+
+class Requested(Fact, tag="triage.requested"):
+    item: Item
+    by: str | None
+    """None for a new issue."""
+    sweep: bool = False
+
+
+class Judged(Fact, tag="triage.judged"):
+    verdict: Verdict
+    shadow: bool
+
+
+class Applied(Input, Fact, tag="triage.applied"):
+    item: Item
+    verdict: Verdict
+    """What was still allowed, and still made sense, when its turn came."""
+
+
+class Dropped(Input, Fact, tag="triage.dropped"):
+    item: Item
+    reason: str

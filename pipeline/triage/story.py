@@ -1,0 +1,33 @@
+"""Triage, as `why` tells it."""
+
+from kernel.records import Fact
+from kernel.text import Read
+from pipeline.triage.records import Applied, Dropped, Judged, Requested
+from pipeline.triage.verdict import Verdict
+
+
+def narrate(fact: Fact, read: Read) -> str | None:
+    match fact:
+        case Requested(by=None):
+            return "The issue is new, so it is triaged."
+        case Requested(by=by, sweep=sweep):
+            return f"{by} swept the backlog." if sweep else ""
+        case Judged(verdict=verdict, shadow=True):
+            said = f" It would say: {read(verdict.comment)}" if verdict.comment else ""
+            return f"Triage in shadow mode would add {_parts(verdict)}.{said}"
+        case Judged(verdict=verdict):
+            return "" if verdict.writes else "Triage found nothing to add."
+        case Applied(verdict=verdict):
+            return f"Triage added {_parts(verdict)}."
+        case Dropped(reason=reason):
+            return f"Triage wrote nothing. {reason}"
+    return None
+
+
+def _parts(verdict: Verdict) -> str:
+    parts = [f"the label `{label}`" for label in verdict.labels]
+    if verdict.duplicate_of:
+        parts.append(f"a comment that names #{verdict.duplicate_of} as a duplicate")
+    elif verdict.comment:
+        parts.append("a comment")
+    return " and ".join(parts) or "nothing"

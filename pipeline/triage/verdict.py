@@ -1,0 +1,48 @@
+"""The `triage` key of a receipt, cut down to what the repository allows."""
+
+import re
+from collections.abc import Iterable
+
+from kernel.fields import Fields
+from kernel.records import Record
+from kernel.text import Shelf, Text
+
+LONGEST_COMMENT = 20_000
+
+
+class Verdict(Record, tag="triage.verdict"):
+    labels: tuple[str, ...] = ()
+    """As the settings spell them, and never as the agent does."""
+    comment: Text | None = None
+    duplicate_of: int | None = None
+
+    @property
+    def writes(self) -> int:
+        """How many requests it takes to put it on GitHub."""
+        return bool(self.labels) + bool(self.comment or self.duplicate_of)
+
+
+def allowed_among(wanted: Iterable[str], allowed: Iterable[str]) -> tuple[str, ...]:
+    names = {name.strip().casefold() for name in wanted}
+    return tuple(label for label in dict.fromkeys(allowed) if label.casefold() in names)
+
+
+def read_verdict(allowed: Iterable[str], block: Fields, shelf: Shelf) -> Verdict | None:
+    if "triage" not in block:
+        return Verdict() if block.raw("outcome") == "nothing" else None
+    triage = block.part("triage")
+    triage.only(("labels", "comment", "duplicate_of"))
+    comment = triage.optional_text("comment", LONGEST_COMMENT)
+    return Verdict(
+        allowed_among(triage.texts("labels", most=100, limit=200), allowed),
+        shelf.put(comment) if comment else None,
+        _duplicate(triage),
+    )
+
+
+def _duplicate(triage: Fields) -> int | None:
+    if "duplicate_of" not in triage:
+        return None
+    if found := re.fullmatch(r"#?([1-9][0-9]{0,8})", str(triage.raw("duplicate_of"))):
+        return int(found[1])
+    raise triage.invalid("duplicate_of", "must be the number of an issue in this repository")
