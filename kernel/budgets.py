@@ -12,6 +12,8 @@ from kernel.turn import Turn
 HOUR = 3600
 DAY = 24 * HOUR
 ACTIVE_PER_AGENT = 4
+SWEEP_STOPS_AT = 0.8
+"""Of a day's budget, so that a backlog leaves some for reviews and new issues."""
 LIFTED_BY_AN_OFFER = ("budget", "pause", "machine")
 
 
@@ -103,6 +105,8 @@ def _over_budget(turn: Turn[Any], job: Job, offer: Offer) -> Hold | None:
     shares = [("", usage.everyone, 1.0)]
     if job.stranger:
         shares.append(("The strangers' half of ", usage.strangers, 0.5))
+    if job.sweep:
+        shares.append(("A sweep's part of ", usage.everyone, SWEEP_STOPS_AT))
     for part, day, share in shares:
         if day.runs + 1 > limits.runs_per_day * share:
             return _used_up(turn, f"{part}`budgets.runsPerDay` ({limits.runs_per_day})", midnight)

@@ -31,6 +31,7 @@ def evolve_desk(desk: Desk, fact: Fact) -> Desk:
 
 
 def _evolve_thread(thread: Thread, fact: facts.ThreadFact) -> Thread:
+    leads = isinstance(fact, facts.RunFact) and fact.run == thread.runs[0].number
     if isinstance(fact, facts.RunFact):
         runs = (_evolve_run(run, fact) if run.number == fact.run else run for run in thread.runs)
         thread = replace(thread, runs=tuple(run for run in runs if run))
@@ -49,7 +50,7 @@ def _evolve_thread(thread: Thread, fact: facts.ThreadFact) -> Thread:
             return replace(thread, session=None, machine=None)
         case facts.SessionLost():
             return replace(thread, session=None)
-        case facts.RunCancelled():
+        case facts.RunCancelled() if leads:
             return replace(thread, session=None, failures=0, last_error=None)
         case facts.ThreadRetried():
             return replace(thread, failures=0)
@@ -74,10 +75,11 @@ def _evolve_run(run: Run, fact: facts.RunFact) -> Run | None:
             return replace(run, hold=hold)
         case facts.RunStarted(attempt=attempt):
             return replace(run, attempt=attempt, active=True, hold=None)
-        case facts.RewriteAsked(problem=problem):
-            return replace(run, active=False, rewrites=run.rewrites + 1, unreadable=problem)
+        case facts.RewriteAsked(problem=problem, fallback=fallback):
+            run = replace(run, active=False, rewrites=run.rewrites + 1, unreadable=problem)
+            return replace(run, fallback=run.fallback or fallback)
         case facts.RunFailed() | facts.SessionLost():
-            return replace(run, active=False, rewrites=0, unreadable=None)
+            return replace(run, active=False, rewrites=0, unreadable=None, fallback=None)
         case facts.RunFinished() | facts.RunCancelled():
             return None
     return run

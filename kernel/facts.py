@@ -72,6 +72,7 @@ class RewriteAsked(AttemptEnded, tag="run.rewrite_asked"):
     problem: Words
     session: Session
     machine: str | None = None
+    fallback: Receipt | None = None
 
 
 class SessionLost(AttemptEnded, tag="run.session_lost"):

@@ -48,11 +48,8 @@ def _handle(process: Process[Own], turn: Turn[Own], input: Input) -> None:
             budgets.admit(turn, input)
         case outcomes.RunEnded():
             outcomes.end_run(turn, input)
-        case retries.EffectFailed(effect=threads.RunAgent() as effect, error=error):
-            trouble = outcomes.Trouble("failed", error)
-            outcomes.end_run(
-                turn, outcomes.RunEnded(effect.run.number, effect.run.attempt, trouble)
-            )
+        case retries.EffectFailed(effect=threads.RunAgent(run=run)):
+            outcomes.end_broken_run(turn, run, input)
         case retries.EffectFailed():
             if not retries.try_again(turn, input):
                 process.decide(turn, input)

@@ -15,7 +15,10 @@ ALONE = "autoloop (unattended mode)"
 
 
 class Trouble(Record, tag="run.trouble"):
-    kind: Literal["failed", "credentials", "setup", "session_gone", "machine_gone"]
+    kind: Literal[
+        "failed", "hopeless", "needless", "credentials", "setup", "session_gone", "machine_gone"
+    ]
+    """A retry can't help `hopeless`. With `needless`, a person took the work's ground away."""
     cause: Words
 
 
@@ -31,6 +34,15 @@ class RunEnded(Input, tag="run.ended"):
     machine: str | None = None
 
 
+def end_broken_run(turn: Turn[Any], run: Run, failed: retries.EffectFailed) -> None:
+    """The host failed around the agent, as in setting up its worktree."""
+    if failed.expected:
+        trouble = Trouble("needless", failed.error)
+    else:
+        trouble = Trouble("hopeless" if failed.final else "failed", failed.error)
+    end_run(turn, RunEnded(run.number, run.attempt, trouble))
+
+
 def end_run(turn: Turn[Any], ended: RunEnded) -> None:
     found = turn.desk.find_run(ended.run)
     if not found or not found[1].active or found[1].attempt != ended.attempt:
@@ -39,6 +51,13 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
     turn.hops = run.hops
     attempt = (thread.name, run.number, run.attempt, ended.spent)
     match ended.result:
+        case Trouble(kind="needless", cause=str(reason)):
+            threads.stop(turn, thread.name, reason)
+        case Trouble(kind=kind) if run.unreadable and isinstance(run.fallback, Receipt):
+            # Only the rewrite failed, and that is no reason to do the work again.
+            session = None if kind == "session_gone" else thread.session
+            left = replace(ended, session=session, machine=thread.machine)
+            _stay_unreadable(turn, thread, run, left, Unreadable(run.unreadable, run.fallback))
         case Trouble(kind="session_gone") if thread.session:
             turn.record(thread.topic, facts.SessionLost(*attempt))
         case Trouble(kind="machine_gone", cause=cause):
@@ -49,35 +68,41 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
             turn.send(operator.STREAM, operator.AgentUnusable(run.job.agent, cause))
         case Trouble(cause=cause):
             _fail(turn, thread, run, ended, cause)
-        case Unreadable(problem=problem) if ended.session and run.rewrites < REWRITES:
-            asked = facts.RewriteAsked(*attempt, problem, ended.session, ended.machine)
+        case Unreadable(problem, fallback) if ended.session and run.rewrites < REWRITES:
+            asked = facts.RewriteAsked(*attempt, problem, ended.session, ended.machine, fallback)
             turn.record(thread.topic, asked)
-        case Unreadable(problem=problem) if run.job.needs_report:
-            _fail(turn, thread, run, ended, problem)
-        case Unreadable(fallback=receipt):
-            text = f"Its first line stands. `autoloop runs R{run.number}` shows the output."
-            notice = Notice(f"The receipt of R{run.number} could not be read", text)
-            _take(turn, thread, run, ended, replace(receipt, notices=(notice, *receipt.notices)))
+        case Unreadable() as unreadable:
+            _stay_unreadable(turn, thread, run, ended, unreadable)
         case Receipt() as receipt:
             _take(turn, thread, run, ended, receipt)
 
 
+def _stay_unreadable(
+    turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, unreadable: Unreadable
+) -> None:
+    if run.job.needs_report:
+        _fail(turn, thread, run, ended, unreadable.problem)
+        return
+    receipt = run.fallback if isinstance(run.fallback, Receipt) else unreadable.fallback
+    text = f"Its first line stands. `autoloop runs R{run.number}` shows the output."
+    notice = Notice(f"The receipt of R{run.number} could not be read", text)
+    _take(turn, thread, run, ended, replace(receipt, notices=(notice, *receipt.notices)))
+
+
 def _take(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, receipt: Receipt) -> None:
+    error = _error_in(receipt, run)
+    if not error:
+        _resolve(turn, run, ended, receipt)  # First, so that a card's key is free for a new one.
     for notice in receipt.notices:
         cards.open_card(turn, thread.topic, notice, thread=thread.name)
-    if receipt.outcome == "failed":
-        _fail(turn, thread, run, ended, receipt.conclusion)
-        return
-    if run.job.needs_report and receipt.report is None and not receipt.asks:
-        _fail(turn, thread, run, ended, f"The receipt has no result for the {run.job.task}.")
+    if error:
+        _fail(turn, thread, run, ended, error)
         return
     attempt = (thread.name, run.number, run.attempt, ended.spent)
     done = facts.RunFinished(*attempt, run.job, receipt, ended.session, ended.machine)
     turn.record(thread.topic, done)
     threads.let_next_run_go(turn, thread.name)
-    for number, reason in receipt.resolves.items():
-        if stream := ended.resolvable.get(number):
-            turn.send(stream, cards.ResolveCard(number, reason, f"R{run.number}"))
+    threads.drop_failure_cards(turn, thread.name, f"R{run.number} has worked since.")
     for question in receipt.asks:
         _ask(turn, thread, question, alone=run.job.unattended and not question.approval)
     for later in receipt.later:
@@ -85,6 +110,26 @@ def _take(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, receipt: R
             timers.set_timer(turn, thread, later)
         else:
             timers.cancel_timer(turn, thread, later)
+
+
+def _error_in(receipt: Receipt, run: Run) -> Words | None:
+    if receipt.outcome == "failed":
+        return receipt.conclusion
+    if run.job.needs_report and receipt.report is None and not receipt.asks:
+        return f"The receipt has no result for the {run.job.task}."
+    return None
+
+
+def _resolve(turn: Turn[Any], run: Run, ended: RunEnded, receipt: Receipt) -> None:
+    for number, reason in receipt.resolves.items():
+        wish, stream = (
+            cards.ResolveCard(number, reason, f"R{run.number}"),
+            ended.resolvable.get(number),
+        )
+        if stream == turn.stream:
+            cards.dismiss(turn, wish)
+        elif stream:
+            turn.send(stream, wish)
 
 
 def _ask(turn: Turn[Any], thread: Thread, question: Question, alone: bool) -> None:
@@ -101,9 +146,11 @@ def _fail(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, error: Wor
         thread.topic, facts.RunFailed(thread.name, run.number, run.attempt, ended.spent, error)
     )
     failures = thread.failures + 1
-    title = f"{thread.topic.title}: R{run.number} has failed {failures} times in a row"
-    if failures >= retries.FAILURES_TO_STOP:
-        hold = Hold("stopped", f"It failed {failures} times, and waits for a person.")
+    hopeless = isinstance(ended.result, Trouble) and ended.result.kind == "hopeless"
+    how = "in a way that no retry mends" if hopeless else f"{failures} times in a row"
+    title = f"{thread.topic.title}: R{run.number} has failed {how}"
+    if hopeless or failures >= retries.FAILURES_TO_STOP:
+        hold = Hold("stopped", f"It failed {how}, and waits for a person.")
         question = Question(title, error, ("Try again", "Give it up"))
         cards.open_card(turn, thread.topic, question, thread=thread.name, purpose=threads.Stopped())
     else:
@@ -111,6 +158,6 @@ def _fail(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, error: Wor
             "retry", "It failed, and will be retried.", turn.now + retries.run_delay(failures)
         )
         if failures == retries.FAILURES_TO_WARN:
-            notice = Notice(title, error, key="failing", alarm=True)
+            notice = Notice(title, error, key=threads.FAILING, alarm=True)
             cards.open_card(turn, thread.topic, notice, thread=thread.name)
     turn.record(thread.topic, facts.RunHeld(thread.name, run.number, hold))

@@ -112,6 +112,8 @@ class Run(Record, tag="run"):
     rewrites: int = 0
     unreadable: Words | None = None
     """What was wrong with the receipt, when the next attempt is only to write it again."""
+    fallback: Record | None = None
+    """Then: the receipt that the first line of the work's own last message gives."""
 
     @property
     def resumes(self) -> bool:

@@ -8,6 +8,9 @@ from kernel.records import Effect, Input, Record, Topic
 from kernel.state import Answer, Card, Hold, Job, Notice, Run, Thread, Timer
 from kernel.turn import Turn
 
+FAILING = "run is failing"
+"""The key of the notice that says so. It has spaces, so it is no key that an agent can give."""
+
 
 class RunAgent(Effect, tag="run.agent"):
     attempts = 1  # A failed run is retried by its thread.
@@ -75,6 +78,8 @@ def queue(
     run = _waiting_run(turn, name, topic, job, turn.hops)
     if event is not None or run.job != job or run.hops < turn.hops:
         turn.record(topic, facts.RunJoined(name, run.number, job, turn.hops, event))
+    if run.job != job and run.hold and run.hold.kind in ("budget", "pause"):
+        turn.record(topic, facts.RunHeld(name, run.number, None))  # It held the earlier job.
     return run.number
 
 
@@ -136,8 +141,8 @@ def retry(turn: Turn[Any], name: str, by: str) -> bool:
         return False
     turn.record(thread.topic, facts.ThreadRetried(name, by))
     turn.record(thread.topic, facts.RunHeld(name, thread.runs[0].number, None))
-    turn.send(operator.STREAM, operator.Resume(operator.agent_scope(thread.job.agent), by))
-    _drop_stopped_card(turn, name, f"{by} tried again.")
+    turn.send(operator.STREAM, operator.Resume(operator.agent_scope(thread.runs[0].job.agent), by))
+    drop_failure_cards(turn, name, f"{by} tried again.")
     return True
 
 
@@ -167,15 +172,14 @@ def _cancel(turn: Turn[Any], thread: Thread, run: Run, reason: str) -> None:
     turn.record(thread.topic, facts.RunCancelled(thread.name, run.number, reason))
     if run.active:
         turn.cancel(RunAgent(thread).key)
-    if run.hold and run.hold.kind == "stopped":
-        _drop_stopped_card(turn, thread.name, reason)
     if run == thread.runs[0]:
+        drop_failure_cards(turn, thread.name, reason)
         machines.drop_question(turn, thread.name, reason)
 
 
-def _drop_stopped_card(turn: Turn[Any], name: str, reason: str) -> None:
-    for card in turn.desk.questions(name):
-        if card.purpose == Stopped():
+def drop_failure_cards(turn: Turn[Any], name: str, reason: str) -> None:
+    for card in turn.desk.cards.values():
+        if card.thread == name and (card.purpose == Stopped() or card.content.key == FAILING):
             cards.resolve(turn, card.number, reason)
 
 
