@@ -8,6 +8,7 @@ from bot.github.client import GitHub
 from bot.github.defuse import defuse_line
 from bot.github.errors import Refused
 from bot.github.hooks import Hook
+from bot.github.pacing import keep_pace
 from bot.github.posting import keep_comment
 from bot.github.question_text import HELP, question_comment
 from bot.github.repo_settings import forget_absence, settings_of
@@ -147,8 +148,13 @@ class Conversation:
         await self._post(explain.comment, explain.key, "\n".join(lines))
 
     async def _show_question(self, show: ShowQuestion, shelf: Shelf) -> None:
+        api = self._github.repo(show.item.repo)
+        if (await settings_of(api)).mode != "on":
+            return
+        if show.sweep:
+            await keep_pace(self._service, show.item.repo, 1)
         body = await asyncio.to_thread(question_comment, show.card, show.closing, self._store.text)
-        await keep_comment(self._github.repo(show.item.repo), show.item.number, show.key, body)
+        await keep_comment(api, show.item.number, show.key, body)
 
     async def _post(self, comment: Comment, marker: str, body: str) -> None:
         await keep_comment(self._github.repo(comment.item.repo), comment.item.number, marker, body)

@@ -14,6 +14,7 @@ class ShowQuestion(Effect, tag="comment.show_question"):
     item: Item
     card: Card
     closing: CardAnswered | CardResolved | None = None
+    sweep: bool = False
 
     @property
     def key(self) -> str:
@@ -36,7 +37,8 @@ class SayWhoAnswered(Effect, tag="comment.say_who_answered"):
 def show_questions(turn: Turn[Any], fact: Fact) -> None:
     match fact:
         case CardOpened(card=Card(topic=Item() as item, content=Question()) as card):
-            turn.order(ShowQuestion(item, card))
+            thread = turn.desk.threads.get(card.thread or "")
+            turn.order(ShowQuestion(item, card, sweep=thread is not None and thread.job.sweep))
         case CardAnswered(card=card) | CardResolved(card=card):
             if isinstance(card.topic, Item) and isinstance(card.content, Question):
                 turn.order(ShowQuestion(card.topic, card, fact))

@@ -1,0 +1,35 @@
+"""What the tests of triage share."""
+
+SETTINGS = """\
+issues:
+  triage: {agent: triager, labels: [bug, question]}
+  fix: {agent: triager}
+"""
+HOUR = 3600
+
+
+def question(title="Which browser?", **more):
+    return {"title": title, "options": ["Firefox", "Safari"]} | more
+
+
+def opened(autoloop, repo, title="The cart is empty", body="It was full.", by="outsider"):
+    issue = repo.open_issue(title, body, by=by)
+    autoloop.settle()
+    return issue
+
+
+def said(autoloop, issue):
+    autoloop.settle()
+    return [comment.body for comment in issue.app_comments]
+
+
+def runs(autoloop):
+    return autoloop.cli("runs", "--json", "--limit", 10_000).json["runs"]
+
+
+def cards(autoloop):
+    return autoloop.cli("cards", "--json").json["cards"]
+
+
+def writes(github):
+    return [each for each in github.requests if each.method != "GET" and "/issues/" in each.path]
