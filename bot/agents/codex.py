@@ -7,9 +7,9 @@ from uuid import UUID
 
 from bot.agents.credentials import logged_in
 from bot.agents.gate import gate, hooks
-from bot.agents.home import make_folder
 from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.stage import Event, Stage
+from bot.sandbox.home import make_folder
 from bot.settings.rules import AgentSettings
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bot.agents import home as homes
 from bot.agents.protocol import Trouble
 from bot.agents.troubles import Stumble
+from bot.sandbox import home as homes
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules import AgentSettings

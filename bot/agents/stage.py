@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bot.agents import home
 from bot.agents.credentials import given_variables, mounts_of
 from bot.agents.guard import Guard
 from bot.agents.protocol import Assignment, Trouble
 from bot.agents.transcript import Transcript
 from bot.agents.troubles import Stumble, diagnose
+from bot.sandbox import home
 from bot.sandbox.bubblewrap import View
-from bot.sandbox.commands import cache_environment
+from bot.sandbox.caches import cache_environment
 from bot.sandbox.process import Running, Sandbox, plain_environment, start, with_program
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings

@@ -17,6 +17,7 @@ from bot.agents.protocol import Adapter, Assignment, Proven, Reply, Trouble
 from bot.agents.stage import Stage
 from bot.agents.transcript import Transcript
 from bot.agents.troubles import Stumble
+from bot.sandbox.caches import link_cache
 from bot.sandbox.commands import sandbox_problem
 from bot.sandbox.process import CannotStart
 from bot.secrets import Scrubber
@@ -96,8 +97,9 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
     if adapter is None:
         return Reply(trouble=Trouble("setup", _unknown(agent)))
     scrubber = Scrubber([*operator.secrets(), *agent_secrets(agent, operator)])
-    for folder in filter(None, (assignment.home, assignment.output.parent, assignment.cache)):
+    for folder in (assignment.home, assignment.output.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    assignment.home.chmod(0o700)  # an earlier turn may have locked its own home
 
     guard = Guard(policy_for(agent, assignment, assignment.policy)) if assignment.policy else None
     with assignment.output.open("ab") as file:
@@ -138,8 +140,11 @@ def _plausible(figure: object, kind: type[Figure]) -> Figure | None:
 
 
 async def _converse(adapter: Adapter, stage: Stage) -> Reply:
+    job = stage.assignment
     try:
-        async with asyncio.timeout(stage.assignment.timeout), AsyncExitStack() as stack:
+        async with asyncio.timeout(job.timeout), AsyncExitStack() as stack:
+            if job.cache:
+                link_cache(job.cache, job.home)
             if stage.guard:
                 stage.guard.examiner = await stack.enter_async_context(stage.start_beside(EXAMINER))
             return await adapter.converse(stage)

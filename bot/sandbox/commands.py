@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.sandbox.bubblewrap import View
+from bot.sandbox.caches import cache_environment, link_cache
 from bot.sandbox.process import (
     WITHOUT_SANDBOX,
     CannotStart,
@@ -26,18 +27,6 @@ TIMED_OUT = 124
 TAIL_CHARACTERS = 8000
 _KEPT_BYTES = 1 << 16  # more than the tail, so that the cut doesn't split a secret before scrubbing
 
-_CACHES = {
-    "XDG_CACHE_HOME": "xdg",  # pip, uv, Go's builds, Poetry, Corepack
-    "UV_PYTHON_INSTALL_DIR": "uv-python",
-    "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",
-    "YARN_CACHE_FOLDER": "yarn",
-    "CARGO_HOME": "cargo",
-    "GOMODCACHE": "go",
-    "GRADLE_USER_HOME": "gradle",
-    "NUGET_PACKAGES": "nuget",
-}
-
 
 @dataclass(frozen=True)
 class Finished:
@@ -45,12 +34,6 @@ class Finished:
     """As a shell gives it: 127 for a missing program. 124 after the time-out."""
     tail: str
     """The end of standard output and standard error, scrubbed."""
-
-
-def cache_environment(cache: Path) -> dict[str, str]:
-    """Points package managers at one folder that outlives the run."""
-    maven = {"MAVEN_OPTS": f"-Dmaven.repo.local={cache / 'maven'}"}
-    return {name: str(cache / folder) for name, folder in _CACHES.items()} | maven
 
 
 async def run_command(
@@ -72,7 +55,7 @@ async def run_command(
         environment = plain_environment(Path(home))
         writable = [cwd, Path(home)]
         if cache:
-            cache.mkdir(parents=True, exist_ok=True)
+            link_cache(cache, Path(home))
             environment |= cache_environment(cache)
             writable.append(cache)
         environment |= env or {}

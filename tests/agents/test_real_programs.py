@@ -23,15 +23,17 @@ def without_keys(agent):
 @every_program
 async def test_it_changes_a_file_asks_and_resumes_with_the_conversation(desk, model, use):
     agent = real_agent(use, model)
-    model.script(Shell("touch mended"), Say(QUESTION), Say("Fitted a warm one."))
+    model.script(Shell('touch mended "$CARGO_HOME"'), Say(QUESTION), Say("Fitted a warm one."))
+    cache = desk.home / "cache"
 
-    asked = await desk.turn(agent, instructions='Lamps are "mended" at dusk 🌆.')
+    asked = await desk.turn(agent, cache=cache, instructions='Lamps are "mended" at dusk 🌆.')
     resumed = await desk.turn(
         agent, session=asked.session, prompt="The answer is in the data file."
     )
 
     assert (asked.trouble, asked.message) == (None, QUESTION)
     assert (desk.worktree / "mended").exists()
+    assert (cache / "cargo").exists()
     assert (resumed.trouble, resumed.message) == (None, "Fitted a warm one.")
     assert resumed.session == asked.session
     last_request = json.dumps(model.requests[-1])

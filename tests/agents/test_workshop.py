@@ -41,6 +41,15 @@ async def test_a_project_is_set_up_and_its_check_fails_until_it_is_mended(desk):
     assert any((desk.home / "cache/npm/_cacache").iterdir())
 
 
+async def test_the_agent_finds_what_set_up_put_in_the_cache(desk):
+    shop = workshop_at(desk)
+    await shop.set_up('echo jar > ~/.m2/kept; echo crate > "$CARGO_HOME"', 60)
+
+    reply = await desk.turn(shell('cat ~/.m2/kept "$CARGO_HOME"'), cache=shop.cache)
+
+    assert reply.message == "jar\ncrate\n"
+
+
 async def test_it_has_the_agents_toolchain_and_none_of_its_keys(desk):
     tool = desk.root / "tools" / "build"
     tool.parent.mkdir()

@@ -1,0 +1,28 @@
+"""Points package managers at one folder that outlives the run."""
+
+from pathlib import Path
+
+from bot.sandbox import home as homes
+
+_FOLDERS = {
+    "XDG_CACHE_HOME": "xdg",  # pip, uv, Go's builds, Poetry, Corepack
+    "UV_PYTHON_INSTALL_DIR": "uv-python",
+    "npm_config_cache": "npm",
+    "npm_config_store_dir": "pnpm",
+    "YARN_CACHE_FOLDER": "yarn",
+    "CARGO_HOME": "cargo",
+    "GOMODCACHE": "go",
+    "GRADLE_USER_HOME": "gradle",
+    "NUGET_PACKAGES": "nuget",
+}
+
+
+def cache_environment(cache: Path) -> dict[str, str]:
+    # Cache and worktree are separate mounts, so uv's hard links would fail with a warning.
+    return {name: str(cache / each) for name, each in _FOLDERS.items()} | {"UV_LINK_MODE": "copy"}
+
+
+def link_cache(cache: Path, home: Path) -> None:
+    """For Maven, whose variables are split at every space in a path."""
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    homes.remove(home, ".m2").symlink_to(cache)
