@@ -49,6 +49,17 @@ class AgentUnusable(Input, tag="operator.agent_unusable"):
     cause: Words
 
 
+class Restore(Input, tag="operator.restore"):
+    backed_up_at: Time
+
+
+class Restored(Fact, tag="operator.restored"):
+    """What was done between the two times is not in this log."""
+
+    backed_up_at: Time
+    at: Time
+
+
 class Paused(Fact, tag="operator.paused"):
     scope: str
     by: str
@@ -121,6 +132,8 @@ class OperatorProcess:
                 turn.record(None, Paused(scope, by, reason, until))
             case Resume(scope=scope, by=by) if scope in turn.own.by_scope:
                 turn.record(None, Resumed(scope, by))
+            case Restore(backed_up_at=backed_up_at):
+                turn.record(None, Restored(backed_up_at, turn.now))
             case AgentUnusable(agent=agent, cause=cause):
                 if (scope := agent_scope(agent)) not in turn.own.by_scope:
                     turn.record(None, Paused(scope, SELF, cause))

@@ -13,6 +13,7 @@ from githubkit.exception import RateLimitExceeded, RequestError, RequestFailed
 from githubkit.throttling import LocalThrottler
 
 from bot.github.errors import Denied, Refused, TooLate, Unreachable
+from bot.runtime import counters
 from bot.runtime.performing import Postponed
 from kernel.records import Time
 
@@ -92,13 +93,16 @@ class Transport:
                 request.method, url, params=params, json=request.body, headers=headers
             )
         except RateLimitExceeded as error:
+            _count(error.response.raw_response, payer)
             raise self._hold(payer, error.retry_after.total_seconds()) from None
         except RequestFailed as error:
+            _count(error.response.raw_response, payer)
             raise self._refusal(name, error.response.raw_response, payer) from None
         except RequestError as error:
             cause = str(error.exc) or type(error.exc).__name__
             raise Unreachable(f"GitHub gave no answer to {name}: {cause}") from None
         response: httpx.Response = answer.raw_response
+        _count(response, payer)
         return response
 
     def _refusal(self, name: str, response: httpx.Response, payer: int | None) -> Exception:
@@ -110,6 +114,12 @@ class Transport:
     def _hold(self, payer: int | None, seconds: float) -> Postponed:
         until = self._limited_until[payer] = self._clock() + max(seconds, 1)
         return Postponed(until)
+
+
+def _count(response: httpx.Response, payer: int | None) -> None:
+    counters.GITHUB_REQUESTS.labels(response.status_code).inc()
+    if payer and (left := response.headers.get("x-ratelimit-remaining", "")).isdecimal():
+        counters.GITHUB_ALLOWANCE.labels(payer).set(int(left))
 
 
 def _message(response: httpx.Response) -> str:

@@ -28,6 +28,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
             return f"Gave up on {effect}: {error}"
         case operator.Paused(reason=reason):
             return f"{fact.sentence} {read(reason or '')}".strip()
+        case operator.Restored(backed_up_at=backed_up_at):
+            return f"The backup of {iso(backed_up_at)} was restored."
         case operator.Resumed(scope=scope, by=by):
             return f"{by} resumed {scope}."
     return None

@@ -8,30 +8,22 @@ import socket
 
 import uvloop
 
+from bot.operating.logs import set_up_logging
 from bot.runtime.service import Service
 from bot.runtime.serving import listen, only_service, serving
 from bot.settings.operator import load_operator
 
+_SECONDS_TO_FINISH_EFFECTS = 4
+"""With those for requests, under the ten that Docker waits before it kills."""
+
 log = logging.getLogger(__name__)
-
-
-class _Scrubbed(logging.Formatter):
-    def __init__(self, service: Service) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        self._service = service
-
-    def format(self, record: logging.LogRecord) -> str:
-        return self._service.scrub(super().format(record))
 
 
 def run_service(host: str, port: int) -> None:
     operator = load_operator()
     with only_service(operator), listen(host, port) as listener:
         service = Service(operator)
-        handler = logging.StreamHandler()
-        handler.setFormatter(_Scrubbed(service))
-        logging.basicConfig(handlers=[handler], level=logging.WARNING)
-        logging.getLogger("bot").setLevel(logging.INFO)
+        set_up_logging(operator, service.scrub)
         uvloop.run(_serve(service, listener))
 
 
@@ -47,5 +39,8 @@ async def _serve(service: Service, listener: socket.socket) -> None:
             log.info("AUTOLOOP_APP_ID is not set, so the GitHub side is off.")
         elif not (service.operator.webhook_secret or service.operator.poll_seconds):
             log.warning("Set AUTOLOOP_WEBHOOK_SECRET or AUTOLOOP_POLL_SECONDS to hear from GitHub.")
+        for warning in service.operator.misspelt():
+            log.warning("%s", warning)
         await stop.wait()
         log.info("Stopping. What is under way goes on after the next start.")
+        await service.performers.wind_down(_SECONDS_TO_FINISH_EFFECTS)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from bot.errors import Failure
+from bot.runtime import counters
 from bot.runtime.inbox import Inbox
 from bot.store import outbox
 from bot.store.database import Unavailable
@@ -14,6 +15,7 @@ from bot.store.store import Store
 from kernel.records import Effect, Input, Time
 from kernel.retries import EffectFailed
 from kernel.text import Shelf, Text
+from kernel.threads import RunAgent
 from kernel.timers import Later
 
 AnEffect = TypeVar("AnEffect", bound=Effect)
@@ -51,11 +53,33 @@ class Performers:
     def __init__(self, store: Store, inbox: Inbox, scrub: Scrub) -> None:
         self._store, self._inbox, self._scrub = store, inbox, scrub
         self._by_kind: dict[type[Effect], Performer[Any]] = {Later: _hand_back}
+        self._under_way: set[asyncio.Future[None]] = set()
+        self._stopping = False
 
     def add(self, kind: type[AnEffect], performer: Performer[AnEffect]) -> None:
         self._by_kind[kind] = performer
 
+    async def wind_down(self, seconds: float) -> None:
+        """Start nothing more, and wait for what is under way. An agent takes too long for that."""
+        self._stopping = True
+        if self._under_way:
+            await asyncio.wait(self._under_way, timeout=seconds)
+
     async def perform(self, claim: Claim) -> None:
+        ended: asyncio.Future[None] = asyncio.Future()
+        if self._stopping:
+            await ended  # until it is cancelled; its row stays for the next start
+        if not isinstance(claim.effect, RunAgent):
+            self._under_way.add(ended)
+        try:
+            with counters.EFFECT_SECONDS.labels(claim.effect.tag).time():
+                result = await self._attempt(claim)
+            counters.EFFECTS.labels(claim.effect.tag, result).inc()
+        finally:
+            self._under_way.discard(ended)
+            ended.set_result(None)
+
+    async def _attempt(self, claim: Claim) -> str:
         shelf = ScrubbingShelf(self._scrub)
         try:
             performer = self._by_kind.get(type(claim.effect))
@@ -64,8 +88,11 @@ class Performers:
             await self._settle(claim, await performer(claim.effect, shelf), shelf)
         except Postponed as postponed:
             await self._postpone(claim, postponed.until)
+            return "postponed"
         except Exception as error:
             await self._settle(claim, self._failed(claim, error), shelf)
+            return "failed"
+        return "done"
 
     def _failed(self, claim: Claim, error: Exception) -> EffectFailed:
         while isinstance(error, ExceptionGroup):
@@ -73,7 +100,15 @@ class Performers:
         known = isinstance(error, Failure | OSError)
         cause = self._scrub(str(error) if known else f"{type(error).__name__}: {error}")[:1000]
         tag, stream = claim.effect.tag, claim.stream
-        log.warning("%s in %s failed: %s", tag, stream, cause, exc_info=None if known else error)
+        fields = {"effect": tag, "stream": stream, "attempt": claim.attempt}
+        log.warning(
+            "%s in %s failed: %s",
+            tag,
+            stream,
+            cause,
+            exc_info=None if known else error,
+            extra=fields,
+        )
         final, expected = isinstance(error, Hopeless), isinstance(error, Expected)
         return EffectFailed(claim.effect, claim.attempt, cause, final, expected)
 

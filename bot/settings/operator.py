@@ -14,11 +14,16 @@ from dotenv.parser import parse_stream
 
 from bot.errors import BadUsage
 from bot.settings.text import BadFile, decode, read_bytes
-from bot.settings.values import http_url, looks_secret, one_of, seconds, switch
+from bot.settings.values import did_you_mean, http_url, looks_secret, one_of, seconds, switch
 
 Sandbox = Literal["bubblewrap", "none"]
 GITHUB_API_URL = "https://api.github.com"
 T = TypeVar("T")
+_NAMES = (
+    *("HOME", "APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET", "GITHUB_API_URL"),
+    *("POLL_SECONDS", "PUBLIC_URL", "DATABASE_URL", "SANDBOX", "PRIVATE_HOSTS", "SHADOW"),
+    *("LOG_FORMAT", "LOG_LEVEL", "KEEP_DAYS", "TRACEBACK"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,10 @@ class OperatorSettings:
     private_hosts: tuple[str, ...] = ()
     """Host names in lower case, addresses, and networks such as `10.0.0.0/8`."""
     shadow: bool = False
+    log_format: str = "text"
+    log_level: str = "info"
+    keep_days: int | None = 30
+    """None: output and other people's text never expire."""
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The process's environment laid over `.env`."""
 
@@ -54,9 +63,20 @@ class OperatorSettings:
             }
         return frozenset(held - {""})
 
+    def misspelt(self) -> list[str]:
+        """A warning for each variable that is nearly one of ours, and so does nothing."""
+        given = (name[9:] for name in self.environ if name.upper().startswith("AUTOLOOP_"))
+        unknown = (name for name in given if name not in _NAMES and name[:7] != "SECRET_")
+        hints = {name: did_you_mean(name, _NAMES) for name in unknown}
+        return [
+            f"AUTOLOOP_{name} is not a setting.{hint.replace('`', '`AUTOLOOP_', 1)}"
+            for name, hint in hints.items()
+            if hint
+        ]
+
 
 def load_operator(process: Mapping[str, str] = os.environ) -> OperatorSettings:
-    """Creates the home if it is missing. Raises `BadUsage`, which never shows a value."""
+    """Creates the home if it is missing. `BadUsage` names every mistake, and shows no value."""
     home = find_home(process)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,28 +85,31 @@ def load_operator(process: Mapping[str, str] = os.environ) -> OperatorSettings:
             f"AUTOLOOP_HOME: {home} can't be made a folder ({error.strerror}). Choose another."
         ) from None
     environ = read_environ(process)
+    problems: list[str] = []
 
     def read(name: str, parse: Callable[[str], T]) -> T | None:
         text = environ.get(f"AUTOLOOP_{name}", "").strip()
         try:
             return parse(text) if text else None
         except ValueError as error:
-            raise BadUsage(f"AUTOLOOP_{name} {error}") from None
+            problems.append(f"AUTOLOOP_{name} {error}")
+            return None
 
     app_id = read("APP_ID", _app_id)
     key_text = read("PRIVATE_KEY", _private_key)
     key_file = read("PRIVATE_KEY_PATH", lambda path: _private_key_at(path, home))
     if key_text and key_file and key_text != key_file:
-        raise BadUsage(
+        problems.append(
             "AUTOLOOP_PRIVATE_KEY and AUTOLOOP_PRIVATE_KEY_PATH give different keys. Unset one."
         )
-    if app_id and not (key_text or key_file):
-        raise BadUsage(
+    if app_id and not (key_text or key_file or problems):
+        problems.append(
             "AUTOLOOP_APP_ID is set, but the App's private key is not. Set "
             "AUTOLOOP_PRIVATE_KEY_PATH to its .pem file, or AUTOLOOP_PRIVATE_KEY to its text."
         )
     sandbox = read("SANDBOX", one_of("bubblewrap", "none"))
-    return OperatorSettings(
+    keep_days = read("KEEP_DAYS", _keep_days)
+    operator = OperatorSettings(
         home=home,
         app_id=app_id,
         private_key=key_text or key_file,
@@ -98,8 +121,14 @@ def load_operator(process: Mapping[str, str] = os.environ) -> OperatorSettings:
         sandbox="none" if sandbox == "none" else "bubblewrap",
         private_hosts=read("PRIVATE_HOSTS", _hosts) or (),
         shadow=read("SHADOW", switch) or False,
+        log_format=read("LOG_FORMAT", one_of("text", "json")) or "text",
+        log_level=read("LOG_LEVEL", one_of("debug", "info", "warning", "error")) or "info",
+        keep_days=OperatorSettings.keep_days if keep_days is None else keep_days or None,
         environ=environ,
     )
+    if problems:
+        raise BadUsage("\n".join(problems))
+    return operator
 
 
 def find_home(process: Mapping[str, str] = os.environ) -> Path:
@@ -182,6 +211,12 @@ def _address(text: str) -> str:
 
 def _poll_seconds(text: str) -> float | None:
     return None if text.lower() == "off" else seconds(text) or None
+
+
+def _keep_days(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,4}d?|off", text.lower()):
+        raise ValueError("must be a number of days, from 1, or `off` to keep everything.")
+    return 0 if text.lower() == "off" else int(text.rstrip("dD"))
 
 
 def _database_url(text: str) -> str:

@@ -1,4 +1,4 @@
-"""`GET /healthz`."""
+"""`GET /healthz`: 200 while the loop turns, and 503 with the part that doesn't."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,10 +8,29 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.runtime.service import Service
 
+SECONDS_TO_ANSWER = 8
+"""GitHub waits ten for a webhook's answer, which waits for the writer."""
+SECONDS_WITHOUT_A_STEP = 60
+
 
 def health_route(service: Service) -> Callable[[Request], Awaitable[Response]]:
     async def health(request: Request) -> Response:
-        await asyncio.to_thread(service.store.pauses)
+        if problem := await _problem(service):
+            return JSONResponse({"status": "stuck", "error": problem}, 503)
         return JSONResponse({"status": "ok"})
 
     return health
+
+
+async def _problem(service: Service) -> str | None:
+    try:
+        async with asyncio.timeout(SECONDS_TO_ANSWER):
+            await asyncio.to_thread(service.store.pauses)
+            await service.inbox.write(lambda: None)
+    except TimeoutError:
+        return f"The store has not answered for {SECONDS_TO_ANSWER:g} seconds."
+    loops = {"does effects": service.drain.pulse, "starts runs": service.admitter.pulse}
+    for job, pulse in loops.items():
+        if (silence := pulse.silence()) > SECONDS_WITHOUT_A_STEP:
+            return f"The loop that {job} has not turned for {silence:.0f} seconds."
+    return None

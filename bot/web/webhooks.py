@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 from fastapi import Request, Response
 
 from bot.github.hooks import BadHook, parse_hook
+from bot.runtime import counters
 from bot.runtime.service import Service
 from bot.store.database import Unavailable
 from bot.web.bodies import Rejected, read_body
@@ -46,4 +47,16 @@ def webhook_route(service: Service) -> Callable[[Request], Awaitable[Response]]:
             raise
         return Response(status_code=202)
 
-    return receive
+    async def counted(request: Request) -> Response:
+        status = 503
+        try:
+            response = await receive(request)
+            status = response.status_code
+            return response
+        except Rejected as rejected:
+            status = rejected.status
+            raise
+        finally:
+            counters.WEBHOOKS.labels(status).inc()
+
+    return counted

@@ -8,6 +8,7 @@ The host writes those git directories and never reads them, nor any `.git` among
 """
 
 import json
+import os
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
@@ -120,8 +121,14 @@ class Worktrees:
         """Removes every other worktree that exists now, then mirrors that aren't needed."""
         for folder in set(self._root.glob("*")) - {self._folder(key) for key in keep}:
             await _remove(folder)
+        await self.prune_mirrors(mirror_bytes)
+
+    async def prune_mirrors(self, mirror_bytes: int = MIRROR_BYTES) -> None:
+        await self._mirrors.prune(self.mirrors_in_use(), mirror_bytes)
+
+    def mirrors_in_use(self) -> set[str]:
         states = filter(None, map(_State.read, self._root.glob("*")))
-        await self._mirrors.prune({name for s in states for name in s.mirrors}, mirror_bytes)
+        return {name for state in states for name in state.mirrors}
 
     def _folder(self, key: str) -> Path:
         return self._root / sha256(key.encode()).hexdigest()[:20]
@@ -130,6 +137,17 @@ class Worktrees:
         objects = (self._mirrors.named(name).path / "objects" for name in state.mirrors)
         read_only = (*dict.fromkeys(objects), folder / "git", folder / "tree/.git")
         return Worktree(folder / "tree", mirror, read_only, tuple(state.missing))
+
+
+def relocate(root: Path, former_home: Path, home: Path) -> None:
+    """Mends the paths by which git finds its directories and objects, after a home has moved."""
+    before, after = (os.fsencode(f"{each}/") for each in (former_home, home))
+    for folder, _, names in os.walk(root):
+        for file in (Path(folder, name) for name in names if name in (".git", "alternates")):
+            if not file.is_symlink():
+                text = file.read_bytes()
+                if text.removeprefix(b"gitdir: ").startswith(before):
+                    file.write_bytes(text.replace(before, after, 1))
 
 
 @dataclass

@@ -35,7 +35,7 @@ def test_the_manual_names_every_key(name):
 def test_the_manual_names_every_variable():
     names = re.findall(r'read\("(\w+)"', Path(operator.__file__).read_text())
 
-    assert "APP_ID" in names
+    assert {*names, "HOME", "TRACEBACK"} == set(operator._NAMES)
     assert [name for name in names if f"`AUTOLOOP_{name}`" not in MANUAL] == []
 
 

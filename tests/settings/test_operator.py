@@ -107,6 +107,20 @@ def test_the_key_may_be_on_one_line_or_in_a_file(tmp_path, load, pem):
         load(PRIVATE_KEY_PATH="app.pem", PRIVATE_KEY=new_key())
 
 
+def test_every_mistake_is_named_at_once(load):
+    with pytest.raises(BadUsage) as error:
+        load(APP_ID="12", SANDBOX="docker", POLL_SECONDS="often")
+
+    named = [line.split()[0] for line in str(error.value).splitlines()]
+    assert named == ["AUTOLOOP_APP_ID", "AUTOLOOP_SANDBOX", "AUTOLOOP_POLL_SECONDS"]
+
+
+def test_a_misspelt_variable_gets_a_warning(load):
+    assert load(SHADOWS="1", SECRET_SHOP="x", KEEP_DAYS="off").misspelt() == [
+        "AUTOLOOP_SHADOWS is not a setting. Did you mean `AUTOLOOP_SHADOW`?"
+    ]
+
+
 def test_a_blank_webhook_secret_counts_as_none(load):
     assert load(WEBHOOK_SECRET=" ").webhook_secret is None
 
@@ -128,6 +142,8 @@ def test_a_blank_webhook_secret_counts_as_none(load):
         ("PRIVATE_HOSTS", "db,http://staging", "entry 2"),
         ("PRIVATE_HOSTS", "10.0.0.256", "entry 1"),
         ("SHADOW", "maybe", "true or false"),
+        ("KEEP_DAYS", "0", "number of days"),
+        ("LOG_FORMAT", "xml", "text or json"),
         ("HOME", __file__, "can't be made a folder"),
     ],
 )
