@@ -104,7 +104,10 @@ def _take(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, receipt: R
     threads.let_next_run_go(turn, thread.name)
     threads.drop_failure_cards(turn, thread.name, f"R{run.number} has worked since.")
     for question in receipt.asks:
-        _ask(turn, thread, question, alone=run.job.unattended and not question.approval)
+        if run.job.unattended and not question.approval:
+            decide_alone(turn, thread, question)
+        else:
+            cards.open_card(turn, thread.topic, question, thread=thread.name)
     for later in receipt.later:
         if isinstance(later, Timer):
             timers.set_timer(turn, thread, later)
@@ -132,13 +135,10 @@ def _resolve(turn: Turn[Any], run: Run, ended: RunEnded, receipt: Receipt) -> No
             turn.send(stream, wish)
 
 
-def _ask(turn: Turn[Any], thread: Thread, question: Question, alone: bool) -> None:
-    if alone:
-        answer = Answer(None, question, question.recommend, None, ALONE, turn.now)
-        turn.record(thread.topic, facts.DecidedAlone(thread.name, answer))
-        threads.resume(turn, thread.name, answer=answer)
-    else:
-        cards.open_card(turn, thread.topic, question, thread=thread.name)
+def decide_alone(turn: Turn[Any], thread: Thread, question: Question) -> None:
+    answer = Answer(None, question, question.recommend, None, ALONE, turn.now)
+    turn.record(thread.topic, facts.DecidedAlone(thread.name, answer))
+    threads.resume(turn, thread.name, answer=answer)
 
 
 def _fail(turn: Turn[Any], thread: Thread, run: Run, ended: RunEnded, error: Words) -> None:

@@ -151,14 +151,19 @@ def stop(turn: Turn[Any], name: str, reason: str) -> bool:
     thread = turn.desk.threads.get(name)
     if thread is None:
         return False
-    for run in thread.runs:
-        _cancel(turn, thread, run, reason)
+    cancel_runs(turn, name, reason)
     for card in turn.desk.questions(name):
         cards.resolve(turn, card.number, reason)
     for key in thread.timers:
         timers.cancel_timer(turn, thread, key)
     _close(turn, thread)
     return True
+
+
+def cancel_runs(turn: Turn[Any], name: str, reason: str) -> None:
+    thread = turn.desk.threads[name]
+    for run in thread.runs:
+        _cancel(turn, thread, run, reason)
 
 
 def close_idle(turn: Turn[Any]) -> None:

@@ -28,10 +28,7 @@ class Code:
 
     async def instructions(self, default_head: str) -> str:
         """From the default branch, and never from what a pull request proposes."""
-        for name in _INSTRUCTIONS:
-            if found := await self.mirror.read_file(default_head, name):
-                return found[:_LONGEST_INSTRUCTIONS].decode(errors="replace")
-        return ""
+        return await instructions_at(self.mirror, default_head)
 
     async def checkout(self, key: str, sha: str) -> Worktree:
         """A clean one, in place of whatever the key had."""
@@ -58,6 +55,13 @@ class Code:
         if other.private and not (self.repository.private and same_installation):
             return None
         return api.remote(other)
+
+
+async def instructions_at(mirror: Mirror, sha: str) -> str:
+    for name in _INSTRUCTIONS:
+        if found := await mirror.read_file(sha, name):
+            return found[:_LONGEST_INSTRUCTIONS].decode(errors="replace")
+    return ""
 
 
 async def code_of(service: Service, api: RepoApi, push: bool = False) -> Code:

@@ -20,10 +20,10 @@ from kernel.facts import CardAnswered
 from kernel.state import Question
 from kernel.text import Shelf
 from kernel.turn import Message
-from pipeline.commands import own_words, parse_commands
+from pipeline.commands import Fix, own_words, parse_commands
 from pipeline.comments.process import Asked, CommentPosted, Explain, Help, Vet, Vetted
 from pipeline.comments.questions import SayWhoAnswered, ShowQuestion
-from pipeline.comments.said import Comment, React, Reply
+from pipeline.comments.said import Comment, IssueText, React, Reply
 from pipeline.places import Item, comments_stream
 
 _CLOCKS_MAY_DIFFER = 5
@@ -40,12 +40,18 @@ def hear_comment(
     comment = Comment(item, said.id, by, said.created_at, issue.pull_request is not None, reporter)
     edited = said.updated_at > said.created_at
     if commands := parse_commands(said.body, shelf):
-        posted = CommentPosted(comment, commands, edited=edited)
+        starts_work = any(isinstance(command, Fix) for command in commands)
+        frozen = freeze(issue, shelf) if starts_work else None
+        posted = CommentPosted(comment, commands, edited=edited, issue=frozen)
     elif by == reporter and (words := own_words(said.body)) and _awaits_reporter(store, comment):
         posted = CommentPosted(comment, (), shelf.put(words))
     else:
         return
     yield Message(comments_stream(item.repo.id), posted, f"comment/{said.id}")
+
+
+def freeze(issue: shapes.Issue, shelf: Shelf) -> IssueText:
+    return IssueText(issue.user.login, shelf.put(issue.title), shelf.put(issue.body or ""))
 
 
 def _awaits_reporter(store: Store, comment: Comment) -> bool:

@@ -9,7 +9,7 @@ from kernel.text import Text
 from kernel.turn import Turn
 from pipeline import commands, places
 from pipeline.commands import Command
-from pipeline.comments.said import Commanded, Comment, accept, decline
+from pipeline.comments.said import Commanded, Comment, IssueText, accept, decline
 from pipeline.settings import BadSettings, Settings
 
 REPLIES_TO_A_STRANGER = 10
@@ -22,6 +22,8 @@ class CommentPosted(Input, tag="comment.posted"):
     words: Text | None = None
     """A reporter's plain reply, which may answer a question."""
     edited: bool = False
+    issue: IssueText | None = None
+    """Only with a command that starts work on it."""
 
 
 class Vet(Effect, tag="comment.vet"):
@@ -137,7 +139,7 @@ def _dispatch(turn: Turn[Refusals], vetted: Vetted, command: Command) -> str | N
     if isinstance(streams, str):
         return streams
     for stream in streams:
-        turn.send(stream, Commanded(comment, command, vetted.settings))
+        turn.send(stream, Commanded(comment, command, vetted.settings, vetted.posted.issue))
     return None
 
 

@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Any
 
 from kernel.records import Effect, Fact, Input, Record, Time
+from kernel.text import Text
 from kernel.turn import Turn
 from pipeline.commands import Command
 from pipeline.places import Item
@@ -20,12 +21,21 @@ class Comment(Record, tag="comment"):
     """Who opened the issue or pull request."""
 
 
+class IssueText(Record, tag="issue.text"):
+    """As it stood when a maintainer asked for work, so that a later edit doesn't reach that."""
+
+    author: str
+    title: Text
+    body: Text
+
+
 class Commanded(Input, tag="comment.commanded"):
     """Its author has write access. Whoever gets it calls `accept` or `decline`."""
 
     comment: Comment
     command: Command
     settings: Settings | BadSettings
+    issue: IssueText | None = None
 
 
 class CommandAccepted(Fact, tag="command.accepted"):
