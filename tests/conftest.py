@@ -5,9 +5,52 @@ from bot.demo.github import GitHub
 from bot.store.replay import verify
 from tests.contract.exchanges import check_exchanges
 from tests.installation import Installation
+from tests.needs import need
+from tests.postgres import Postgres, server_folder
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+DATABASES = ("sqlite", "postgresql")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=DATABASES, help="run every test on this one alone")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "databases(*names): run on these, or on both")
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("databases")
+    if marker and "database" in metafunc.fixturenames:
+        chosen = metafunc.config.getoption("database")
+        metafunc.parametrize("database", marker.args or ([chosen] if chosen else DATABASES))
+
+
+@pytest.fixture
+def database(request):
+    return request.config.getoption("database") or "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need(server_folder(), "a PostgreSQL server")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(request, database):
+    """None for SQLite in the home."""
+    if database == "sqlite":
+        yield None
+    else:
+        server = request.getfixturevalue("postgres")
+        yield (url := server.migrated_database())
+        server.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture
@@ -18,15 +61,15 @@ def github():
 
 
 @pytest.fixture
-def autoloop(github, tmp_path):
+def autoloop(github, tmp_path, database_url):
     """The service, installed on the simulator."""
-    yield from _running(Installation(tmp_path / "home", github))
+    yield from _running(Installation(tmp_path / "home", github, database_url))
 
 
 @pytest.fixture
-def hub(tmp_path):
+def hub(tmp_path, database_url):
     """The service with no GitHub App."""
-    yield from _running(Installation(tmp_path / "home"))
+    yield from _running(Installation(tmp_path / "home", None, database_url))
 
 
 def _running(installation):

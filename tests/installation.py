@@ -14,6 +14,7 @@ import httpx
 from sqlalchemy import select
 
 from bot import cli
+from bot.runtime.machine import machine_at
 from bot.runtime.service import Service
 from bot.runtime.serving import listen, serving
 from bot.settings.operator import load_operator
@@ -39,10 +40,13 @@ class Printed:
 class Installation:
     """`env` holds its variables. Change them, then `restart`."""
 
-    def __init__(self, home, github=None):
+    def __init__(self, home, github=None, database_url=None):
         self.home, self.github = home, github
         self.env = {"AUTOLOOP_HOME": str(home), "AUTOLOOP_SANDBOX": "none"}
         self.env["AUTOLOOP_PRIVATE_HOSTS"] = "127.0.0.1"
+        if database_url:
+            self.env["AUTOLOOP_DATABASE_URL"] = database_url
+        self.name, self.slots = None, 100
         self.service = self._thread = None
         self._shift, self._port, self._edits = 0.0, 0, 0
         home.mkdir(mode=0o700, exist_ok=True)
@@ -61,7 +65,8 @@ class Installation:
         listener = listen("127.0.0.1", self._port)
         self._port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}"
-        self.service = Service(self._operator(), self.now)
+        machine = machine_at(self.home, self.name, self.slots)
+        self.service = Service(self._operator(), self.now, machine)
         ready, self._crash = threading.Event(), None
 
         async def serve():

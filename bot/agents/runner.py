@@ -11,6 +11,7 @@ from bot.agents.data_file import write_data_file
 from bot.agents.errands import Preparation, Result
 from bot.agents.folders import output_file, thread_folder
 from bot.agents.protocol import Assignment, Reply
+from bot.agents.shared_output import sharing_output
 from bot.agents.turn import can_resume, take_turn
 from bot.errors import Failure
 from bot.settings.rules import AgentSettings, Rules
@@ -58,7 +59,8 @@ class Runner:
         await asyncio.to_thread(
             write_data_file, assignment.context, thread, cards, prepared.data, service.store.text
         )
-        reply = await take_turn(agent, assignment, service.operator)
+        async with sharing_output(service.store, run, assignment.output):
+            reply = await take_turn(agent, assignment, service.operator)
         resumable = reply.session if can_resume(agent) else None
         return RunEnded(
             run.number,
@@ -67,6 +69,7 @@ class Runner:
             Session(job.agent, resumable) if resumable else None,
             Spent(reply.tokens_in, reply.tokens_out, reply.usd),
             {stored.card.number: stored.stream for stored in cards},
+            service.machine.name,
         )
 
     async def tidy(self, effect: TidyThread, shelf: Shelf) -> None:

@@ -1,11 +1,13 @@
 """One run in full: its attempts, what each cost, and what the agent printed."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from bot.agents.folders import output_file
 from bot.reports.views import iso, run_view
 from bot.store import queries
+from bot.store.outputs import kept_output
 from bot.store.store import Store
 
 
@@ -17,8 +19,9 @@ def run_details(store: Store, home: Path, number: int) -> dict[str, Any] | None:
         | {"at": iso(each.at)}
         for each in queries.attempts_of(store, number)
     ]
-    try:
-        output = output_file(home, number).read_text(errors="replace")
-    except FileNotFoundError:
-        output = None
+    with store.database.read() as connection:
+        output = kept_output(connection, number, row.attempts)
+    if output is None:
+        with suppress(FileNotFoundError):
+            output = output_file(home, number).read_text(errors="replace")
     return run_view(store, row) | {"spent": spent, "output": output}

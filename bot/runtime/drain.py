@@ -1,7 +1,10 @@
-"""Does the effects that are due, in this process."""
+"""Does effects in this process, and interrupts those that are no longer wanted of it."""
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Protocol
 
 from bot.runtime.performing import Performers
 from bot.runtime.pulse import TICK, Pulse
@@ -16,57 +19,80 @@ AFTER_A_CRASH = 10
 log = logging.getLogger(__name__)
 
 
+class Supply(Protocol):
+    """Where a process gets its effects. It gives out one at a time of each stream's lane."""
+
+    @property
+    def machines(self) -> tuple[str, ...] | None:
+        """Those that run agents now. None if there can be no other."""
+
+    def connected(self, wake: Callable[[], None]) -> AbstractAsyncContextManager[None]: ...
+
+    async def take(self, under_way: Collection[Claim], room: int) -> list[Claim]:
+        """What was taken before and is not under way is over."""
+
+
+class Outbox:
+    """With SQLite there is one process, and all that is due is its own."""
+
+    machines = None
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @asynccontextmanager
+    async def connected(self, wake: Callable[[], None]) -> AsyncIterator[None]:
+        yield
+
+    async def take(self, under_way: Collection[Claim], room: int) -> list[Claim]:
+        busy = {(claim.stream, claim.effect.lane) for claim in under_way}
+        taken = []
+        for claim in await asyncio.to_thread(self._due, [claim.id for claim in under_way]):
+            if (lane := (claim.stream, claim.effect.lane)) not in busy:
+                busy.add(lane)
+                taken.append(claim)
+        return taken[:room]
+
+    def _due(self, besides: list[int]) -> list[Claim]:
+        with self._store.database.read() as connection:
+            return outbox.due(connection, self._store.clock(), besides, 2 * AT_ONCE)
+
+
 class Drain:
-    def __init__(self, store: Store, performers: Performers) -> None:
+    def __init__(self, store: Store, performers: Performers, supply: Supply) -> None:
         self.pulse = Pulse()
-        self._store, self._performers = store, performers
-        self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._lanes: set[tuple[str, str]] = set()
-        self._ended: list[Claim] = []
+        self._store, self._performers, self._supply = store, performers, supply
+        self._tasks: dict[asyncio.Task[None], Claim] = {}
 
     async def run(self) -> None:
         try:
             await self.pulse.run(self._step)
         finally:
-            # What is interrupted keeps its row, and is done again after the next start.
-            for task in self._tasks.values():
+            # What is interrupted keeps its row, and is done again.
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _step(self) -> float:
         # Only between reads: a row read while its effect was under way may be settled by now.
-        for claim in self._ended:
-            del self._tasks[claim.id]
-            self._lanes.remove((claim.stream, claim.effect.lane))
-        self._ended.clear()
-
-        now, under_way = self._store.clock(), list(self._tasks)
-        due, wanted, next_due = await asyncio.to_thread(self._read, now, under_way)
-        for id in under_way:
-            if id not in wanted and not self._tasks[id].cancelling():
-                self._tasks[id].cancel()
-        for claim in due:
-            lane = claim.stream, claim.effect.lane
-            if lane not in self._lanes and len(self._tasks) < AT_ONCE:
-                self._lanes.add(lane)
-                self._start(claim)
+        self._tasks = {task: claim for task, claim in self._tasks.items() if not task.done()}
+        under_way = list(self._tasks.values())
+        wanted, next_due = await asyncio.to_thread(self._read, under_way)
+        for task, claim in self._tasks.items():
+            if (claim.id, claim.job) not in wanted and not task.cancelling():
+                task.cancel()
+        for claim in await self._supply.take(under_way, AT_ONCE - len(under_way)):
+            task = asyncio.create_task(self._perform(claim))
+            task.add_done_callback(lambda _: self.pulse.wake())
+            self._tasks[task] = claim
         return TICK if next_due is None else next_due - self._store.clock()
 
-    def _read(self, now: Time, under_way: list[int]) -> tuple[list[Claim], set[int], Time | None]:
+    def _read(self, under_way: list[Claim]) -> tuple[set[tuple[int, int | None]], Time | None]:
         with self._store.database.read() as connection:
             return (
-                outbox.due(connection, now, under_way, 2 * AT_ONCE),
                 outbox.still_ordered(connection, under_way) if under_way else set(),
-                outbox.next_due(connection, now),
+                outbox.next_due(connection, self._store.clock()),
             )
-
-    def _start(self, claim: Claim) -> None:
-        def ended(_: object) -> None:
-            self._ended.append(claim)
-            self.pulse.wake()
-
-        self._tasks[claim.id] = asyncio.create_task(self._perform(claim))
-        self._tasks[claim.id].add_done_callback(ended)
 
     async def _perform(self, claim: Claim) -> None:
         try:

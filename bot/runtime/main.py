@@ -8,7 +8,9 @@ import socket
 
 import uvloop
 
+from bot.errors import BadUsage
 from bot.operating.logs import set_up_logging
+from bot.runtime.machine import machine_at
 from bot.runtime.service import Service
 from bot.runtime.serving import listen, only_service, serving
 from bot.settings.operator import load_operator
@@ -19,18 +21,27 @@ _SECONDS_TO_FINISH_EFFECTS = 4
 log = logging.getLogger(__name__)
 
 
-def run_service(host: str, port: int) -> None:
+def run_service(host: str, port: int, name: str | None, slots: int) -> None:
     operator = load_operator()
     with only_service(operator), listen(host, port) as listener:
-        service = Service(operator)
+        service = Service(operator, machine=machine_at(operator.home, name, slots))
         set_up_logging(operator, service.scrub)
         uvloop.run(_serve(service, listener))
 
 
+def run_worker(name: str | None, slots: int) -> None:
+    operator = load_operator()
+    if not (operator.database_url or "").lower().startswith("postgres"):
+        raise BadUsage("A worker needs AUTOLOOP_DATABASE_URL to name the service's PostgreSQL.")
+    with only_service(operator):
+        machine = machine_at(operator.home, name, slots)
+        service = Service(operator, machine=machine, only_agents=True)
+        set_up_logging(operator, service.scrub)
+        uvloop.run(_work(service))
+
+
 async def _serve(service: Service, listener: socket.socket) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    stop = _stop_signal()
     async with serving(service, listener):
         gc.freeze()  # Collections that walk all imported modules double the intake's p99.
         host, port = listener.getsockname()[:2]
@@ -39,8 +50,28 @@ async def _serve(service: Service, listener: socket.socket) -> None:
             log.info("AUTOLOOP_APP_ID is not set, so the GitHub side is off.")
         elif not (service.operator.webhook_secret or service.operator.poll_seconds):
             log.warning("Set AUTOLOOP_WEBHOOK_SECRET or AUTOLOOP_POLL_SECONDS to hear from GitHub.")
-        for warning in service.operator.misspelt():
-            log.warning("%s", warning)
-        await stop.wait()
-        log.info("Stopping. What is under way goes on after the next start.")
-        await service.performers.wind_down(_SECONDS_TO_FINISH_EFFECTS)
+        await _run_until(stop, service)
+
+
+async def _work(service: Service) -> None:
+    stop = _stop_signal()
+    async with service.running():
+        await _run_until(stop, service)
+
+
+def _stop_signal() -> asyncio.Event:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+async def _run_until(stop: asyncio.Event, service: Service) -> None:
+    for warning in service.operator.misspelt():
+        log.warning("%s", warning)
+    if shared := service.store.database.shared:
+        log.info("Joined as %s. Slots for agents: %s.", service.machine.name, service.machine.slots)
+    await stop.wait()
+    where = "on another machine, or " if shared else ""
+    log.info("Stopping. What is under way goes on %safter the next start.", where)
+    await service.performers.wind_down(_SECONDS_TO_FINISH_EFFECTS)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from bot.agents.credentials import agent_secrets
 from bot.features import features
 from bot.runtime.admitter import Admitter
-from bot.runtime.drain import Drain
+from bot.runtime.drain import Drain, Outbox, Supply
 from bot.runtime.inbox import Inbox
+from bot.runtime.machine import Machine, machine_at
 from bot.runtime.performing import Performers, ScrubbingShelf
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
@@ -38,13 +39,22 @@ Chore = Callable[["Service"], Coroutine[Any, Any, None]]
 
 
 class Service:
-    def __init__(self, operator: OperatorSettings, clock: Callable[[], Time] = time.time) -> None:
-        self.operator, self.clock = operator, clock
+    def __init__(
+        self,
+        operator: OperatorSettings,
+        clock: Callable[[], Time] = time.time,
+        machine: Machine | None = None,
+        only_agents: bool = False,
+    ) -> None:
+        """With `only_agents` it is a worker, which leaves all else to an `up`."""
+        self.operator, self.clock, self.only_agents = operator, clock, only_agents
+        self.machine = machine or machine_at(operator.home)
         self.rules = RulesFile(operator)
         self.store = open_store(operator, clock)
         self.inbox = Inbox(self.store)
         self.performers = Performers(self.store, self.inbox, self.scrub)
-        self.drain = Drain(self.store, self.performers)
+        self._supply = self._choose_supply()
+        self.drain = Drain(self.store, self.performers, self._supply)
         self.admitter = Admitter(self.store, self.inbox, self.limits, self.drain.pulse.wake)
         self.inbox.on_commit.append(self._wake)
         self.mirrors = Mirrors(operator.home)
@@ -72,9 +82,12 @@ class Service:
             stack.callback(self.store.database.close)
             if self.github:
                 await stack.enter_async_context(self.github.connected())
+            await stack.enter_async_context(self._supply.connected(self.drain.pulse.wake))
             group = await stack.enter_async_context(asyncio.TaskGroup())
-            loops = [self.inbox.run(), self.drain.run(), self.admitter.run()]
-            for loop in loops + [chore(self) for chore in self.chores if chores]:
+            loops = [self.inbox.run(), self.drain.run()]
+            if not self.only_agents:
+                loops += [self.admitter.run(), *(chore(self) for chore in self.chores if chores)]
+            for loop in loops:
                 stack.callback(group.create_task(loop).cancel)
             yield
 
@@ -107,7 +120,17 @@ class Service:
     def limits(self) -> Limits:
         rules = self.rules.current()
         slots = {name: agent.max_active for name, agent in rules.agents.items() if agent.max_active}
-        return Limits(**dict(rules.budgets), max_active=slots)
+        pins = {name: agent.worker for name, agent in rules.agents.items() if agent.worker}
+        machines = self._supply.machines
+        return Limits(**dict(rules.budgets), max_active=slots, pins=pins, machines=machines)
+
+    def _choose_supply(self) -> Supply:
+        if not self.store.database.shared:
+            return Outbox(self.store)
+        from bot.engine.supply import JobSupply
+
+        gone_after = self.operator.gone_after
+        return JobSupply(self.store, self.inbox, self.machine, gone_after, self.only_agents)
 
     def _wake(self, outcomes: Sequence[Outcome]) -> None:
         if any(outcome.ordered for outcome in outcomes):

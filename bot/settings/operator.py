@@ -18,11 +18,12 @@ from bot.settings.values import did_you_mean, http_url, looks_secret, one_of, se
 
 Sandbox = Literal["bubblewrap", "none"]
 GITHUB_API_URL = "https://api.github.com"
+GONE_AFTER = 30
 T = TypeVar("T")
 _NAMES = (
     *("HOME", "APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET", "GITHUB_API_URL"),
     *("POLL_SECONDS", "PUBLIC_URL", "DATABASE_URL", "SANDBOX", "PRIVATE_HOSTS", "SHADOW"),
-    *("LOG_FORMAT", "LOG_LEVEL", "KEEP_DAYS", "TRACEBACK"),
+    *("LOG_FORMAT", "LOG_LEVEL", "KEEP_DAYS", "GONE_AFTER", "TRACEBACK"),
 )
 
 
@@ -40,6 +41,8 @@ class OperatorSettings:
     public_url: str | None = None
     database_url: str | None = field(default=None, repr=False)
     """None: SQLite in the home."""
+    gone_after: float = GONE_AFTER
+    """Seconds of silence after which a machine's work goes to others."""
     sandbox: Sandbox = "bubblewrap"
     private_hosts: tuple[str, ...] = ()
     """Host names in lower case, addresses, and networks such as `10.0.0.0/8`."""
@@ -118,6 +121,7 @@ def load_operator(process: Mapping[str, str] = os.environ) -> OperatorSettings:
         poll_seconds=read("POLL_SECONDS", _poll_seconds),
         public_url=read("PUBLIC_URL", _address),
         database_url=read("DATABASE_URL", _database_url),
+        gone_after=read("GONE_AFTER", _gone_after) or GONE_AFTER,
         sandbox="none" if sandbox == "none" else "bubblewrap",
         private_hosts=read("PRIVATE_HOSTS", _hosts) or (),
         shadow=read("SHADOW", switch) or False,
@@ -217,6 +221,12 @@ def _keep_days(text: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,4}d?|off", text.lower()):
         raise ValueError("must be a number of days, from 1, or `off` to keep everything.")
     return 0 if text.lower() == "off" else int(text.rstrip("dD"))
+
+
+def _gone_after(text: str) -> float:
+    if (span := seconds(text)) < 5:
+        raise ValueError("must be at least 5s, or a busy machine is taken for gone.")
+    return span
 
 
 def _database_url(text: str) -> str:

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect, text
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
-from bot.errors import Failure
+from bot.errors import BadUsage, Failure
+from bot.store import postgres
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_LIMIT_EXCEEDED = "54000"
+"""PostgreSQL's code for a value that is too long for an index."""
 
 
 class Unavailable(Failure):
@@ -20,23 +23,29 @@ class Unavailable(Failure):
 class Database:
     def __init__(self, place: str | Path) -> None:
         """A URL, or the file of a SQLite database."""
-        url = URL.create("sqlite", database=str(place)) if isinstance(place, Path) else place
-        # Parameters hold other people's text, which has no place in an error message.
-        self._engine = create_engine(url, hide_parameters=True, max_overflow=-1)
-        if self._engine.dialect.name == "sqlite":
+        self.url = _url_of(place)
+        self.shared = self.url.get_backend_name() != "sqlite"
+        """Whether it is PostgreSQL, which several services may use at once."""
+        if self.shared:
+            self._engine = postgres.connect(self.url)
+            self._begin_read, self._begin_write = postgres.BEGIN_READ, postgres.BEGIN_WRITE
+        else:
+            # Parameters hold other people's text, which has no place in an error message.
+            self._engine = create_engine(self.url, hide_parameters=True, max_overflow=-1)
             event.listen(self._engine, "connect", _set_up_sqlite)
+            # A deferred transaction that starts writing late fails at once if another wrote.
+            self._begin_read, self._begin_write = "BEGIN", "BEGIN IMMEDIATE"
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One snapshot."""
-        with self._transaction("BEGIN") as connection:
+        with self._transaction(self._begin_read) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """One transaction, on disk when the block ends."""
-        # A deferred transaction that starts writing late fails at once if another process wrote.
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        """One transaction, on disk when the block ends. Writers take turns, across processes."""
+        with self._transaction(self._begin_write) as connection:
             yield connection
 
     @contextmanager
@@ -45,28 +54,46 @@ class Database:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 yield connection
-        except IntegrityError:
-            raise
         except DBAPIError as error:
-            raise Unavailable(f"The database can't be used: {error.orig}.") from error
+            too_long = getattr(error.orig, "sqlstate", None) == _LIMIT_EXCEEDED
+            if too_long or isinstance(error, IntegrityError | DataError):
+                raise  # The fault is one input's, and waiting won't mend it.
+            raise self.unavailable(error.orig) from error
+
+    def unavailable(self, cause: BaseException | None) -> Unavailable:
+        first_line = " ".join(str(cause).partition("\n")[0].split()).rstrip(".")
+        return Unavailable(f"The database {self} can't be used: {first_line}.")
 
     def migrate(self) -> None:
-        known = revisions()
         with self.read() as connection:
-            found = _revision(connection)
-        if found is not None and found not in known:
-            raise Failure("The database was written by a newer autoloop. Upgrade this one.")
-        if found != max(known, default=None):
-            from alembic import command
-            from alembic.config import Config
+            if self._is_current(connection):
+                return
+        from alembic import command
+        from alembic.config import Config
 
-            with self.write() as connection:
+        with self.write() as connection:
+            if not self._is_current(connection):  # Another process may have had its turn first.
                 config = Config(attributes={"connection": connection})
                 config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(config, "head")
+                if self.shared:
+                    postgres.migrate_jobs(connection)
+
+    def _is_current(self, connection: Connection) -> bool:
+        known, found = set(revisions()), _revisions_applied(connection)
+        if self.shared:
+            known |= postgres.job_migrations().keys()
+            found |= postgres.job_migrations_applied(connection)
+        if found - known:
+            raise Failure("The database was written by a newer autoloop. Upgrade this one.")
+        return found == known
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def __str__(self) -> str:
+        """Without the password, which may also stand in the query."""
+        return self.url.set(query={}).render_as_string() if self.shared else str(self.url.database)
 
 
 def revisions() -> list[str]:
@@ -77,17 +104,29 @@ def upsert(connection: Connection, table: Table) -> Insert:
     """An insert that replaces the row with the same primary key."""
     if connection.dialect.name == "sqlite":
         return table.insert().prefix_with("OR REPLACE")
-    from sqlalchemy.dialects.postgresql import insert
-
-    statement = insert(table)
-    return statement.on_conflict_do_update(table.primary_key, set_=dict(statement.excluded))
+    return postgres.upsert(table)
 
 
-def _revision(connection: Connection) -> str | None:
+def _url_of(place: str | Path) -> URL:
+    if isinstance(place, Path):
+        return URL.create("sqlite", database=str(place))
+    try:
+        url = make_url(place)
+        if "@" not in f"{url.host}{url.database}" or url.get_backend_name() == "sqlite":
+            return url
+    except (ArgumentError, ValueError):  # Their messages may quote the password.
+        pass
+    raise BadUsage(
+        "The database's URL must be like postgresql://USER:PASSWORD@HOST:PORT/NAME. "
+        "In the password, write @ as %40."
+    )
+
+
+def _revisions_applied(connection: Connection) -> set[str]:
     if not inspect(connection).has_table("alembic_version"):
-        return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return found
+        return set()
+    latest = connection.scalars(text("SELECT version_num FROM alembic_version"))
+    return {each for last in latest for each in (*revisions(), last) if each <= last}
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:

@@ -22,6 +22,7 @@ class Claim:
     hops: int
     cause: int | None
     due: Time
+    job: int | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from bot.store.codec import decode, encode
 from bot.store.envelopes import Claim
@@ -36,8 +36,8 @@ def cancel(connection: Connection, stream: str, key: str) -> None:
 
 
 def settle(connection: Connection, claim: Claim) -> bool:
-    """Take an effect's result, unless the effect was cancelled or already has one."""
-    this = EFFECTS.c.id == claim.id
+    """Take an effect's result, unless the effect was cancelled, has one, or was handed on."""
+    this = _still_held(claim)
     done = EFFECTS.delete().where(this, EFFECTS.c.revision == claim.revision)
     if connection.execute(done).rowcount:
         return True
@@ -46,7 +46,7 @@ def settle(connection: Connection, claim: Claim) -> bool:
 
 
 def postpone(connection: Connection, claim: Claim, until: Time) -> None:
-    connection.execute(_CHANGE, {"with_id": claim.id, "due": until})
+    connection.execute(EFFECTS.update().where(_still_held(claim)).values(due=until))
 
 
 def due(connection: Connection, now: Time, besides: Collection[int], limit: int) -> list[Claim]:
@@ -62,12 +62,18 @@ def next_due(connection: Connection, after: Time) -> Time | None:
     return found
 
 
-def still_ordered(connection: Connection, ids: Collection[int]) -> set[int]:
-    return set(connection.scalars(select(EFFECTS.c.id).where(EFFECTS.c.id.in_(ids))))
+def still_ordered(connection: Connection, claims: Collection[Claim]) -> set[tuple[int, int | None]]:
+    """Each as its id and its present job."""
+    found = select(EFFECTS.c.id, EFFECTS.c.job).where(EFFECTS.c.id.in_([c.id for c in claims]))
+    return {(id, job) for id, job in connection.execute(found)}
 
 
 def claim_of(row: Row[*tuple[Any, ...]]) -> Claim:
     effect = decode(row.data)
     return Claim(
-        row.id, row.revision, row.stream, effect, row.attempt, row.hops, row.cause, row.due
+        row.id, row.revision, row.stream, effect, row.attempt, row.hops, row.cause, row.due, row.job
     )
+
+
+def _still_held(claim: Claim) -> ColumnElement[bool]:
+    return (EFFECTS.c.id == claim.id) & (EFFECTS.c.job == claim.job)

@@ -88,6 +88,8 @@ class EffectRow(SQLModel, table=True):
     """Counts how often it was ordered. Ordered again while under way, it is done once more."""
     settled: int
     """The last revision whose result was taken. A second result for it is stale."""
+    job: int | None = Field(sa_type=BigInteger)
+    """On PostgreSQL, the latest job that carried it. A result from an earlier one is stale."""
 
 
 class StreamRow(SQLModel, table=True):

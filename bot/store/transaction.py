@@ -33,11 +33,12 @@ class Transaction:
     def __init__(self, connection: Connection, logic: Logic, now: Time) -> None:
         self.connection, self.now = connection, now
         self._logic = logic
-        # The lock on this row puts writers in order, so numbers have no gaps and never go back.
-        self._stored = connection.execute(select(COUNTERS).with_for_update()).one()._asdict()
+        # Writers take turns, so numbers have no gaps and become visible in order.
+        self._stored = connection.execute(select(COUNTERS)).one()._asdict()
         self._next = dict(self._stored)
         self._states: dict[str, State] = {}
         self._changed: set[str] = set()
+        self._ordering: set[str] = set()
         self._keys: dict[tuple[str, str | None], int] = {}
         self._inputs: list[dict[str, Any]] = []
         self._facts: list[dict[str, Any]] = []
@@ -70,6 +71,11 @@ class Transaction:
                 self.connection, self._logic, name := self._changed.pop(), self._states[name]
             )
         self._rows.write(self.connection)
+        if self._ordering and self.connection.dialect.name == "postgresql":
+            from bot.store import jobs
+
+            jobs.enqueue(self.connection, self.now, self._ordering)
+            self._ordering.clear()
         if self._next != self._stored:
             self.connection.execute(COUNTERS.update(), self._next)
             self._stored = dict(self._next)
@@ -98,6 +104,7 @@ class Transaction:
                 outbox.cancel(self.connection, stream, order.key)
             else:
                 outbox.place(self.connection, self._number("effect"), stream, order, cause)
+                self._ordering.add(stream)
         waiting.extend(
             Envelope(m.stream, m.input, envelope.origin, m.key, envelope.texts, m.hops, cause)
             for m in turn.messages

@@ -1,0 +1,43 @@
+"""Who this process is among those that share a database. A machine is a home."""
+
+import json
+import secrets
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import BadUsage
+
+SLOTS = 4
+_LONGEST_NAME = 64
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    home: str
+    """A random id."""
+    slots: int = SLOTS
+    """How many agents it runs at once, where there are several machines."""
+
+
+def machine_at(home: Path, name: str | None = None, slots: int = SLOTS) -> Machine:
+    """The name is kept in the home, like the worktrees it stands for: a host's name can change."""
+    if name is not None and not (0 < len(name.strip()) <= _LONGEST_NAME and name.isprintable()):
+        raise BadUsage(f"--name must be 1 to {_LONGEST_NAME} printable characters.")
+    file = home / "machine.json"
+    try:
+        saved = json.loads(file.read_bytes())
+        known = Machine(saved["name"], saved["home"], slots)
+        if name in (None, known.name):
+            return known
+        id = known.home
+    except FileNotFoundError:
+        id = secrets.token_hex(8)
+    except (ValueError, KeyError, TypeError):
+        raise BadUsage(f"{file} is damaged. Delete it, and start with the same --name.") from None
+    machine = Machine(name or f"{socket.gethostname().partition('.')[0]}-{id[:4]}", id, slots)
+    draft = file.with_suffix(".new")
+    draft.write_text(json.dumps({"name": machine.name, "home": id}))
+    draft.replace(file)
+    return machine
