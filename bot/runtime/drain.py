@@ -45,17 +45,19 @@ class Outbox:
         yield
 
     async def take(self, under_way: Collection[Claim], room: int) -> list[Claim]:
-        busy = {(claim.stream, claim.effect.lane) for claim in under_way}
-        taken = []
-        for claim in await asyncio.to_thread(self._due, [claim.id for claim in under_way]):
-            if (lane := (claim.stream, claim.effect.lane)) not in busy:
-                busy.add(lane)
-                taken.append(claim)
-        return taken[:room]
+        return await asyncio.to_thread(self._take, list(under_way), room)
 
-    def _due(self, besides: list[int]) -> list[Claim]:
+    def _take(self, under_way: list[Claim], room: int) -> list[Claim]:
+        firsts: dict[tuple[str, str], Claim] = {}
         with self._store.database.read() as connection:
-            return outbox.due(connection, self._store.clock(), besides, 2 * AT_ONCE)
+            while (left := room - len(firsts)) > 0:
+                busy = [*under_way, *firsts.values()]
+                page = outbox.due(connection, self._store.clock(), busy, left)
+                for claim in page:
+                    firsts.setdefault((claim.stream, claim.effect.lane), claim)
+                if len(page) < left:  # A full page may have been all one lane's.
+                    break
+        return list(firsts.values())
 
 
 class Drain:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, tuple_
 
 from bot.store.codec import decode, encode
 from bot.store.envelopes import Claim
@@ -21,9 +21,10 @@ def place(connection: Connection, id: int, stream: str, order: Order, cause: int
     """Add the effect under `id`, or replace the one that waits under the same key."""
     effect = order.effect
     found = connection.execute(_FIND, {"in_stream": stream, "with_key": effect.key}).first()
-    row = {"data": encode(effect), "attempt": order.attempt, "hops": order.hops, "cause": cause}
+    row: dict[str, Any] = {"data": encode(effect), "lane": effect.lane}
+    row |= {"attempt": order.attempt, "hops": order.hops, "cause": cause}
     if found is None:
-        names = {"id": id, "stream": stream, "key": effect.key, "lane": effect.lane}
+        names = {"id": id, "stream": stream, "key": effect.key}
         new = {"due": order.due, "revision": 1, "settled": 0}
         connection.execute(EFFECTS.insert(), row | names | new)
     elif order.attempt == 1:  # A retry never replaces what was ordered since.
@@ -49,8 +50,14 @@ def postpone(connection: Connection, claim: Claim, until: Time) -> None:
     connection.execute(EFFECTS.update().where(_still_held(claim)).values(due=until))
 
 
-def due(connection: Connection, now: Time, besides: Collection[int], limit: int) -> list[Claim]:
-    waiting = select(EFFECTS).where(EFFECTS.c.due <= now, EFFECTS.c.id.not_in(besides))
+def due(connection: Connection, now: Time, besides: Collection[Claim], limit: int) -> list[Claim]:
+    """Oldest first, without those that are under way and those behind them in their lanes."""
+    lanes = [(claim.stream, claim.effect.lane) for claim in besides]
+    waiting = select(EFFECTS).where(
+        EFFECTS.c.due <= now,
+        EFFECTS.c.id.not_in([claim.id for claim in besides]),
+        tuple_(EFFECTS.c.stream, EFFECTS.c.lane).not_in(lanes),
+    )
     rows = connection.execute(waiting.order_by(EFFECTS.c.due, EFFECTS.c.id).limit(limit))
     return [claim_of(row) for row in rows]
 
