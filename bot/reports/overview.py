@@ -1,6 +1,7 @@
 """The kernel's part of `status`: what waits for a person, what runs, what it has cost."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from sqlalchemy import func, select
 
@@ -10,25 +11,27 @@ from bot.store import queries
 from bot.store.indexes import ATTEMPTS, RUNS, RunRow
 from bot.store.store import Store
 from kernel.budgets import DAY
+from kernel.records import Time
 
 
 def kernel_sections(store: Store) -> Iterator[Section]:
-    yield Section("pauses", "Paused", ("scope", "by", "reason", "until"), _pauses(store))
+    yield Section("pauses", "Paused", ("scope", "by", "reason", "until"), pauses(store))
     cards = [card_view(store, each) for each in queries.open_cards(store, SHOWN)]
     yield Section("cards", "Waiting for a person", ("id", "kind", "subject", "title"), cards)
     columns = ("id", "subject", "task", "agent", "state", "held", "until")
-    yield Section("runs", "Runs", columns, [run_view(store, row) for row in _unfinished(store)])
+    yield Section("runs", "Runs", columns, [run_view(store, row) for row in unfinished_runs(store)])
     totals = ("agent", "repository", "runs", "usd", "cost_unknown")
     yield Section("spending", "Spent today (UTC)", totals, spending(store))
 
 
-def spending(store: Store) -> list[dict[str, object]]:
-    """A cost that an agent didn't report is counted under `cost_unknown`, and never as zero."""
+def spending(store: Store, since: Time | None = None) -> list[dict[str, Any]]:
+    """Today's, by default. A cost that was not reported is under `cost_unknown`, never zero."""
+    since = store.clock() // DAY * DAY if since is None else since
     by = ATTEMPTS.c.agent, ATTEMPTS.c.repo
     totals = select(*by, func.count(), func.sum(ATTEMPTS.c.usd), func.count(ATTEMPTS.c.usd))
-    today = totals.where(ATTEMPTS.c.at >= store.clock() // DAY * DAY).group_by(*by).order_by(*by)
+    totals = totals.where(ATTEMPTS.c.at >= since).group_by(*by).order_by(*by)
     with store.database.read() as connection:
-        rows = connection.execute(today).all()
+        rows = connection.execute(totals).all()
     return [
         {
             "agent": agent,
@@ -41,7 +44,7 @@ def spending(store: Store) -> list[dict[str, object]]:
     ]
 
 
-def _pauses(store: Store) -> list[dict[str, object]]:
+def pauses(store: Store) -> list[dict[str, object]]:
     return [
         {
             "scope": pause.scope,
@@ -54,7 +57,7 @@ def _pauses(store: Store) -> list[dict[str, object]]:
     ]
 
 
-def _unfinished(store: Store) -> list[RunRow]:
+def unfinished_runs(store: Store) -> list[RunRow]:
     found: list[RunRow] = []
     for state in ("active", "held", "queued"):
         found += queries.latest_runs(store, SHOWN - len(found), RUNS.c.state == state)

@@ -49,6 +49,10 @@ def duration(seconds: float) -> str:
     return f"{round(seconds)} s"
 
 
+def dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}".removesuffix(".00")
+
+
 @pass_context
 def _ago(context: Mapping[str, float], stamp: str) -> str:
     passed = context["now"] - datetime.fromisoformat(stamp).timestamp()
@@ -64,4 +68,4 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"ago": _ago, "duration": duration}
+_TEMPLATES.filters |= {"ago": _ago, "dollars": dollars, "duration": duration}

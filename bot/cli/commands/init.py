@@ -74,15 +74,12 @@ def _refuse_a_second_app(operator: OperatorSettings) -> None:
 
 
 def _by_browser(flow: Registration) -> str:
-    import webbrowser
+    from bot.cli.browser import open_browser
 
     def show(address: str) -> None:
         print_text(f"Open this page, and create the App on GitHub:\n\n  {address}\n")
         print_text("Waiting. If your browser is on another machine, use `init --paste`.")
-        # With no screen, a text browser would take over the terminal.
-        screen = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
-        if screen and sys.stdout.isatty():
-            webbrowser.open(address)
+        open_browser(address)
 
     return flow.by_browser(show)
 

@@ -1,0 +1,64 @@
+"""Across all subjects: what waits, what has just happened, and what the days have cost."""
+
+from sqlalchemy import func, select
+
+from bot.reports.views import iso
+from bot.reports.why import sentence
+from bot.store import queries
+from bot.store.indexes import ATTEMPTS, CARDS
+from bot.store.names import NAMES
+from bot.store.store import Store
+from bot.store.tables import FACTS
+from kernel import facts
+from kernel.budgets import DAY
+from kernel.records import Time
+from kernel.state import Notice
+from pipeline.channels import CardPosted
+
+_FACTS_READ = 100
+_ROUTINE = (facts.RunQueued, facts.RunStarted, facts.RunHeld, CardPosted)
+
+
+def count_open_cards(store: Store) -> int:
+    with store.database.read() as connection:
+        return connection.scalar(select(func.count()).where(CARDS.c.state == "open")) or 0
+
+
+def pressing_cards(store: Store, limit: int) -> list[queries.StoredCard]:
+    """Questions before notices, and those for a reporter last: they wait for somebody else."""
+
+    def place(stored: queries.StoredCard) -> int:
+        content = stored.card.content
+        return 1 if isinstance(content, Notice) else 2 * (content.audience == "reporter")
+
+    return sorted(queries.open_cards(store, 10 * limit), key=place)[:limit]
+
+
+def lately(store: Store, limit: int) -> list[dict[str, object]]:
+    """The newest first."""
+    told: list[dict[str, object]] = []
+    for entry in store.facts(select(FACTS).order_by(FACTS.c.seq.desc()).limit(_FACTS_READ)):
+        if not isinstance(entry.fact, _ROUTINE) and (text := sentence(store, entry.fact)):
+            subject = _item_name(store, entry.subject) or f"E{entry.input}"
+            told.append({"seq": entry.seq, "at": iso(entry.at), "text": text, "subject": subject})
+        if len(told) == limit:
+            break
+    return told
+
+
+def usd_by_day(store: Store, since: Time) -> dict[int, float]:
+    """By days since the epoch."""
+    day = func.floor(ATTEMPTS.c.at / DAY).label("day")
+    priced = ATTEMPTS.c.at >= since, ATTEMPTS.c.usd.is_not(None)
+    totals = select(day, func.sum(ATTEMPTS.c.usd)).where(*priced).group_by("day")
+    with store.database.read() as connection:
+        return {int(day): usd for day, usd in connection.execute(totals)}
+
+
+def _item_name(store: Store, subject: str) -> str | None:
+    repo, _, number = subject.partition("#")
+    if not (repo.isdecimal() and number.isdecimal()):
+        return None
+    with store.database.read() as connection:
+        name = connection.scalar(select(NAMES.c.name).where(NAMES.c.repo == int(repo)))
+    return name and f"{name}#{number}"

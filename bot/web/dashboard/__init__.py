@@ -1,0 +1,1 @@
+"""The dashboard. Its pages show `bot.reports`, and its forms send the same inputs as commands."""

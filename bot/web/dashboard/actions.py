@@ -1,0 +1,39 @@
+"""What the dashboard's buttons do. Each gives why it did nothing, if it did nothing."""
+
+import asyncio
+from collections.abc import Mapping
+
+from bot.runtime.service import Service
+from bot.store.queries import find_card, find_run
+from bot.web.card_form import submit_card
+from kernel import operator
+from kernel.records import Input
+from kernel.threads import RetryRun, StopRun
+from kernel.turn import Message
+
+ORIGIN = "the dashboard"
+TOO_LATE = "That changed nothing: things have moved on since the page was shown."
+
+
+async def act(service: Service, form: Mapping[str, str], by: str) -> str | None:
+    store = service.store
+    match form:
+        case {"card": number} if _is_number(number):
+            if stored := await asyncio.to_thread(find_card, store, int(number)):
+                return await submit_card(service, stored, form, by=by, origin=ORIGIN)
+        case {"run": number, "do": "stop" | "retry" as wish} if _is_number(number):
+            if run := await asyncio.to_thread(find_run, store, int(number)):
+                kind = StopRun if wish == "stop" else RetryRun
+                return await _send(service, run.stream, kind(run.number, by))
+        case {"scope": scope, "do": "resume"}:
+            return await _send(service, operator.STREAM, operator.Resume(scope, by))
+    return "That names nothing here. Reload the page."
+
+
+async def _send(service: Service, stream: str, input: Input) -> str | None:
+    [outcome] = await service.submit([Message(stream, input)], ORIGIN)
+    return None if outcome.facts else TOO_LATE
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) < 19
