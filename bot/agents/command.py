@@ -75,4 +75,5 @@ def command_line(stage: Stage) -> list[str]:
         "model": agent.model or "",
         "effort": agent.effort or "",
     }
-    return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in agent.command]
+    words = [*map(os.path.expanduser, agent.command[:1]), *agent.command[1:]]
+    return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words]

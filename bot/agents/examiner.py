@@ -8,17 +8,30 @@ import json
 import pickle
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.guard.answers import to_answer
 from bot.guard.check import check
+from pipeline.guard.policy import Ask, Refuse, Verdict
+
+LONGEST_REQUEST = 4000
+"""A card must show all that its yes allows."""
+_LONGEST_REASON = 1000
 
 
 def serve() -> None:
     """Takes the arguments of `check` from the service, and answers with a line of JSON each."""
     with suppress(EOFError):
         while True:
-            verdict = check(*pickle.load(sys.stdin.buffer))
+            verdict = _bounded(check(*pickle.load(sys.stdin.buffer)))
             print(json.dumps(to_answer(verdict)), flush=True)
+
+
+def _bounded(verdict: Verdict) -> Verdict:
+    """Also keeps an answer within the 64 KiB that the service reads as one line."""
+    if isinstance(verdict, Ask) and len(verdict.request) > LONGEST_REQUEST:
+        return Refuse("Refused: it is too long for a person to approve.")
+    return replace(verdict, reason=verdict.reason[:_LONGEST_REASON])
 
 
 if __name__ == "__main__":

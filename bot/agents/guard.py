@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
 from bot.agents.credentials import mounts_of
+from bot.agents.examiner import LONGEST_REQUEST
 from bot.agents.protocol import Assignment, Refusal, Reply, Trouble
 from bot.guard.answers import from_answer
 from bot.guard.check import RawAction, RunCommand, WritePath
@@ -19,8 +20,6 @@ from pipeline.guard.policy import Allow, Ask, McpCall, Policy, Refuse, Unknown, 
 
 EXAMINER = (sys.executable, "-I", "-m", "bot.agents.examiner")
 MOST_RECORDED = 50
-LONGEST_REQUEST = 4000
-"""A card must show all that its yes allows."""
 BROKEN = "The guard stopped working, so it refuses everything."
 
 _NOTED = "A person will be asked. Don't look for another way: go on without it, or end your turn."
@@ -82,8 +81,6 @@ class Guard:
                     pass
                 case Ask(_, request) if self._is_approved(request):
                     approved.append(request)
-                case Ask(_, request) if len(request) > LONGEST_REQUEST:
-                    return self._refuse(action, "Refused: it is too long for a person to approve.")
                 case Ask(reason, request) as ask if len(self._pending) < MOST_RECORDED:
                     self._pending[request] = ask
                     return Ask(f"{reason} {_NOTED}", request)

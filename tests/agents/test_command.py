@@ -71,6 +71,15 @@ async def test_a_program_brings_the_virtual_environment_of_its_first_line(desk):
     assert (reply.message, reply.trouble) == ("imported\n", None)
 
 
+async def test_the_program_may_be_named_from_the_operators_home(desk, monkeypatch):
+    monkeypatch.setenv("HOME", str(desk.root))
+    (desk.root / "echo").symlink_to(shutil.which("echo"))
+
+    reply = await desk.turn({"use": "command", "command": ["~/echo", "~"]})
+
+    assert (reply.message, reply.trouble) == ("~\n", None)
+
+
 async def test_a_virtual_environment_in_the_folder_finds_its_interpreter(desk):
     venv = [sys.executable, "-m", "venv", "--without-pip", desk.worktree / ".venv"]
     subprocess.run(venv, check=True)

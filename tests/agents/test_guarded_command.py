@@ -72,6 +72,15 @@ async def test_the_record_is_bounded_and_holds_no_secret(desk, monkeypatch):
     assert ["too long" in refusal.reason for refusal in reply.refused] == [True]
 
 
+async def test_a_huge_request_is_refused_and_the_guard_goes_on(desk):
+    agent = asking("rm " + "💡 " * 9000, "cat ../" + "💡/" * 9000, "echo still here")
+
+    reply = await desk.turn(agent, policy=Policy(str(desk.worktree), "unattended"))
+
+    assert (reply.trouble, len(reply.refused)) == (None, 2)
+    assert reply.message.endswith("still here\n")
+
+
 async def test_an_agent_that_made_no_promise_is_not_started_unattended(desk):
     reply = await desk.turn(shell("touch ran"), policy=Policy(str(desk.worktree), "unattended"))
 
