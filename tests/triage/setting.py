@@ -33,3 +33,12 @@ def cards(autoloop):
 
 def writes(github):
     return [each for each in github.requests if each.method != "GET" and "/issues/" in each.path]
+
+
+def backlog(github, name, count, settings=SETTINGS):
+    """Issues from before the App's time: no webhook tells of them."""
+    url, github.webhook_url = github.webhook_url, None
+    repo = github.create_repo(name, {".github/autoloop.yml": settings}, writers=["maintainer"])
+    issues = [repo.open_issue(f"Fault {n}", by="outsider") for n in range(count)]
+    github.webhook_url = url
+    return issues
