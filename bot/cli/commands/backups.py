@@ -1,0 +1,74 @@
+"""`backup` and `restore`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonOption, print_error, print_json, print_text
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The archive to write, such as autoloop.tar.gz.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Save the database, settings, keys, sessions and checkpoints. Safe while running."""
+    from bot.operating.backup import back_up
+    from bot.settings.operator import load_operator
+
+    saved = back_up(load_operator(), file)
+    for name in saved.unreadable:
+        print_error(f"warning: {name} can't be read, and was left out.")
+    outside = sorted(n for n in os.environ if n.startswith("AUTOLOOP_") and n != "AUTOLOOP_HOME")
+    if as_json:
+        print_json({"file": str(file), "bytes": saved.size, "left_out": saved.unreadable + outside})
+        return
+    print_text(f"Saved {file} ({saved.size / 1e6:,.1f} MB). It holds your keys: keep it private.")
+    if outside:
+        print_text(f"Set in the environment, and so not in it: {', '.join(outside)}.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="An archive that `backup` wrote.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Put a backup in place of the home's contents, which are set aside. Stop the service first."""
+    from bot.operating import restore as restoring
+    from bot.operating.backup import refuse_unless_sqlite
+    from bot.reports.views import iso
+    from bot.runtime.serving import only_service
+    from bot.settings.operator import OperatorSettings, find_home
+
+    load = 'pg_restore --clean --dbname="$AUTOLOOP_DATABASE_URL" FILE'
+    home = find_home()
+    refuse_unless_sqlite(_variables(), f"Load what `pg_dump` wrote with `{load}`.")
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with only_service(OperatorSettings(home)):
+        done = restoring.restore(file, home)
+    if done.differs:
+        print_error("warning: the state differs from the log. Run `autoloop rebuild`.")
+    if as_json:
+        aside = done.set_aside and str(done.set_aside)
+        print_json(
+            {"backed_up_at": iso(done.backed_up_at), "facts": done.facts, "set_aside": aside}
+        )
+        return
+    print_text(f"Restored the backup of {iso(done.backed_up_at)} to {home}: {done.facts:,} facts.")
+    if done.set_aside:
+        print_text(f"What was there is now in {done.set_aside}.")
+    print_text("Make sure that no other machine still runs this App, then `autoloop up`.")
+
+
+def _variables() -> dict[str, str]:
+    from bot.errors import BadUsage
+    from bot.settings.operator import read_environ
+
+    try:
+        return read_environ()
+    except BadUsage:  # A broken `.env` is one reason to restore.
+        return dict(os.environ)
