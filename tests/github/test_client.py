@@ -1,0 +1,178 @@
+import asyncio
+import time
+
+import pytest
+
+from bot.demo.github import GitHub as Simulator
+from bot.errors import Failure
+from bot.github import shapes
+from bot.github.client import GitHub
+from bot.github.errors import Refused, Uninstalled, Unreachable
+from bot.runtime.performing import Postponed
+from bot.settings.operator import OperatorSettings
+
+
+class Clock:
+    shift = 0
+
+    def __call__(self):
+        return time.time() + self.shift
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def shop(github):
+    return github.create_repo("acme/shop")
+
+
+def client_of(github, home, clock, app_id=None):
+    keys = app_id or github.app_id, github.private_key
+    return GitHub(OperatorSettings(home, *keys, github_api_url=github.url), str, clock)
+
+
+@pytest.fixture
+async def api(github, shop, tmp_path, clock):
+    client = client_of(github, tmp_path, clock)
+    api = client.repo(await client.find_repo("acme/shop"))
+    github.requests.clear()
+    return api
+
+
+async def labels(api, **options):
+    return [label.name for label in await api.pages("/labels", shapes.Label, **options)]
+
+
+def asked(github, end="/labels"):
+    return [each.status for each in github.requests if each.path.endswith(end)]
+
+
+def add_labels(shop, count):
+    return [shop.label(f"label {n}").name for n in range(count)]
+
+
+async def test_every_page_is_read_unless_fewer_entries_are_wanted(github, shop, api):
+    names = add_labels(shop, 250)
+
+    assert await labels(api) == names
+    assert asked(github) == [200] * 3
+    assert await labels(api, most=5) == names[:5]
+    assert len(asked(github)) == 4
+
+
+async def test_what_has_not_changed_costs_nothing_of_the_limit(github, shop, api):
+    names = add_labels(shop, 150)
+    await labels(api)
+    used = github.installation("acme").used
+
+    assert await labels(api) == names
+    assert (asked(github)[2:], github.installation("acme").used) == ([304, 304], used)
+
+    shop.label("new")
+    assert await labels(api) == [*names, "new"]
+
+
+async def test_an_entry_behind_a_full_last_page_is_seen(shop, api):
+    names = add_labels(shop, 100)
+    await labels(api)
+    shop.label("one more")
+
+    assert await labels(api) == [*names, "one more"]
+
+
+async def test_a_spent_limit_holds_that_owner_until_it_resets_and_no_other(github, api):
+    github.create_repo("other/blog")
+    github.exhaust_rate_limit("acme", 600)
+
+    for _ in range(2):
+        with pytest.raises(Postponed) as postponed:
+            await labels(api)
+
+    assert postponed.value.until == pytest.approx(time.time() + 600, abs=60)
+    assert len(asked(github)) == 1
+    assert await labels(api.github.repo(await api.github.find_repo("other/blog"))) == []
+
+
+@pytest.mark.parametrize("status", [403, 429])
+@pytest.mark.parametrize(("retry_after", "seconds"), [(300, 300), (None, 60)])
+async def test_a_secondary_limit_is_waited_out(github, api, clock, status, retry_after, seconds):
+    github.faults.secondary_limit("GET", "/labels", status=status, retry_after=retry_after)
+
+    with pytest.raises(Postponed) as postponed:
+        await labels(api)
+
+    assert postponed.value.until == pytest.approx(time.time() + seconds, abs=30)
+    clock.shift = seconds + 1
+    assert await labels(api) == []
+
+
+async def test_reads_that_start_together_share_one_new_token_after_expiry(github, api):
+    github.expire_tokens()
+
+    assert await asyncio.gather(*(labels(api) for _ in range(5))) == [[]] * 5
+    assert asked(github, "/access_tokens") == [201]
+
+
+async def test_a_token_near_its_end_is_replaced_before_it_fails(github, api):
+    github.app.token_seconds = 300
+
+    for name in ("a", "b"):
+        await api.write("POST", "/labels", {"name": name})
+
+    assert (asked(github, "/access_tokens"), asked(github)) == ([201, 201], [201, 201])
+
+
+async def test_a_write_with_a_revoked_token_is_done_once(github, shop, api):
+    await api.write("POST", "/labels", {"name": "a"})
+    github.expire_tokens()
+
+    await api.write("POST", "/labels", {"name": "b"})
+
+    assert (asked(github), list(shop.labels)) == ([201, 401, 201], ["a", "b"])
+    assert github.requests[-1].token.repositories == {shop.id}
+
+
+@pytest.mark.parametrize("status", [0, 502])
+async def test_a_read_is_sent_again_but_never_a_write(github, api, status):
+    github.faults.answer("GET", "/labels", status)
+    assert await labels(api) == []
+
+    github.faults.answer("POST", "/labels", status, after=True)
+    with pytest.raises((Refused, Unreachable)):
+        await api.write("POST", "/labels", {"name": "a"})
+
+    assert asked(github) == [status, 200, status]
+
+
+async def test_a_write_follows_a_rename_as_a_write(shop, api):
+    shop.rename("store")
+
+    await api.write("POST", "/labels", {"name": "a"})
+
+    assert list(shop.labels) == ["a"]
+
+
+async def test_our_token_never_follows_a_redirect_to_another_host(github, api):
+    with Simulator() as other:
+        github.faults.answer("GET", "/labels", 302, headers={"Location": other.url}, times=None)
+
+        with pytest.raises(Unreachable, match="another host"):
+            await labels(api)
+
+        assert other.requests == []
+
+
+@pytest.mark.parametrize("act", ["uninstall", "suspend"])
+async def test_the_end_of_an_installation_is_told_as_such(github, api, act):
+    getattr(github, act)("acme")
+
+    with pytest.raises(Uninstalled):
+        await labels(api)
+
+
+async def test_a_key_of_another_app_names_what_to_check(github, tmp_path, clock):
+    with pytest.raises(Failure, match="AUTOLOOP_APP_ID, the private key and this machine's clock"):
+        await client_of(github, tmp_path, clock, app_id=1).login()
