@@ -1,14 +1,12 @@
 """Finds the version in what a site answered."""
 
 import json
-import math
 import re
 
 import regex
 
 LONGEST_VERSION = 200
 PATTERN_SECONDS = 1.0
-_MOST_REPEATS = 100_000
 
 
 class Problem(Exception):
@@ -43,9 +41,10 @@ def _descend(value: object, steps: list[str]) -> tuple[object, list[str]]:
 
 
 def from_pattern(body: str, pattern: str) -> str:
-    """The first group, or the whole match. It may take a second, so call it in a thread."""
-    if _repeats(pattern) > _MOST_REPEATS:
-        raise Problem("can't be searched: the counts in `live.pattern` are too large")
+    """The first group, or the whole match. It may take a second, so call it in a thread.
+
+    No time-out covers compiling, so the settings refuse a pattern that is slow to compile.
+    """
     try:
         found = regex.search(pattern, body, timeout=PATTERN_SECONDS, concurrent=True)
     except (TimeoutError, MemoryError):
@@ -55,14 +54,6 @@ def from_pattern(body: str, pattern: str) -> str:
     if found is None or (value := found[1 if found.re.groups else 0]) is None:
         raise Problem("has no match for `live.pattern`")
     return value
-
-
-def _repeats(pattern: str) -> int:
-    """Compiling writes out each `{n}`, nested ones multiplied, and no time-out covers that."""
-    # In verbose mode, spaces and comments may stand between the digits.
-    counts = re.findall(r"\{((?:[0-9\s]|#.*\n)+)", pattern)
-    digits = (re.sub(r"#.*|\s", "", count).lstrip("0") for count in counts)
-    return math.prod(int(count[:9] or 1) for count in digits)
 
 
 def as_version(value: str) -> str:

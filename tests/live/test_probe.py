@@ -101,7 +101,6 @@ async def test_a_header_is_read_without_waiting_for_the_page(serve):
         (b"abc", {"pattern": r"\d"}, "has no match"),
         (b"abc", {"pattern": r"(x)?abc"}, "has no match"),
         (b"abc", {"pattern": "("}, "not a regular expression"),
-        (b"abc", {"pattern": "((a{999}){999}){999}"}, "are too large"),
         (b" \n", {}, "empty version"),
         (b"<html>\n<body>", {}, "not one line"),
         pytest.param(b"a" * 201, {}, "not one line", id="long"),
