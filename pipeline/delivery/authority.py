@@ -1,0 +1,152 @@
+"""Who asked for which commit: a request is bound to a requester, a head and a base."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernel.records import Record, Time
+from pipeline.delivery.observation import BeforeMerge, Happening, Labelled, Observation
+from pipeline.delivery.state import Bound, Delivery, Push, Request
+from pipeline.delivery.verdicts import Blocked, Waiting, code, commit
+
+_WEBHOOK_MAY_LAG = 5
+_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
+_AGAIN = "To deliver it as it is now, add the label again."
+
+
+class Withdrawn(Record):
+    reason: str
+
+
+def label_event(seen: Observation) -> Happening | None:
+    return seen.latest("labeled", "unlabeled")
+
+
+def new_request(seen: Observation, delivery: Delivery | None) -> Request | None:
+    """The label, if somebody other than autoloop has added it since the last request."""
+    event, heard = label_event(seen), seen.heard
+    if not (seen.pull.labelled and event and event.kind == "labeled") or event.by == seen.me:
+        return None
+    request = Request(event.by, event.at, seen.label, event.id)
+    if heard and _is_about(heard, request):
+        signed = replace(request, sha=heard.head, base=heard.base)
+        if delivery and delivery.request == request and delivery.bound is None:
+            return signed  # The webhook was late, and tells what nothing else could.
+        request = signed
+    is_new = _is_newer(event, delivery) if delivery else event.id > seen.used_event
+    return request if is_new else None
+
+
+def _is_about(heard: Labelled, request: Request) -> bool:
+    same = heard.label.casefold() == request.label.casefold() and heard.by == request.by
+    return same and heard.at >= request.at - _WEBHOOK_MAY_LAG
+
+
+def _is_newer(event: Happening, delivery: Delivery) -> bool:
+    known = delivery.bound.label_event if delivery.bound else delivery.request.event
+    return event.at > delivery.request.at if known is None else event.id > known
+
+
+def label_removed(seen: Observation, delivery: Delivery) -> bool:
+    """A comment's request stands without the label until autoloop has added it."""
+    event, bound = label_event(seen), delivery.bound
+    had_it = delivery.request.event is not None or (bound is not None and bound.labelled)
+    return not seen.pull.labelled and (had_it or (event is not None and _is_newer(event, delivery)))
+
+
+def withdrawal(seen: Observation, delivery: Delivery) -> Withdrawn | None:
+    request, pull, bound = delivery.request, seen.pull, delivery.bound
+    if delivery.stopped_by:
+        return Withdrawn(f"{delivery.stopped_by} stopped it.")
+    if label_removed(seen, delivery):
+        return Withdrawn(f"The label {code(request.label)} was removed.")
+    if request.by not in seen.writers:
+        hint = " See `deliver.trusted_apps`." if request.by.endswith("[bot]") else ""
+        return Withdrawn(f"{request.by} has no write access to this repository.{hint}")
+    if pull.merge_sha is None and (not pull.open or seen.time_of("closed") > request.at):
+        return Withdrawn("The pull request was closed.")
+    if bound and bound.base != pull.base:
+        return Withdrawn(f"The base was changed from {code(bound.base)}. {_AGAIN}")
+    return None
+
+
+def bind(
+    seen: Observation, before: BeforeMerge, delivery: Delivery, now: Time
+) -> Bound | Withdrawn | Blocked:
+    """Which commit the requester meant. It need not be the head any more."""
+    request, pull = delivery.request, seen.pull
+    if request.sha and request.base:
+        return _bound(seen, before, request.sha, request.base, now)
+    if seen.time_of(*_BASE_CHANGES) >= request.at:
+        return Withdrawn(f"The base was changed after {request.by} asked. {_AGAIN}")
+    if request.sha and not pull.head.startswith(request.sha):
+        return Withdrawn(f"The head is {commit(pull.head)}, and not {code(request.sha)} as asked.")
+    known = bool(before.pushes) and before.pushes[0].after == pull.head
+    # GitHub's times are whole seconds, so a push in the same second may be the later one.
+    later = [push for push in before.pushes if push.at >= request.at]
+    doubtful = [push for push in later if not _trusted(push, seen, before)]
+    if request.sha != pull.head and (late := [p for p in doubtful if p.at > request.at]):
+        return _pushed_by(late[0], seen)
+    complete = len(later) < len(before.pushes) or (known and not later[-1].before.strip("0"))
+    if request.sha or (known and complete and not doubtful):
+        return _bound(seen, before, pull.head, pull.base, now)
+    return Blocked(
+        f"Nothing shows that {commit(pull.head)} was the head when {request.by} asked. "
+        f"Look at it, then vouch for it with `/autoloop deliver {pull.head}`.",
+        again_at=delivery.soon(now),
+    )
+
+
+def follow(
+    seen: Observation, before: BeforeMerge, delivery: Delivery, bound: Bound, now: Time
+) -> Bound | Withdrawn | Waiting:
+    """The head has moved. The request moves with it only if every push was a writer's."""
+    head = seen.pull.head
+    chain = _chain(before.pushes, bound.head, head) or _chain(delivery.pushes, bound.head, head)
+    if chain is None:
+        noticed = delivery.judged_at if delivery.steps.review.on == "pusher" else now
+        if now < (deadline := noticed + _WEBHOOK_MAY_LAG):
+            return Waiting("Finding out who pushed new commits.", on="pusher", again_at=deadline)
+        return Withdrawn(f"There are new commits, and nothing shows who pushed them. {_AGAIN}")
+    if doubtful := [push for push in chain if not _trusted(push, seen, before)]:
+        return _pushed_by(doubtful[0], seen)
+    update = all(push.by == seen.me for push in chain)
+    latest = chain[0]
+    kept = bound.label_event, bound.labelled
+    return Bound(seen.item.number, head, bound.base, now, latest.at, latest.by, update, *kept)
+
+
+def _bound(seen: Observation, before: BeforeMerge, head: str, base: str, now: Time) -> Bound:
+    pushed_at = next((push.at for push in before.pushes if push.after == head), now)
+    event = label_event(seen)
+    return Bound(
+        seen.item.number,
+        head,
+        base,
+        now,
+        pushed_at,
+        label_event=event.id if event else 0,
+        labelled=seen.pull.labelled,
+    )
+
+
+def _chain(pushes: Sequence[Push], start: str, end: str) -> list[Push] | None:
+    """The pushes that led from `start` to `end`, newest first, if none is missing."""
+    chain: list[Push] = []
+    rest = list(pushes)
+    while end != start:
+        push = next((each for each in rest if each.after == end), None)
+        if push is None:
+            return None
+        rest.remove(push)
+        chain.append(push)
+        end = push.before
+    return chain
+
+
+def _trusted(push: Push, seen: Observation, before: BeforeMerge) -> bool:
+    return push.after in before.updates if push.by == seen.me else push.by in seen.writers
+
+
+def _pushed_by(push: Push, seen: Observation) -> Withdrawn:
+    who = "An agent's work added" if push.by == seen.me else f"{push.by}, who can't write, pushed"
+    return Withdrawn(f"{who} new commits ({commit(push.after)}). {_AGAIN}")

@@ -1,0 +1,119 @@
+"""A look at a pull request that is not merged yet: who asked, review, checks, and the merge."""
+
+from dataclasses import replace
+
+from kernel.turn import Turn
+from pipeline.delivery import authority
+from pipeline.delivery.authority import Withdrawn
+from pipeline.delivery.checks import judge_checks
+from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
+from pipeline.delivery.merge import Go, going, in_queue, judge_merge, queue_event
+from pipeline.delivery.observation import BeforeMerge, Observation
+from pipeline.delivery.recording import record, record_steps, stand_at
+from pipeline.delivery.review import judge_review, see_to_review
+from pipeline.delivery.state import Attempted, Bound, Deliveries, Delivery, Ended, RefusalsCleared
+from pipeline.delivery.verdicts import Blocked, Done, Steps, Verdict
+from pipeline.settings import BadSettings, DeliverSettings
+
+
+def consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
+    if gone := authority.withdrawal(seen, it):
+        withdraw(turn, it, gone.reason, seen)
+        return
+    if isinstance(seen.settings, BadSettings):
+        _hold(turn, it, seen, bad_settings(seen.settings))
+        return
+    assert seen.before
+    match outcome := _authorise(turn, it, seen, seen.before):
+        case Withdrawn(reason=reason):
+            withdraw(turn, turn.own.by_number[it.number], reason, seen)
+        case Verdict():
+            _hold(turn, turn.own.by_number[it.number], seen, outcome)
+        case Bound():
+            _judge(turn, outcome, seen, seen.before, seen.settings.deliver)
+
+
+def bad_settings(settings: BadSettings) -> Blocked:
+    return Blocked(f"The settings can't be used. {settings.problem}", on="settings")
+
+
+def withdraw(turn: Turn[Deliveries], it: Delivery, reason: str, seen: Observation | None) -> None:
+    record(turn, it, Ended(it.number, "withdrawn", reason, turn.now))
+    if seen is None or not authority.label_removed(seen, it):
+        turn.order(SetLabels(it.item, remove=it.request.label))
+    if seen:
+        _leave_queue(turn, it, seen)
+
+
+def _authorise(
+    turn: Turn[Deliveries], it: Delivery, seen: Observation, before: BeforeMerge
+) -> Bound | Withdrawn | Verdict:
+    """A `Bound` only if the request covers the head and the base as they are now."""
+    bound = it.bound
+    if bound is None:
+        first = authority.bind(seen, before, it, turn.now)
+        if not isinstance(first, Bound):
+            return first
+        bound, it = first, record(turn, it, first)
+        if gone := authority.withdrawal(seen, it):
+            return gone
+        if not seen.pull.labelled:
+            turn.order(SetLabels(it.item, add=seen.label))
+    if bound.head == seen.pull.head:
+        return bound
+    moved = authority.follow(seen, before, it, bound, turn.now)
+    if isinstance(moved, Bound):
+        record(turn, it, moved)
+    return moved
+
+
+def _hold(turn: Turn[Deliveries], it: Delivery, seen: Observation, verdict: Verdict) -> None:
+    stand_at(turn, it, Steps(review=verdict))
+    _leave_queue(turn, it, seen)
+
+
+def _judge(
+    turn: Turn[Deliveries],
+    bound: Bound,
+    seen: Observation,
+    before: BeforeMerge,
+    wanted: DeliverSettings,
+) -> None:
+    see_to_review(turn, turn.own.by_number[bound.number], before, bound.head)
+    it = turn.own.by_number[bound.number]
+    if it.attempt and it.attempt.held_by_rules and not seen.pull.held_by_rules and refused(it):
+        it = record(turn, it, RefusalsCleared(it.number))
+    review = judge_review(before.reviewer, it, turn.desk, wanted, turn.now)
+    checks = judge_checks(seen, before, it, bound, wanted)
+    green = isinstance(review, Done) and isinstance(checks, Done)
+    merge = judge_merge(seen, before, it, turn.own, wanted, green)
+    steps = Steps(review, checks)
+    if isinstance(merge, Go):
+        _advance(turn, it, seen, merge, replace(steps, merge=going(merge.action, bound.base)))
+        return
+    stand_at(turn, it, replace(steps, merge=merge))
+    if merge.on != "merge":
+        _leave_queue(turn, it, seen)
+    elif it.group and in_queue(seen):
+        turn.order(ShowCheck(it.item, it.group, "success", turn.own.by_number[it.number]))
+
+
+def refused(it: Delivery) -> bool:
+    return it.status == "blocked" and bool(it.attempt_ended and it.attempt_ended.refusal)
+
+
+def _advance(turn: Turn[Deliveries], it: Delivery, seen: Observation, go: Go, steps: Steps) -> None:
+    pull, event = seen.pull, queue_event(seen)
+    it = record_steps(turn, it, steps)
+    as_it_stood = event.id if event else 0, pull.held_by_rules
+    it = record(turn, it, Attempted(it.number, go.action, pull.head, turn.now, *as_it_stood))
+    if go.action != "update":
+        turn.cancel(check_key(it.item, pull.head))  # It would turn our check back from green.
+    turn.order(Advance(it.item, go.action, pull.head, seen.at, go.method, it))
+
+
+def _leave_queue(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
+    """What a person has put into the merge queue is theirs to take out."""
+    event = queue_event(seen)
+    if event and in_queue(seen) and event.by == seen.me and seen.pull.open:
+        turn.order(Dequeue(it.item))

@@ -1,0 +1,176 @@
+"""What a delivery has done in the world, and what comes back."""
+
+from typing import Literal
+
+from kernel.records import Effect, Input, Time
+from pipeline.delivery.observation import Labelled
+from pipeline.delivery.state import Delivery, Merged, Push, Reviewed
+from pipeline.places import Item
+from pipeline.settings import MergeMethod
+
+CHECK_NAME = "autoloop/deliver"
+DELIVERED_LABEL = "delivered"
+FRESH_FOR = 10
+"""Seconds for which an observation may justify a merge. The pinned head covers only the commit."""
+
+
+class Woken(Input, tag="delivery.woken"):
+    """Something may have changed: about this pull request, or with no number, about any."""
+
+    number: int | None = None
+    reviewed: bool = False
+    """A person has reviewed it or resolved a conversation, which may satisfy GitHub's rules."""
+
+
+class Noticed(Input, tag="delivery.noticed"):
+    """This pull request may carry the label, although no webhook said so."""
+
+    item: Item
+
+
+class Pushed(Input, tag="delivery.pushed"):
+    number: int
+    push: Push
+
+
+class CommitChecked(Input, tag="delivery.commit_checked"):
+    sha: str
+    finished: bool
+
+
+class DeployChanged(Input, tag="delivery.deploy_changed"):
+    pass
+
+
+class BranchMoved(Input, tag="delivery.branch_moved"):
+    branch: str
+
+
+class GroupHeard(Input, tag="delivery.group_heard"):
+    number: int
+    sha: str
+
+
+class OnPull(Effect):
+    """Done one at a time, so that no look overlaps a merge."""
+
+    item: Item
+
+    @property
+    def lane(self) -> str:
+        return f"pull/{self.item.number}"
+
+
+class Look(OnPull, tag="delivery.look"):
+    attempts = 6
+
+    heard: Labelled | None = None
+
+    @property
+    def key(self) -> str:
+        """Wake-ups that arrive together share one look, but none may replace what was heard."""
+        return f"look/{self.item.number}" + (f"/{self.heard.label}" if self.heard else "")
+
+
+class Advance(OnPull, tag="delivery.advance"):
+    """Merge, enqueue or update. It is never repeated: a new look reads back and decides again."""
+
+    attempts = 1
+
+    action: Literal["merge", "enqueue", "update"]
+    head: str
+    seen_at: Time
+    method: MergeMethod
+    delivery: Delivery
+
+    @property
+    def key(self) -> str:
+        return advance_key(self.item)
+
+
+def advance_key(item: Item) -> str:
+    return f"advance/{item.number}"
+
+
+class Advanced(Input, tag="delivery.advanced"):
+    number: int
+    refusal: str | None = None
+    counted: bool = True
+    final: bool = False
+
+
+class Dequeue(OnPull, tag="delivery.dequeue"):
+    @property
+    def key(self) -> str:
+        return f"dequeue/{self.item.number}"
+
+
+CheckState = Literal["in_progress", "success", "failure", "cancelled", "neutral"]
+
+
+class ShowCheck(OnPull, tag="delivery.show_check"):
+    sha: str
+    state: CheckState
+    delivery: Delivery
+
+    @property
+    def key(self) -> str:
+        return check_key(self.item, self.sha)
+
+
+def check_key(item: Item, sha: str) -> str:
+    return f"check/{item.number}/{sha}"
+
+
+class ShowStatus(Effect, tag="delivery.show_status"):
+    delivery: Delivery
+
+    @property
+    def key(self) -> str:
+        return f"status/{self.delivery.number}"
+
+
+class SetLabels(Effect, tag="delivery.set_labels"):
+    item: Item
+    add: str | None = None
+    remove: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"labels/{self.item.number}"
+
+
+class PostReview(Effect, tag="delivery.post_review"):
+    item: Item
+    reviewed: Reviewed
+    base_sha: str
+
+    @property
+    def key(self) -> str:
+        return f"review/{self.reviewed.run}"
+
+
+class OpenRevert(Effect, tag="delivery.open_revert"):
+    attempts = 5
+
+    item: Item
+    merged: Merged
+    by: str
+    card: int
+
+    @property
+    def key(self) -> str:
+        return f"revert/{self.item.number}"
+
+
+class RevertReady(Input, tag="delivery.revert_ready"):
+    number: int
+    revert: Item
+
+
+class WakeAll(Effect, tag="delivery.wake_all"):
+    """Wakes the deliveries of every repository that wait for a pause to end."""
+
+    @property
+    def key(self) -> str:
+        return "wake-deliveries"

@@ -1,0 +1,178 @@
+"""What one look at GitHub saw. It says what is there, and judges nothing."""
+
+from dataclasses import field
+from typing import Literal
+
+from kernel.records import Input, Record, Time
+from pipeline.delivery.state import Push, Request, Reviewed
+from pipeline.places import Item
+from pipeline.settings import BadSettings, MergeMethod, Settings
+
+
+class Happening(Record):
+    """An entry in a pull request's events. Later ones have higher ids."""
+
+    id: int
+    kind: str
+    by: str
+    at: Time
+
+
+class Pull(Record):
+    head: str
+    base: str
+    opened_at: Time
+    open: bool = True
+    labelled: bool = False
+    draft: bool = False
+    fork: bool = False
+    mergeable: bool | None = True
+    """None while GitHub works it out."""
+    behind: bool = False
+    """It must be brought up to date before it may be merged."""
+    held_by_rules: bool = False
+    merge_sha: str | None = None
+    merged_by: str | None = None
+
+
+class Check(Record):
+    """A check run or a commit status."""
+
+    name: str
+    state: str
+    """`pending`, or a conclusion."""
+    id: int = 0
+    app: int | None = None
+    """None for a commit status."""
+    suite: int | None = None
+    at: Time = 0
+    """When it ended, or else when it began."""
+    link: str | None = None
+
+
+class WorkflowRun(Record):
+    name: str
+    state: str
+    id: int = 0
+    identity: str = ""
+    """The same for the runs that replace each other: workflow, event and branch."""
+    suite: int | None = None
+    attempt: int = 1
+    started_at: Time = 0
+    link: str | None = None
+
+
+class Required(Record):
+    name: str
+    app: int | None = None
+
+
+class Protection(Record):
+    """Branch protection and rulesets together."""
+
+    checks: tuple[Required, ...] = ()
+    strict: bool = False
+    approvals: int = 0
+    queue: bool = False
+    methods: tuple[MergeMethod, ...] = ("squash", "merge", "rebase")
+
+
+class Reviewer(Record):
+    agent: str
+    problem: str | None = None
+    """Why this repository can't use that agent."""
+    diff: str = ""
+    earlier: Reviewed | None = None
+    """What it said of the same diff, in this delivery or one before."""
+
+
+class BeforeMerge(Record):
+    base_sha: str
+    checks: tuple[Check, ...] = ()
+    """Without our own."""
+    workflows: tuple[WorkflowRun, ...] = ()
+    protection: Protection = Protection()
+    opinions: dict[str, str] = field(default_factory=dict)
+    """Each person's latest review that was more than a comment: APPROVED, CHANGES_REQUESTED, …"""
+    reviewer: Reviewer | None = None
+    stacked: bool = False
+    pushes: tuple[Push, ...] = ()
+    """The head branch's latest, newest first. Empty if they can't or needn't be read."""
+    updates: tuple[str, ...] = ()
+    """Commits that autoloop pushed, each of which merges something into the head before it."""
+    pause: str | None = None
+
+
+class Deploy(Record):
+    """A deployment or a workflow run, of the merge commit or a descendant."""
+
+    id: str
+    """Another for each new outcome."""
+    sha: str
+    state: Literal["pending", "approval", "success", "failure", "skipped"]
+    link: str | None = None
+
+
+class Sighting(Record):
+    """What the version endpoint answered."""
+
+    said: str
+    """Follows "the endpoint"."""
+    commit: str | None = None
+    has_merge: bool = False
+
+
+class AfterMerge(Record):
+    on_default_branch: bool = True
+    deploys: tuple[Deploy, ...] = ()
+    """Newest first."""
+    sighting: Sighting | None = None
+    unreleased: tuple[str, ...] = ()
+    """The paths in which the merge commit differs from what is running, if that is known."""
+    revert_closed: bool = False
+    """Its revert was closed without being merged."""
+    problem: str | None = None
+    """Why deploys can't be read."""
+
+
+class Labelled(Input, tag="delivery.labelled"):
+    """From a signed webhook, which alone names the head that was labelled."""
+
+    item: Item
+    label: str
+    by: str
+    head: str
+    base: str
+    at: Time
+
+
+class Observation(Input, tag="delivery.observation"):
+    item: Item
+    at: Time
+    """When the look began."""
+    request: Request | None
+    """The one that was in force then."""
+    settings: Settings | BadSettings
+    pull: Pull
+    me: str
+    """The App's login."""
+    events: tuple[Happening, ...] = ()
+    """Oldest first. Of the events about labels, only those about ours."""
+    used_event: int = 0
+    """No label event up to this one starts a delivery any more."""
+    writers: tuple[str, ...] = ()
+    """Of all the people named here, those with write access now."""
+    heard: Labelled | None = None
+    before: BeforeMerge | None = None
+    after: AfterMerge | None = None
+
+    @property
+    def label(self) -> str:
+        settings = self.settings
+        return settings.label if isinstance(settings, BadSettings) else settings.deliver.label
+
+    def latest(self, *kinds: str) -> Happening | None:
+        return next((each for each in reversed(self.events) if each.kind in kinds), None)
+
+    def time_of(self, *kinds: str) -> Time:
+        return event.at if (event := self.latest(*kinds)) else 0

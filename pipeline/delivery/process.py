@@ -1,0 +1,194 @@
+"""A repository's deliveries as a process: what wakes them, and what a look leads to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from kernel import facts
+from kernel.operator import Resumed
+from kernel.records import Fact, Input
+from kernel.retries import EffectFailed
+from kernel.turn import Turn
+from pipeline.comments.said import Commanded, accept, decline
+from pipeline.delivery import (
+    after_merge,
+    authority,
+    before_merge,
+    effects,
+    state,
+    steering,
+    stopped,
+)
+from pipeline.delivery.aftermath import follow_up
+from pipeline.delivery.effects import Look
+from pipeline.delivery.evolve import evolve
+from pipeline.delivery.line import waits_in_line
+from pipeline.delivery.observation import Labelled, Observation
+from pipeline.delivery.recording import SECONDS_WHILE_BLOCKED, look, record, stand_at
+from pipeline.delivery.review import take_review
+from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.verdicts import Blocked, Waiting, code
+from pipeline.places import Steer
+
+_SECONDS_TO_REMEMBER_A_LABEL = 24 * 3600
+
+
+class DeliveryProcess:
+    initial = Deliveries()
+
+    def evolve(self, own: Deliveries, fact: Fact) -> Deliveries:
+        return evolve(own, fact)
+
+    def decide(self, turn: Turn[Deliveries], input: Input) -> None:
+        earlier = turn.own
+        _decide(turn, input)
+        follow_up(turn, earlier)
+
+    def react(self, turn: Turn[Deliveries], fact: Fact) -> None:
+        earlier = turn.own
+        match fact:
+            case facts.CardAnswered(card=card) if isinstance(card.purpose, stopped.LineStopped):
+                stopped.take_answer(turn, earlier.by_number[card.purpose.number], fact.answer)
+            case facts.RunFinished() | facts.RunHeld() | facts.ThreadClosed():
+                for it in earlier.by_number.values():
+                    if it.review_asked and it.review_asked.thread == fact.thread:
+                        if isinstance(fact, facts.RunFinished):
+                            take_review(turn, it, fact)
+                        look(turn, it)
+        follow_up(turn, earlier)
+
+
+def wake_after_a_pause(turn: Turn[Any], fact: Fact) -> None:
+    if isinstance(fact, Resumed):
+        turn.order(effects.WakeAll())
+
+
+def _decide(turn: Turn[Deliveries], input: Input) -> None:
+    match input:
+        case Observation():
+            _take_look(turn, input)
+        case Labelled():
+            turn.order(Look(input.item, input))
+        case effects.Noticed(item=item):
+            turn.order(Look(item))
+        case Commanded(comment=comment, command=command):
+            if problem := steering.obey(turn, input):
+                decline(turn, comment, problem)
+            else:
+                accept(turn, comment, command)
+        case EffectFailed():
+            _take_failure(turn, input)
+        case _:
+            for it in _concerned(turn.own, input):
+                _take_news(turn, it, input)
+
+
+def _concerned(own: Deliveries, input: Input) -> Iterable[Delivery]:
+    everyone = own.by_number.values()
+    match input:
+        case effects.Woken(number=None):
+            return everyone
+        case effects.CommitChecked(sha=sha, finished=finished):
+            there = (it for it in everyone if it.head == sha and not it.merged)
+            return [it for it in there if finished or not isinstance(it.steps.checks, Waiting)]
+        case effects.DeployChanged():
+            return [it for it in everyone if it.merged]
+        case effects.BranchMoved(branch=branch):
+            # Those in line look when their turn comes.
+            on_it = [it for it in everyone if it.base == branch and not waits_in_line(it)]
+            return on_it + [it for it in everyone if it.steps.current[1].on == "settings"]
+    number = getattr(input, "number", None)
+    woken = isinstance(input, effects.Woken)
+    return [it for it in everyone if it.number == number or (woken and it.revert == number)]
+
+
+def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:
+    match input:
+        case Steer(wish=wish, by=by):
+            (steering.stop if wish == "stop" else steering.retry)(turn, it, by)
+            return
+        case effects.Pushed(push=push) if not it.merged and push not in it.pushes:
+            record(turn, it, state.PushHeard(it.number, push))
+        case effects.Advanced(refusal=refusal, counted=counted, final=final):
+            record(turn, it, state.AttemptEnded(it.number, turn.now, refusal, counted, final))
+        case effects.GroupHeard(sha=sha) if not it.merged and sha != it.group:
+            record(turn, it, state.GroupFormed(it.number, sha))
+        case effects.RevertReady(revert=revert) if it.failure:
+            record(turn, it, state.RevertOpened(it.number, revert))
+        case effects.Woken(reviewed=True) if before_merge.refused(it):
+            record(turn, it, state.RefusalsCleared(it.number))
+    look(turn, it)
+
+
+def _take_look(turn: Turn[Deliveries], seen: Observation) -> None:
+    it = turn.own.by_number.get(seen.item.number)
+    turn.cancel(effects.advance_key(seen.item))  # It rests on an older look.
+    if seen.settings.mode != "on":
+        if it:
+            _abandon(turn, it, f"The repository's `mode` is `{seen.settings.mode}`.")
+        return
+    if it and it.item != seen.item:
+        it = record(turn, it, state.Moved(it.number, seen.item))
+    if seen.request != (it.request if it else None):
+        turn.order(Look(seen.item, seen.heard))  # A command came in during the look.
+    elif not _committed(it, seen) and (asked := authority.new_request(seen, it)):
+        steering.request(turn, seen.item, asked)
+    elif it:
+        _consider(turn, it, seen)
+
+
+def _committed(it: Delivery | None, seen: Observation) -> bool:
+    """It is merged, and by this delivery's doing or with its knowledge: no label matters now."""
+    if it is None:
+        return False
+    ours = it.has_turn or seen.pull.merged_by == seen.me
+    return it.merged is not None or (ours and seen.pull.merge_sha is not None)
+
+
+def _consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
+    sha = seen.pull.merge_sha
+    if it.merged and sha is None:
+        look(turn, it, 1)  # an answer from one of GitHub's replicas that lags
+    elif it.merged:
+        after_merge.consider(turn, it, seen)
+    elif sha and (_committed(it, seen) or not authority.withdrawal(seen, it)):
+        after_merge.consider(turn, after_merge.take_merge(turn, it, seen, sha), seen)
+    else:
+        before_merge.consider(turn, it, seen)
+
+
+def _take_failure(turn: Turn[Deliveries], failed: EffectFailed) -> None:
+    effect = failed.effect
+    if not isinstance(effect, effects.OnPull | effects.OpenRevert):
+        return
+    it, error = turn.own.by_number.get(effect.item.number), code(failed.error, 400)
+    if failed.expected:
+        if it:
+            _abandon(turn, it, failed.error)
+        return
+    heard = effect.heard if isinstance(effect, Look) else None
+    if heard and not failed.final and turn.now < heard.at + _SECONDS_TO_REMEMBER_A_LABEL:
+        turn.order(effect, SECONDS_WHILE_BLOCKED)
+    match effect:
+        case effects.OpenRevert() if it and it.ended:
+            stopped.drop_revert(turn, it, f"The revert could not be opened: {error}.")
+        case effects.Advance() if it:
+            _take_news(turn, it, effects.Advanced(it.number, f"{error}."))
+        case Look() if it and it.ended:
+            look(turn, it, SECONDS_WHILE_BLOCKED)
+        case Look() if it:
+            blocked = Blocked(f"Looking at it keeps failing: {error}. It is tried again by itself.")
+            steps = replace(it.steps, **{it.steps.current[0]: blocked})
+            stand_at(turn, it, steps, confirmed=it.attempt is None)
+
+
+def _abandon(turn: Turn[Deliveries], it: Delivery, reason: str) -> None:
+    """An end that writes nothing to GitHub and stops no line."""
+    stopped.drop_question(turn, it, reason)
+    if not it.ended:
+        ended = state.Ended(it.number, "failed" if it.merged else "withdrawn", reason, turn.now)
+        record(turn, it, ended)
+    if it.merged:
+        record(turn, it, state.LineReleased(it.number, reason))
+    turn.record(it.item, state.Closed(it.number))
+    turn.cancel(effects.ShowStatus(it).key)

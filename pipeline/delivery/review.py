@@ -1,0 +1,122 @@
+"""The step `review`. A review belongs to a diff, and no diff is reviewed twice."""
+
+from kernel import facts, threads
+from kernel.fields import Fields
+from kernel.records import Record, Time
+from kernel.state import Desk, Job
+from kernel.text import Shelf
+from kernel.turn import Turn
+from pipeline.delivery.effects import PostReview
+from pipeline.delivery.observation import BeforeMerge, Reviewer
+from pipeline.delivery.state import (
+    Deliveries,
+    Delivery,
+    Finding,
+    Review,
+    ReviewAsked,
+    Reviewed,
+    ReviewKept,
+)
+from pipeline.delivery.verdicts import Blocked, Passed, Skipped, Verdict, Waiting, code, count, span
+from pipeline.places import Item
+from pipeline.settings import DeliverSettings
+
+MOST_FINDINGS = 100
+
+
+class ReviewBrief(Record, tag="review.brief"):
+    item: Item
+    head: str
+    base_sha: str
+
+
+def read_review(receipt: Fields, shelf: Shelf) -> Review | None:
+    """A blocking finding blocks, whatever the verdict. Raises `Invalid`."""
+    if "review" not in receipt:
+        return None
+    review = receipt.part("review")
+    review.only(("verdict", "findings"))
+    verdict = review.choice("verdict", ("pass", "block"))
+    findings = tuple(_finding(each, shelf) for each in review.parts("findings", MOST_FINDINGS))
+    return Review(verdict == "block" or any(each.blocking for each in findings), findings)
+
+
+def _finding(fields: Fields, shelf: Shelf) -> Finding:
+    fields.only(("path", "line", "text", "blocking"))  # A misspelt `blocking` must not pass.
+    path = fields.optional_text("path", 1000)
+    text, blocking = shelf.put(fields.text("text", 8000)), fields.flag("blocking")
+    return Finding(text, blocking, shelf.put(path) if path else None, fields.number("line"))
+
+
+def see_to_review(turn: Turn[Deliveries], it: Delivery, before: BeforeMerge, head: str) -> None:
+    """Have this diff reviewed, unless it has been or is being."""
+    reviewer, asked = before.reviewer, it.review_asked
+    if asked and (reviewer is None or (not reviewer.problem and reviewer.diff != asked.diff)):
+        threads.stop(turn, asked.thread, "The review is no longer needed.")
+    if reviewer is None or reviewer.problem:
+        return
+    if any(known and known.diff == reviewer.diff for known in (it.reviewed, asked)):
+        return
+    if reviewer.earlier:
+        turn.record(it.item, ReviewKept(it.number, reviewer.earlier))
+    else:
+        thread = f"review/{it.item.subject}/{reviewer.diff[:16]}"
+        asked = ReviewAsked(it.number, thread, reviewer.diff, head, before.base_sha, turn.now)
+        turn.record(it.item, asked)
+        brief = ReviewBrief(it.item, head, before.base_sha)
+        job = Job(reviewer.agent, "review", brief, it.item.repo.name, needs_report=True)
+        threads.queue(turn, thread, it.item, job)
+
+
+def take_review(turn: Turn[Deliveries], it: Delivery, run: facts.RunFinished) -> None:
+    asked, receipt = it.review_asked, run.receipt
+    if asked and isinstance(receipt.report, Review):
+        said = run.job.agent, run.run, receipt.conclusion, receipt.report
+        reviewed = Reviewed(it.number, asked.diff, asked.head, *said, turn.now)
+        turn.record(it.item, reviewed)
+        turn.order(PostReview(it.item, reviewed, asked.base_sha))
+        threads.stop(turn, asked.thread, "The review has its verdict.")
+
+
+def judge_review(
+    reviewer: Reviewer | None, it: Delivery, desk: Desk, wanted: DeliverSettings, now: Time
+) -> Verdict:
+    if reviewer is None and wanted.review is None:
+        return Skipped("`deliver.review` is off.")
+    if reviewer is None:
+        return Skipped("The operator has no agent named `reviewer`; see `deliver.review`.")
+    if reviewer.problem:
+        return Blocked(f"{reviewer.problem} See `deliver.review`.", on="settings")
+    if it.reviewed and it.reviewed.diff == reviewer.diff:
+        return _verdict(it.reviewed, it)
+    asked = it.review_asked
+    thread = desk.threads.get(asked.thread) if asked else None
+    if asked is None or thread is None:
+        return Blocked("The review ended with no verdict. `/autoloop retry` starts it again.")
+    limit, run = wanted.timeouts.review, thread.runs[0] if thread.runs else None
+    if run is None:
+        state = f"{code(reviewer.agent)} has asked a question."
+    elif run.hold:
+        state = f"R{run.number} is held. {run.hold.reason}"
+    else:
+        state = f"{code(reviewer.agent)} is reviewing it (R{run.number})."
+    if now < asked.at + limit:
+        return Waiting(state, again_at=asked.at + limit)
+    return Blocked(
+        f"There is no verdict after {span(limit)} (`deliver.timeouts.review`). {state} "
+        "Delivery goes on by itself once there is one."
+    )
+
+
+def _verdict(reviewed: Reviewed, it: Delivery) -> Verdict:
+    who, findings = f"{code(reviewed.agent)} (R{reviewed.run})", reviewed.review.findings
+    if not reviewed.review.blocks:
+        more = f", with {count(len(findings), 'suggestion')}" if findings else ""
+        return Passed(f"{who} passed it{more}.")
+    if it.overridden and it.overridden.diff == reviewed.diff:
+        return Passed(f"{who} blocked it, and {it.overridden.by} overruled that.")
+    blocking = sum(each.blocking for each in findings)
+    more = f", with {count(blocking, 'blocking finding')}" if blocking else ""
+    return Blocked(
+        f"{who} blocked it{more}. Push a fix, or overrule it with `/autoloop override REASON`."
+    )

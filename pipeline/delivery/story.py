@@ -1,0 +1,78 @@
+"""A delivery's facts, as `why` tells them."""
+
+from collections.abc import Iterator
+
+from kernel.records import Fact
+from kernel.text import Read
+from pipeline.delivery import state
+from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit
+
+
+def narrate(fact: Fact, read: Read) -> str | None:
+    if not isinstance(fact, state.DeliveryFact):
+        return None
+    return _before_merge(fact, read) or _from_the_merge_on(fact)
+
+
+def related(fact: Fact) -> Iterator[str]:
+    if isinstance(fact, state.RevertOpened):
+        yield fact.revert.subject
+
+
+def _before_merge(fact: state.DeliveryFact, read: Read) -> str:
+    match fact:
+        case state.Requested(request=request):
+            how = f"added the label {code(request.label)}" if request.event else "asked to deliver"
+            return f"{request.by} {how}."
+        case state.Bound(update=True):
+            return f"The branch was updated from its base, to {commit(fact.head)}."
+        case state.Bound(pushed_by=str(by)):
+            return f"{by}, who can write, pushed {commit(fact.head)}. The request moves to it."
+        case state.Bound():
+            return f"The request is for {commit(fact.head)}, into {code(fact.base)}."
+        case state.Moved(item=item):
+            return f"The repository is now {item.repo.name}."
+        case state.Judged():
+            return " ".join(_changes(fact))
+        case state.Reviewed(review=review):
+            return " ".join(_finding(each, read) for each in review.findings[:10])
+        case state.ReviewKept(reviewed=reviewed):
+            return f"R{reviewed.run} has reviewed the same diff, so its verdict stands."
+        case state.Overridden(by=by, reason=reason):
+            return f"{by} overruled the review: {read(reason)}"
+    return ""
+
+
+def _from_the_merge_on(fact: state.DeliveryFact) -> str:
+    match fact:
+        case state.AttemptEnded(refusal=str(refusal)):
+            return refusal
+        case state.StopAsked(by=by):
+            return f"{by} asked to stop."
+        case state.Retried(by=by):
+            return f"{by} had the time-outs start again."
+        case state.Ended(status="failed"):
+            return f"Failed. {fact.reason}"
+        case state.Ended(status=status, reason=reason):
+            return f"{status.capitalize()}: {reason}"
+        case state.RevertOpened(revert=revert):
+            return f"#{revert.number} was opened to revert it."
+        case state.RevertDropped(reason=reason):
+            return reason
+        case state.LineReleased(reason=reason):
+            return f"The line is released. {reason}"
+    return ""
+
+
+def _changes(fact: state.Judged) -> Iterator[str]:
+    for (step, old), (_, new) in zip(fact.before, fact.steps, strict=True):
+        only_progress = old.on == new.on == "progress" and step == "checks"
+        if new != old and not only_progress and not isinstance(new, Ahead | Failed):
+            heading = f"Blocked at {step}" if isinstance(new, Blocked) else step.capitalize()
+            yield f"{heading}: {new.reason}"
+
+
+def _finding(finding: state.Finding, read: Read) -> str:
+    line = f":{finding.line}" if finding.line else ""
+    place = f" at {read(finding.path)}{line}" if finding.path else ""
+    return f"{'Blocking' if finding.blocking else 'Suggestion'}{place}: {read(finding.text)[:300]}"

@@ -1,0 +1,108 @@
+"""What a step says of an observation, and the five of them together."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import field
+from typing import Literal
+
+from kernel.records import Record, Time
+
+Step = Literal["review", "checks", "merge", "deploy", "live"]
+STEPS: tuple[Step, ...] = ("review", "checks", "merge", "deploy", "live")
+
+Awaited = Literal["", "progress", "settings", "pusher", "line", "merge", "approval", "pause"]
+
+_NAMES_SHOWN = 3
+
+
+class Verdict(Record):
+    reason: str = ""
+    """autoloop's own sentences, in Markdown. What others named stands in them only by `code`."""
+    link: str | None = None
+    on: Awaited = ""
+    """What it waits for, where other code has to know."""
+    again_at: Time | None = field(default=None, compare=False)
+    """When it may change although nothing happens."""
+
+    @property
+    def state(self) -> str:
+        return self.tag.removeprefix("verdict.")
+
+
+class Ahead(Verdict, tag="verdict.ahead"):
+    """The delivery has not come this far."""
+
+
+class Waiting(Verdict, tag="verdict.waiting"):
+    pass
+
+
+class Blocked(Verdict, tag="verdict.blocked"):
+    pass
+
+
+class Failed(Verdict, tag="verdict.failed"):
+    pass
+
+
+class Passed(Verdict, tag="verdict.passed"):
+    pass
+
+
+class Skipped(Verdict, tag="verdict.skipped"):
+    pass
+
+
+Done = Passed | Skipped
+
+
+class Steps(Record, tag="delivery.steps"):
+    review: Verdict = Ahead()
+    checks: Verdict = Ahead()
+    merge: Verdict = Ahead()
+    deploy: Verdict = Ahead()
+    live: Verdict = Ahead()
+
+    def __iter__(self) -> Iterator[tuple[Step, Verdict]]:
+        return ((step, getattr(self, step)) for step in STEPS)
+
+    @property
+    def current(self) -> tuple[Step, Verdict]:
+        """The one thing to tell a person: what blocks, or else what is awaited."""
+        kinds = (Failed, Blocked, Waiting, Ahead)
+        found = (pair for kind in kinds for pair in self if isinstance(pair[1], kind))
+        return next(found, ("live", self.live))
+
+
+def code(name: str, limit: int = 80) -> str:
+    """A name that somebody else chose, as a code span, in which nothing is markup or a mention."""
+    shown = "".join(c if c.isprintable() and c != "`" else " " for c in name[: limit + 1])
+    shown = " ".join(shown.replace("<!--", "< !--").split()) or "?"
+    return f"`{shown[:limit]}{'…' if len(name) > limit else ''}`"
+
+
+def commit(sha: str) -> str:
+    return code(sha[:7])
+
+
+def names(all_of: Sequence[str]) -> str:
+    shown = [code(name) for name in sorted(set(all_of))]
+    if len(shown) > _NAMES_SHOWN + 1:
+        shown[_NAMES_SHOWN:] = [f"{len(shown) - _NAMES_SHOWN} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def span(seconds: float) -> str:
+    """As in the settings file."""
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    unit, size = next((u for u in units if seconds and seconds % u[1] == 0), ("s", 1))
+    return f"{seconds / size:g}{unit}"
+
+
+def safe_link(url: str | None) -> str | None:
+    """Only one that can't break out of a Markdown link."""
+    return url if url and re.fullmatch(r"https?://[\w.~:/?#@!$&*+,;=%-]{1,500}", url) else None
