@@ -52,6 +52,7 @@ class Payload(Shape):
     workflow_run: OnCommit | None = None
     merge_group: OnCommit | None = None
     sha: str | None = None
+    state: str | None = None
     ref: str | None = None
     before: str | None = None
     after: str | None = None

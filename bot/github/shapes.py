@@ -89,7 +89,7 @@ class Issue(Posting):
 class BranchEnd(Shape):
     ref: str
     sha: Sha
-    repo: Numbered | None = None
+    repo: RepositoryName | None = None
     """None for a fork that was deleted."""
 
 

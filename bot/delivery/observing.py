@@ -1,0 +1,143 @@
+"""One look: all that a delivery's next decision needs, read afresh."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import cast
+
+from bot.delivery.proving import observe_after_merge
+from bot.delivery.readiness import Readiness
+from bot.errors import Failure
+from bot.github import shapes
+from bot.github.client import GitHub
+from bot.github.repo_api import RepoApi
+from bot.github.repo_settings import settings_of
+from bot.runtime.service import Service
+from kernel.text import Shelf
+from pipeline.delivery.authority import label_event
+from pipeline.delivery.effects import Look
+from pipeline.delivery.observation import Happening, Observation, Pull
+from pipeline.delivery.state import Bound, Deliveries, Delivery, Requested
+from pipeline.places import Item, deliveries_stream
+from pipeline.settings import BadSettings
+
+
+class Observer:
+    def __init__(self, service: Service, github: GitHub) -> None:
+        self._service, self._github, self._readiness = service, github, Readiness(service)
+
+    async def look(self, look: Look, shelf: Shelf) -> Observation:
+        at, number = self._service.clock(), look.item.number
+        api = self._github.repo(look.item.repo)
+        it = await asyncio.to_thread(self.delivery_at, look.item)
+        repository = await api.describe()  # First, since it notices a rename or a transfer.
+        pull, settings, events = await asyncio.gather(
+            api.get(f"/pulls/{number}", shapes.PullRequest),
+            settings_of(api),
+            _nothing() if it and it.merged else read_events(api, number),
+        )
+        if pull.base.repo is None or pull.base.repo.id != api.repo.id:
+            raise Failure(f"{api.repo.name} is another repository by now.")
+        label = settings.label if isinstance(settings, BadSettings) else settings.deliver.label
+        seen = Observation(
+            Item(api.repo, number),
+            at,
+            it.request if it else None,
+            settings,
+            _described(pull, label),
+            await self._github.login(),
+            tuple(_happenings(events, label)),
+            heard=look.heard,
+        )
+        if seen.settings.mode == "off":
+            return seen
+        if not (it and it.merged):
+            _require_label_event(seen)
+        if it is None:
+            return replace(seen, used_event=await asyncio.to_thread(self._used_event, look.item))
+        return await self._look_closer(api, repository, pull, seen, it)
+
+    def delivery_at(self, item: Item) -> Delivery | None:
+        own = self._service.store.state(deliveries_stream(item.repo.id)).own
+        return cast(Deliveries, own).by_number.get(item.number)
+
+    async def _look_closer(
+        self,
+        api: RepoApi,
+        repository: shapes.Repository,
+        pull: shapes.PullRequest,
+        seen: Observation,
+        it: Delivery,
+    ) -> Observation:
+        people = set() if it.merged else {it.request.by}
+        if isinstance(seen.settings, BadSettings):
+            # Which apps are trusted can't be told, and such settings block whoever asked.
+            apps = [name.removesuffix("[bot]").lower() for name in people]
+            return replace(seen, writers=await _writers(api, people, apps))
+        wanted = seen.settings.deliver
+        if seen.pull.merge_sha:
+            after = await observe_after_merge(self._service, api, repository, pull, wanted, it)
+            seen = replace(seen, after=after)
+        elif seen.pull.open and not it.merged:
+            before = await self._readiness.observe(api, repository, pull, wanted, it)
+            people |= {push.by for push in (*before.pushes, *it.pushes)} | before.opinions.keys()
+            seen = replace(seen, before=before)
+        return replace(seen, writers=await _writers(api, people, wanted.trusted_apps))
+
+    def _used_event(self, item: Item) -> int:
+        """So that a label which autoloop has yet to remove doesn't start the delivery again."""
+        used = [0]
+        for entry in self._service.store.history(item.subject, (Requested.tag, Bound.tag), last=2):
+            match entry.fact:
+                case Requested(request=request):
+                    used.append(request.event or 0)
+                case Bound(label_event=event):
+                    used.append(event)
+        return max(used)
+
+
+async def read_events(api: RepoApi, number: int) -> list[shapes.IssueEvent]:
+    events = await api.pages(f"/issues/{number}/events", shapes.IssueEvent)
+    return sorted(events, key=lambda event: event.id)
+
+
+async def _nothing() -> list[shapes.IssueEvent]:
+    return []
+
+
+def _require_label_event(seen: Observation) -> None:
+    """The two are read apart, and the events can lag. Failing has the look done again."""
+    event = label_event(seen)
+    if seen.pull.labelled and (event is None or event.kind != "labeled"):
+        raise Failure("The pull request has the label, and its events don't say who added it.")
+
+
+async def _writers(api: RepoApi, people: Iterable[str], apps: Iterable[str]) -> tuple[str, ...]:
+    names, trusted = sorted(people), tuple(apps)
+    can = await asyncio.gather(*(api.can_write(name, trusted) for name in names))
+    return tuple(name for name, writes in zip(names, can, strict=True) if writes)
+
+
+def _happenings(events: Iterable[shapes.IssueEvent], label: str) -> Iterable[Happening]:
+    for event in events:
+        if event.label is None or event.label.name.casefold() == label.casefold():
+            yield Happening(event.id, event.event, event.actor.login, event.created_at)
+
+
+def _described(pull: shapes.PullRequest, label: str) -> Pull:
+    if pull.merged_at and not pull.merge_commit_sha:
+        raise Failure("GitHub shows the pull request as merged, but not as which commit.")
+    return Pull(
+        head=pull.head.sha,
+        base=pull.base.ref,
+        opened_at=pull.created_at,
+        open=pull.state == "open",
+        labelled=pull.has_label(label),
+        draft=pull.draft,
+        fork=pull.head.repo != pull.base.repo,
+        mergeable=pull.mergeable,
+        behind=pull.mergeable_state == "behind",
+        held_by_rules=pull.mergeable_state == "blocked",
+        merge_sha=pull.merge_commit_sha if pull.merged_at else None,
+        merged_by=pull.merged_by.login if pull.merged_by else None,
+    )

@@ -1,0 +1,88 @@
+"""What people read on the pull request: the status comment, the check run, and the review."""
+
+from collections.abc import Iterable
+
+from bot.github.question_text import block, line
+from kernel.text import Read
+from pipeline.delivery import verdicts
+from pipeline.delivery.state import Delivery, Finding, Reviewed
+from pipeline.delivery.verdicts import Verdict, code, commit
+
+_SIGNS = {
+    verdicts.Ahead: "⚪",
+    verdicts.Waiting: "⏳",
+    verdicts.Blocked: "⛔",
+    verdicts.Failed: "❌",
+    verdicts.Passed: "✅",
+    verdicts.Skipped: "➖",
+}
+_LONGEST_FINDING = 4000
+
+
+def status_comment(it: Delivery) -> str:
+    link = "" if it.status in ("delivered", "withdrawn") else _link(it.steps.current[1])
+    commit_note = f" for {commit(it.head)}" if it.head else ""
+    parts = (
+        f"**{it.heading}.** {it.reason}{link}",
+        _line_note(it),
+        "" if it.status == "withdrawn" else _table(it),
+        f"<sub>Asked by {it.request.by}{commit_note}. {_what_one_can_do(it)}</sub>",
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def check_output(it: Delivery, state: str) -> dict[str, str]:
+    title = "Ready to merge" if state == "success" else it.heading
+    title = "Merged by hand" if state == "neutral" else title
+    summary = f"{it.reason}\n\n{_table(it)}\n\nThe comment on the pull request has the latest."
+    return {"title": title, "summary": summary}
+
+
+def review_body(reviewed: Reviewed, findings: Iterable[Finding], read: Read) -> str:
+    """`findings` are those that don't stand on their lines."""
+    verdict = "blocks" if reviewed.review.blocks else "passes"
+    parts = [
+        f"**{code(reviewed.agent)} {verdict} {commit(reviewed.head)}** (R{reviewed.run}). "
+        + line(reviewed.conclusion, read)
+    ]
+    for finding in sorted(findings, key=lambda each: not each.blocking):
+        at = f":{finding.line}" if finding.line else ""
+        place = f" at {code(read(finding.path) + at, 200)}" if finding.path else ""
+        parts.append(finding_text(finding, read, place))
+    return "\n\n".join(parts)
+
+
+def finding_text(finding: Finding, read: Read, place: str = "") -> str:
+    kind = "Blocking" if finding.blocking else "Suggestion"
+    return f"**{kind}**{place}\n\n{block(finding.text, read, _LONGEST_FINDING)}"
+
+
+def _table(it: Delivery) -> str:
+    rows = ["| Step | State | |", "|---|---|---|"]
+    for step, verdict in it.steps:
+        state = "" if isinstance(verdict, verdicts.Ahead) else verdict.state
+        reason = " ".join(verdict.reason.replace("|", r"\|").split())
+        rows.append(f"| {step} | {_SIGNS[type(verdict)]} {state} | {reason}{_link(verdict)} |")
+    return "\n".join(rows)
+
+
+def _link(verdict: Verdict) -> str:
+    return f" ([log]({verdict.link}))" if verdict.link else ""
+
+
+def _line_note(it: Delivery) -> str:
+    if it.release:
+        return f"The line is released. {it.release}"
+    if not it.failure:
+        return ""
+    stopped = f"The line for {code(it.base or '')} is stopped."
+    if it.revert:
+        return f"{stopped} To revert this, add {code(it.request.label)} to #{it.revert}."
+    return f"{stopped} The question below decides what comes next." if it.ended else stopped
+
+
+def _what_one_can_do(it: Delivery) -> str:
+    story = "`/autoloop why` tells the whole story."
+    if it.ended or it.merged:
+        return story
+    return f"Remove the label {code(it.request.label)} to withdraw it. {story}"
