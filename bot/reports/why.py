@@ -1,7 +1,7 @@
 """`why`: the facts about a subject as a story, each with the chain of inputs that led to it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -16,6 +16,7 @@ from bot.store.store import Store
 from bot.store.tables import FACTS, INPUTS
 from kernel import facts
 from kernel.records import Fact, Time
+from kernel.state import Question
 from pipeline.places import item_subject
 
 _LONGEST_CHAIN = 200
@@ -137,7 +138,10 @@ def _event(store: Store, number: int) -> _About:
     with store.database.read() as connection:
         while latest and len(reached) < _LONGEST_CHAIN:
             caused = select(INPUTS.c.number).where(INPUTS.c.cause.in_(latest))
-            latest = list(connection.scalars(caused.limit(_LONGEST_CHAIN)))
+            latest = [
+                *connection.scalars(caused.limit(_LONGEST_CHAIN)),
+                *_answers_to(store, latest),
+            ]
             reached += latest
     return {"event": number}, number, _decided_on(store, reached)
 
@@ -160,5 +164,27 @@ def _causes(store: Store, event: int) -> list[Cause]:
             if row is None:
                 break
             chain.append(Cause(row.number, row.at, row.tag, row.origin, row.hops))
-            number = row.cause
+            number = row.cause or _asked_by(store, row.number)
     return chain[::-1]
+
+
+def _asked_by(store: Store, event: int) -> int | None:
+    """An answer comes from outside, but its question came from an earlier input."""
+    for entry in _decided_on(store, [event]):
+        if isinstance(entry.fact, facts.CardAnswered):
+            stored = queries.find_card(store, entry.fact.card.number)
+            return _since(store, entry.subject, stored.first_fact)[0].input if stored else None
+    return None
+
+
+def _answers_to(store: Store, events: list[int]) -> Iterator[int]:
+    for entry in _decided_on(store, events):
+        if isinstance(entry.fact, facts.CardOpened) and isinstance(
+            entry.fact.card.content, Question
+        ):
+            for later in _since(store, entry.subject, entry.seq):
+                if (
+                    isinstance(later.fact, facts.CardAnswered)
+                    and later.fact.card == entry.fact.card
+                ):
+                    yield later.input

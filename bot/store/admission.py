@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from bot.store.codec import decode
 from bot.store.envelopes import Envelope
 from bot.store.indexes import ATTEMPTS, RUNS
+from bot.store.tables import FACTS
 from bot.store.transaction import Transaction
 from kernel import operator
 from kernel.budgets import DAY, HOUR, LIFTED_BY_AN_OFFER, Day, Limits, Offer, Usage, has_slot
@@ -18,7 +19,7 @@ from kernel.state import Job
 BATCH = 50
 """Offers in one transaction, so that webhooks never wait long behind them."""
 
-_RUN = select(RUNS.c.number, RUNS.c.stream, RUNS.c.job, RUNS.c.lane, RUNS.c.priority)
+_RUN = select(*RUNS.c["number", "stream", "job", "lane", "priority", "first_fact"])
 
 
 def next_run(connection: Connection, limits: Limits, now: Time) -> Row[*tuple[Any, ...]] | None:
@@ -57,7 +58,10 @@ def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits)
     pauses = cast(operator.Pauses, transaction.state(operator.STREAM).own).by_scope
     usage = _usage(transaction.connection, decode(row.job), transaction.now)
     offer = Offer(row.number, limits, usage, pauses)
-    outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs"))
+    cause = transaction.connection.scalar(
+        select(FACTS.c.input).where(FACTS.c.seq == row.first_fact)
+    )
+    outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs", cause=cause))
     transaction.flush()
     return bool(outcome.facts)
 
