@@ -1,6 +1,7 @@
 """Reading JSON that an agent or a sender wrote, with errors that name the field and the limit."""
 
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from typing import TypeVar
 
 Choice = TypeVar("Choice", bound=str)
@@ -29,7 +30,9 @@ class Fields:
     def only(self, known: Collection[str]) -> None:
         for key in self._names:
             if key not in known:
-                raise self.invalid(repr(key[:40])[1:-1], f"is unknown; known: {', '.join(known)}")
+                raise self.invalid(
+                    repr(key[:40])[1:-1], f"is unknown; known: {', '.join(known) or 'none'}"
+                )
 
     def raw(self, key: str) -> object:
         return self._values.get(key)
@@ -52,6 +55,16 @@ class Fields:
         if value is not None and (type(value) is not int or not least <= value <= most):
             raise self.invalid(key, f"must be a whole number from {least} to {most}")
         return value
+
+    def time(self, key: str) -> float:
+        rule = "must be a time with its zone, such as 2030-01-31T09:00:00Z"
+        try:
+            at = datetime.fromisoformat(self.text(key, 40))
+        except ValueError as error:
+            raise self.invalid(key, rule) from error
+        if at.tzinfo is None or not 1970 < at.year < 9999:
+            raise self.invalid(key, rule)
+        return at.timestamp()
 
     def flag(self, key: str) -> bool:
         value = self._values.get(key, False)

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import field, replace
-from datetime import datetime
 from hashlib import sha256
 from typing import Literal
 
@@ -141,14 +140,7 @@ def _notice(item: Fields, shelf: Shelf) -> Notice:
 def _later(item: Fields, shelf: Shelf) -> Timer | str:
     if item.flag("cancel"):
         return _key(item)
-    rule = "must be a time with its zone, such as 2030-01-31T09:00:00Z"
-    try:
-        at = datetime.fromisoformat(item.text("at", 40))
-    except ValueError as error:
-        raise item.invalid("at", rule) from error
-    if at.tzinfo is None or not 1970 < at.year < 9999:
-        raise item.invalid("at", rule)
-    return Timer(_key(item), at.timestamp(), _words(item, "about", shelf) or None)
+    return Timer(_key(item), item.time("at"), _words(item, "about", shelf) or None)
 
 
 def _card(item: Fields) -> int:

@@ -9,7 +9,7 @@ from bot.agents.prompt import Trusted
 from bot.agents.protocol import Assignment, Reply
 from kernel.receipts import ReadReport, Receipt, Unreadable
 from kernel.records import Record
-from kernel.state import Thread
+from kernel.state import Card, Thread
 from kernel.text import Shelf
 
 Brief = TypeVar("Brief", bound=Record)
@@ -29,6 +29,8 @@ class Preparation:
     visible: tuple[Path, ...] = ()
     instructions: str = ""
     """The default branch's AGENTS.md or CLAUDE.md."""
+    shows: Callable[[Card], bool] = lambda card: True
+    """Which of its group's open cards the agent sees, and so may resolve."""
     adjust: Callable[[Assignment], Assignment] | None = None
     """The last word on the assignment, as for a guard or a package cache."""
     conclude: Callable[[Reply, Result, Shelf], Awaitable[Result]] | None = None

@@ -55,6 +55,7 @@ class Runner:
             raise Failure("This work needs the GitHub App, which is not set up.")
         agent, prepared = rules.agents[job.agent], await errand(job.brief, thread)
         cards = await asyncio.to_thread(self._open_cards, thread)
+        cards = [stored for stored in cards if prepared.shows(stored.card)]
         assignment = self._assign(thread, agent, prepared)
         await asyncio.to_thread(
             write_data_file, assignment.context, thread, cards, prepared.data, service.store.text

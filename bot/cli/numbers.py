@@ -4,7 +4,7 @@ import re
 
 from bot.errors import BadUsage
 
-_KINDS = {"R": "run", "Q": "card"}
+_KINDS = {"R": "run", "Q": "card", "E": "source's event"}
 
 
 def number_of(letter: str, text: str) -> int:

@@ -44,8 +44,10 @@ def only_service(operator: OperatorSettings) -> Iterator[None]:
 
 @asynccontextmanager
 async def serving(service: Service, listener: socket.socket) -> AsyncIterator[None]:
+    app = create_app(service)
+    app.state.stopping = False  # A response that never ends by itself looks here.
     config = uvicorn.Config(
-        create_app(service),
+        app,
         lifespan="off",
         log_config=None,
         access_log=False,  # a card's link is a credential
@@ -59,5 +61,5 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
         try:
             yield
         finally:
-            server.should_exit = True
+            server.should_exit = app.state.stopping = True
             await task

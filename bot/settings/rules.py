@@ -203,11 +203,22 @@ def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple
         for address, text in channel.addresses().items():
             for name in _unset(text, environ):
                 yield ("channels", key, address), f"needs {name}. Nothing is sent until it is set."
+    yield from _source_warnings(rules)
     for index, command in enumerate(rules.allow_commands):
         if shell.parse(command).form != "plain":
             yield ("allowCommands", index), "allows nothing. Give one program and its arguments."
         elif limit := next(limits_of(shlex.split(command)), None):
             yield ("allowCommands", index), f"allows nothing, since {limit.value}. Remove it."
+
+
+def _source_warnings(rules: WrittenRules) -> Iterator[tuple[KeyPath, str]]:
+    adapters = sorted(entry_points(group="autoloop.sources").names)
+    for key, source in rules.sources.items():
+        if source.adapter == "github":
+            yield ("sources", key, "adapter"), "is not needed: the App is the source `github`."
+        elif source.adapter and source.adapter not in adapters:
+            fix = f"Set it to one of {', '.join(adapters)}."
+            yield ("sources", key, "adapter"), f"has no plug-in, so webhooks are refused. {fix}"
 
 
 def _fix(kinds: Iterable[str]) -> str:

@@ -152,11 +152,14 @@ class When(_Keys):
 
     source: Name | None = None
     types: TypeGlobs = ()
+    subjects: Names = ()
+    """Globs. None given: any subject."""
     cron: Annotated[Name, AfterValidator(_cron)] | None = None
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
-        if (self.source or self.types) if self.cron else not (self.source and self.types):
+        of_events = self.source or self.types or self.subjects
+        if of_events if self.cron else not (self.source and self.types):
             raise ValueError("needs either `cron`, or `source` with `types`.")
         return self
 
@@ -239,7 +242,7 @@ class WrittenRules(_Keys):
             for channel in rule.channels or ():
                 _require(channel, "channels", self.channels, ("rules", index, "channels"))
             for key, events in (("when", rule.when), ("emits", rule.emits)):
-                if self.sources and events and events.source:
+                if self.sources and events and events.source and events.source != "github":
                     _require(
                         events.source, "sources", self.sources, ("rules", index, key, "source")
                     )

@@ -1,0 +1,81 @@
+"""Setting up a rule's run, from the rule as it stands now."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.agents.errands import Preparation, Result
+from bot.agents.folders import thread_folder
+from bot.agents.protocol import Assignment, Reply
+from bot.agents.turn import why_not_unattended
+from bot.errors import Failure
+from bot.hub import drafts, events, prompts, routing
+from bot.hub.receipts import hold_to_rule
+from bot.settings.rules import Rules, RuleSettings
+from kernel.rules import Duty, RuleTopic, is_outdated
+from kernel.state import Card, Thread
+from kernel.text import Shelf
+from pipeline.guard.policy import Policy
+
+if TYPE_CHECKING:
+    from bot.runtime.service import Service
+
+
+async def prepare(service: Service, duty: Duty, thread: Thread) -> Preparation:
+    rules, job = service.rules.current(), thread.runs[0].job
+    rule = routing.find_rule(rules, job.rule)
+    if rule is None or is_outdated(job, routing.job_of(rules, rule)):
+        raise Failure("The rule was changed or removed after this run was queued.")
+    if job.unattended and (problem := why_not_unattended(rules.agents[job.agent])):
+        raise Failure(f"The rule is `unattended`. {problem}")
+    new, data = await asyncio.to_thread(_events, service, rules, thread)
+
+    def guard(assignment: Assignment) -> Assignment:
+        policy = Policy(str(assignment.cwd), "unattended", commands=rules.allow_commands)
+        return replace(assignment, policy=policy)
+
+    def same_source(card: Card) -> bool:
+        other = isinstance(card.topic, RuleTopic) and routing.find_rule(rules, card.topic.rule)
+        return bool(other and routing.source_of(other) == duty.source)
+
+    async def conclude(reply: Reply, result: Result, shelf: Shelf) -> Result:
+        return hold_to_rule(rule, thread, reply, result, shelf)
+
+    plain = Preparation(
+        cwd=_folder(service, rule, thread),
+        task=prompts.task_of(rules, rule, [each.taken.event for each in new], job.unattended),
+        report=prompts.keys_of(rule),
+        data=data,
+        shows=same_source,
+        adjust=guard if job.unattended else None,
+        conclude=conclude,
+    )
+    return await drafts.in_worktree(service, rule, duty, thread, plain) if rule.repo else plain
+
+
+def _events(
+    service: Service, rules: Rules, thread: Thread
+) -> tuple[list[events.StoredEvent], dict[str, object]]:
+    def view(stored: events.StoredEvent) -> dict[str, object]:
+        source = rules.sources.get(stored.taken.source)
+        name = (source and source.name) or stored.taken.source
+        return events.event_view(store, stored) | {"sourceName": name}
+
+    store, run = service.store, thread.runs[0]
+    new = events.events_of(store, run.number)
+    earlier = events.events_before(store, thread.topic.subject, run.number) if run.resumes else []
+    return new, {"events": list(map(view, new)), "earlier": list(map(view, earlier))}
+
+
+def _folder(service: Service, rule: RuleSettings, thread: Thread) -> Path:
+    if rule.cwd is None:
+        scratch = thread_folder(service.operator.home, thread.name) / "work"
+        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return scratch
+    folder = Path(rule.cwd).expanduser()
+    if not folder.is_dir():
+        raise Failure(f"The rule's `cwd`, {rule.cwd}, is not a folder. Create it, or correct it.")
+    return folder.resolve()

@@ -1,0 +1,87 @@
+"""GitHub as a source: its webhooks become events, if a rule takes them."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot.errors import Failure
+from bot.github.client import GitHub
+from bot.github.hooks import Hook, OnCommit, Payload
+from bot.hub import routing
+from bot.runtime.service import Service
+from bot.sources.fitting import fit
+from bot.store.store import Store
+from kernel import sources
+from kernel.events import read_event
+from kernel.fields import Fields
+from kernel.text import Shelf
+from kernel.turn import Message
+from pipeline.drafts import Commit, DraftFact, DraftMade, DraftOpened
+from pipeline.sightings import SOURCE, Sighting
+
+
+def listen(service: Service, hook: Hook, shelf: Shelf) -> Iterator[Message]:
+    payload, rules = hook.payload, service.rules.current()
+    subject = hook.item.title if hook.item else hook.repo.name if hook.repo else None
+    if not routing.takers(rules, SOURCE, hook.type, subject):
+        return
+    given = {"id": hook.guid, "type": hook.type, "subject": subject, **_describe(payload)}
+    event = read_event(Fields(fit(given, service.scrub)), shelf)
+    posting = payload.pull_request or payload.issue
+    author = posting.user.login if posting else None
+    sighting = Sighting(event, hook.repo, hook.item, _sha(payload), payload.sender.login, author)
+    yield Message(sources.stream_of(SOURCE), sources.Raised(SOURCE, sighting), hook.key)
+
+
+async def arrival(service: Service, github: GitHub, seen: Sighting) -> sources.Arrived:
+    own, hops = await github.login(), 0
+    if seen.sender.endswith("[bot]"):
+        draft = await asyncio.to_thread(_draft_behind, service.store, seen)
+        hops = draft.hops + 1 if draft else int(seen.sender == own)
+    people = [
+        login for login in dict.fromkeys((seen.sender, seen.author)) if login not in (None, own)
+    ]
+    strangers = [login for login in people if login and not await _writes(github, seen, login)]
+    event = replace(seen.event, hops=hops)
+    return routing.arrival(service.rules.current(), SOURCE, event, next(iter(strangers), None))
+
+
+async def _writes(github: GitHub, seen: Sighting, login: str) -> bool:
+    try:
+        return seen.repo is None or await github.repo(seen.repo).can_write(login)
+    except Failure:
+        return False  # An event that was acknowledged is not lost over this.
+
+
+def _draft_behind(store: Store, seen: Sighting) -> DraftFact | None:
+    for topic in filter(None, (Commit(seen.sha) if seen.sha else None, seen.item)):
+        for logged in store.history(topic.subject, (DraftMade.tag, DraftOpened.tag), last=1):
+            assert isinstance(logged.fact, DraftFact)
+            return logged.fact
+    return None
+
+
+def _check(payload: Payload) -> OnCommit | None:
+    return payload.check_run or payload.check_suite or payload.workflow_run or payload.merge_group
+
+
+def _sha(payload: Payload) -> str | None:
+    if payload.pull_request:
+        return payload.pull_request.head.sha
+    return check.head_sha if (check := _check(payload)) else payload.after or payload.sha
+
+
+def _describe(payload: Payload) -> dict[str, object]:
+    by = f"By {payload.sender.login}."
+    if posting := payload.pull_request or payload.issue:
+        said = payload.comment or payload.review or posting
+        label = f" Label: {payload.label.name}." if payload.label else ""
+        return {
+            "summary": posting.title,
+            "detail": f"{by}{label}\n\n{said.body or ''}".strip(),
+            "link": (payload.comment or posting).html_url,
+        }
+    check = _check(payload)
+    parts = (check.name, check.conclusion or check.status) if check else (payload.ref, None)
+    commit = f" Commit: {sha}." if (sha := _sha(payload)) else ""
+    return {"summary": " ".join(filter(None, parts)), "detail": f"{by}{commit}"}

@@ -1,0 +1,46 @@
+"""Holding a receipt to its rule: what it may emit, and what people are told."""
+
+from dataclasses import replace
+
+from bot.agents.errands import Result
+from bot.agents.protocol import Reply
+from bot.hub.routing import fits
+from bot.settings.rules import RuleSettings
+from kernel.receipts import Receipt, Unreadable
+from kernel.state import Notice, Thread
+from kernel.text import Shelf
+
+DECISIONS_ALONE = 10
+"""After this many in a row, an unattended agent's next question goes to a person."""
+
+
+def hold_to_rule(
+    rule: RuleSettings, thread: Thread, reply: Reply, result: Result, shelf: Shelf
+) -> Result:
+    if isinstance(result, Unreadable):
+        return replace(result, fallback=_telling(rule, reply, result.fallback, shelf))
+    receipt = _telling(rule, reply, _asking(thread, result), shelf)
+    globs = rule.emits.types if rule.emits else ()
+    allowed = tuple(event for event in receipt.events if fits(event.type, globs))
+    if refused := next((event for event in receipt.events if event not in allowed), None):
+        known = f"only {', '.join(globs)}" if globs else "none"
+        problem = f"The receipt raises an event of type {refused.type}, but its rule emits {known}."
+        return Unreadable(problem, replace(receipt, events=allowed))
+    return receipt
+
+
+def _asking(thread: Thread, receipt: Receipt) -> Receipt:
+    latest = thread.decided[-DECISIONS_ALONE:] if thread.runs[0].answers else ()
+    if sum(answer.card is None for answer in latest) < DECISIONS_ALONE:
+        return receipt
+    return replace(receipt, asks=tuple(replace(ask, approval=True) for ask in receipt.asks))
+
+
+def _telling(rule: RuleSettings, reply: Reply, receipt: Receipt, shelf: Shelf) -> Receipt:
+    notices = () if rule.tell == "never" else receipt.notices
+    if rule.tell == "always" and receipt.outcome == "done" and not (notices or receipt.asks):
+        notices = (Notice(receipt.conclusion, receipt.prose or "", fyi=True),)
+    if reply.pending:
+        held = shelf.put("\n".join(f"{ask.request}\n  {ask.reason}" for ask in reply.pending))
+        notices += (Notice("The guard held back actions that need a person", held, alarm=True),)
+    return replace(receipt, notices=notices)
