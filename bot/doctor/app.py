@@ -1,0 +1,154 @@
+"""Checks of the App on GitHub: clock, key, permissions, events, installations and webhook."""
+
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from bot.doctor.findings import Finding
+from bot.errors import Failure
+from bot.github.client import GitHub
+from bot.github.shapes import Id, Shape
+from bot.settings.operator import OperatorSettings
+from bot.setup.manifest import app_yml, web_url, webhook_url
+
+_CLOCKS_MAY_DIFFER = 5
+"""Times from GitHub are compared with ours, to tell which question a comment answers."""
+_CLOCKS_TOO_FAR_APART = 50
+"""From about a minute on, GitHub refuses what we sign."""
+_LEVELS = ("read", "write", "admin")
+_WEBHOOKS_READ = 100
+_WHY_WEBHOOKS_FAIL = {
+    401: "Make AUTOLOOP_WEBHOOK_SECRET and the App's webhook secret the same.",
+    404: "The App's webhook address must end in /webhooks/github.",
+    503: "The service couldn't store them: see its log.",
+}
+
+
+class Account(Shape):
+    login: str = ""
+    type: str = "User"
+
+
+class _App(Shape):
+    slug: str
+    html_url: str
+    owner: Account = Account()
+    permissions: dict[str, str]
+    events: tuple[str, ...] = ()
+
+
+class Installation(Shape):
+    id: Id
+    account: Account
+    html_url: str
+    permissions: dict[str, str]
+    suspended_at: str | None = None
+
+
+class _Hook(Shape):
+    url: str = ""
+
+
+class _Attempt(Shape):
+    guid: str
+    status_code: int
+
+
+async def clock(operator: OperatorSettings) -> AsyncIterator[Finding]:
+    """Asked with no key, since a wrong clock is one reason for a key to be refused."""
+    try:
+        async with httpx.AsyncClient(timeout=20) as http:
+            answer = await http.get(f"{operator.github_api_url}/app")
+        theirs = parsedate_to_datetime(answer.headers["date"]).timestamp()
+    except (httpx.HTTPError, KeyError, ValueError) as error:
+        fix = "Check the network and AUTOLOOP_GITHUB_API_URL."
+        raise Failure(
+            f"{operator.github_api_url} doesn't tell the time ({error!r}). {fix}"
+        ) from None
+    ahead = time.time() - theirs
+    if abs(ahead) <= _CLOCKS_MAY_DIFFER:
+        yield Finding("clock", "ok", "It agrees with GitHub's.")
+    else:
+        side = "ahead of" if ahead > 0 else "behind"
+        text = f"It is {abs(ahead):.0f} seconds {side} GitHub's. Turn on time synchronisation."
+        yield Finding("clock", "failed" if abs(ahead) > _CLOCKS_TOO_FAR_APART else "warning", text)
+
+
+async def registration(github: GitHub) -> AsyncIterator[Finding]:
+    app = await github.app.get("/app", _App)
+    yield Finding("key", "ok", f"GitHub accepts it for the App {app.slug}.")
+    owner = f"/organizations/{app.owner.login}" if app.owner.type == "Organization" else ""
+    page = f"{web_url(github.operator)}{owner}/settings/apps/{app.slug}"
+
+    if lacking := _lacking(app.permissions):
+        text = f"The App lacks {lacking}. Add that at {page}/permissions"
+        yield Finding("permissions", "failed", text)
+    else:
+        workflows = "" if "workflows" in app.permissions else " It can't merge workflow changes."
+        yield Finding("permissions", "ok", f"All that app.yml names.{workflows}")
+
+    installations = await github.app.pages("/app/installations", Installation)
+    if not installations:
+        text = f"The App is installed nowhere. Install it: {app.html_url}/installations/new"
+        yield Finding("installed", "failed", text)
+    for each in installations:
+        on, unaccepted = f"On {each.account.login}", None if lacking else _lacking(each.permissions)
+        if each.suspended_at:
+            yield Finding("installed", "failed", f"{on}, but suspended. See {each.html_url}")
+        elif unaccepted:
+            text = f"{on}, which has yet to accept {unaccepted} at {each.html_url}"
+            yield Finding("installed", "failed", text)
+        else:
+            yield Finding("installed", "ok", f"{on}.")
+
+    async for finding in _hearing(github, app, page):
+        yield finding
+
+
+def _lacking(held: Mapping[str, str]) -> str:
+    wanted: dict[str, str] = app_yml()["default_permissions"]
+    enough = {name: _LEVELS[_LEVELS.index(level) :] for name, level in wanted.items()}
+    return ", ".join(f"`{n}: {wanted[n]}`" for n in wanted if held.get(n) not in enough[n])
+
+
+async def _hearing(github: GitHub, app: _App, page: str) -> AsyncIterator[Finding]:
+    operator = github.operator
+    hook = await github.app.find("/app/hook/config", _Hook)
+    if not (hook and hook.url):
+        if operator.poll_seconds:
+            text = f"None. autoloop polls every {operator.poll_seconds:g} seconds."
+            yield Finding("webhook", "ok", text)
+        else:
+            text = f"None, and polling is off. Set AUTOLOOP_POLL_SECONDS=30, or add one at {page}"
+            yield Finding("webhook", "failed", text)
+        return
+    if unheard := [event for event in app_yml()["default_events"] if event not in app.events]:
+        text = f"The App doesn't hear {', '.join(unheard)}. Subscribe at {page}/permissions"
+        yield Finding("events", "failed", text)
+    else:
+        yield Finding("events", "ok", "All that app.yml names.")
+    if not operator.webhook_secret:
+        text = f"Each is refused. Set AUTOLOOP_WEBHOOK_SECRET, and the same secret at {page}"
+        yield Finding("webhook", "failed", text)
+        return
+    if (ours := webhook_url(operator)) and ours != hook.url:
+        yield Finding("webhook", "warning", f"It goes to {hook.url}. Make it {ours} at {page}")
+    yield _recent(await github.app.pages("/app/hook/deliveries", _Attempt, most=_WEBHOOKS_READ))
+
+
+def _recent(attempts: list[_Attempt]) -> Finding:
+    """They come newest first. One that was sent again and arrived is no failure."""
+    arrived = {each.guid for each in attempts if 200 <= each.status_code < 300}
+    lost = {each.guid: each.status_code for each in reversed(attempts) if each.guid not in arrived}
+    if not lost:
+        text = f"The last {len(arrived)} arrived." if arrived else "None has been sent lately."
+        return Finding("webhook", "ok", text)
+    [(status, _)] = Counter(lost.values()).most_common(1)
+    text = f"{len(lost)} of the last {len(lost) + len(arrived)} failed, mostly with {status}."
+    if attempts[0].guid in arrived:
+        return Finding("webhook", "warning", f"{text} The latest arrived.")
+    fix = "Is `autoloop up` running, and can GitHub reach it?"
+    return Finding("webhook", "failed", f"{text} {_WHY_WEBHOOKS_FAIL.get(status, fix)}")

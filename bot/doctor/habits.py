@@ -1,0 +1,74 @@
+"""What a repository does today, and the `autoloop.yml` that would match it."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from bot.delivery.checks import Run, read_checks
+from bot.github import shapes
+from bot.github.repo_api import RepoApi
+from bot.github.shapes import Shape
+from pipeline.delivery.observation import Protection
+from pipeline.settings import ByEnvironment, ByWorkflow, DeliverSettings
+
+_PULL_REQUESTS_READ = 3
+_LATEST = 50
+_LIVE = '  # live: {url: "https://example.com/version", field: commit}\n'
+
+
+class _Deployment(Shape):
+    environment: str
+
+
+@dataclass(frozen=True)
+class Habits:
+    checks: frozenset[str]
+    """Those that reported on any recent pull request, or else on the default branch."""
+    always: frozenset[str]
+    """Those that reported on each of those pull requests. Others may depend on what changed."""
+    deploy: ByEnvironment | ByWorkflow | None
+
+
+async def read_habits(api: RepoApi, branch: str, head: str) -> Habits:
+    pulls = await api.pages("/pulls", shapes.PullRequest, most=_PULL_REQUESTS_READ, state="all")
+    reports = await asyncio.gather(*(_check_names(api, pull.head.sha) for pull in pulls))
+    seen = [names for names in reports if names]
+    checks = frozenset().union(*seen) or await _check_names(api, head)
+    always = checks.intersection(*seen) if seen else frozenset()
+    return Habits(checks, always, await _deploy(api, branch))
+
+
+async def _check_names(api: RepoApi, sha: str) -> frozenset[str]:
+    checks, _ = await read_checks(api, sha)
+    return frozenset(check.name for check in checks if check.app != api.github.app_id)
+
+
+async def _deploy(api: RepoApi, branch: str) -> ByEnvironment | ByWorkflow | None:
+    deployments = await api.pages("/deployments", _Deployment, most=_LATEST)
+    for each in deployments:
+        if re.match("prod|live$|github-pages$", each.environment, re.IGNORECASE):
+            return ByEnvironment(each.environment)
+    runs = await api.pages("/actions/runs", Run, "workflow_runs", most=_LATEST, branch=branch)
+    for run in runs:
+        file = run.path.rpartition("/")[2]
+        if run.event in ("push", "workflow_run") and "deploy" in f"{file} {run.name}".lower():
+            return ByWorkflow(file)
+    return None
+
+
+def suggest(habits: Habits, wanted: DeliverSettings, protection: Protection) -> str | None:
+    """Only the keys that the settings in force lack."""
+    keys: dict[str, object] = {}
+    if not (wanted.checks or wanted.checks_optional or protection.checks):
+        if habits.always:
+            keys["checks"] = sorted(habits.always)
+        elif not habits.checks:
+            keys["checks"] = "none"
+    if habits.deploy and not wanted.deploy:
+        keys["deploy"] = vars(habits.deploy)
+    if not keys:
+        return None
+    text = yaml.safe_dump({"deliver": keys}, allow_unicode=True, width=1000)
+    return text + (_LIVE if habits.deploy and not wanted.live else "")

@@ -1,0 +1,126 @@
+import json
+import sys
+
+import pytest
+
+from tests.needs import need_program
+
+
+@pytest.fixture(autouse=True)
+def shop(github):
+    return github.create_repo("acme/shop")
+
+
+def failures(patient, *arguments):
+    printed = patient.cli("doctor", "--json", *arguments)
+    failed = [each for each in json.loads(printed.out)["checks"] if each["state"] == "failed"]
+    assert printed.status == (1 if failed else 0)
+    return {each["check"]: each["text"] for each in failed}
+
+
+def test_a_sound_installation_passes_every_check(github, patient):
+    need_program("bwrap")
+    del patient.env["AUTOLOOP_SANDBOX"]
+    patient.rules(agents={"reviewer": {"use": "command", "command": [sys.executable]}})
+
+    printed = patient.cli("doctor")
+
+    lines = [line.split()[:2] for line in printed.out.splitlines()]
+    assert (printed.status, {state for state, _ in lines}) == (0, {"ok"}), printed.out
+    assert [check for _, check in lines] == [
+        *("settings", "database", "git", "sandbox", "agents", "channels"),
+        *("clock", "key", "permissions", "installed", "webhook"),
+    ]
+
+
+def test_without_an_app_it_points_to_init(patient):
+    del patient.env["AUTOLOOP_APP_ID"]
+
+    assert failures(patient) == {}
+    assert "autoloop init" in failures(patient, "acme")["key"]
+
+
+def test_a_refused_key_and_a_wrong_clock_are_both_told(github, patient):
+    patient.env["AUTOLOOP_APP_ID"] = "1"
+    github.clock.shift(600)
+
+    found = failures(patient)
+
+    assert "seconds behind GitHub's" in found["clock"]
+    assert "AUTOLOOP_APP_ID" in found["key"]
+
+
+def test_a_permission_is_first_added_to_the_app_and_then_accepted(github, patient):
+    for held in (github.app.permissions, github.installation("acme").permissions):
+        held["checks"] = "read"
+    [text] = failures(patient).values()
+    assert f"`checks: write`. Add that at {github.url}/settings/apps/autoloop/permissions" in text
+
+    github.app.permissions["checks"] = "write"
+    assert "acme, which has yet to accept `checks: write`" in failures(patient)["installed"]
+
+
+@pytest.mark.parametrize(
+    ("act", "told"), [("uninstall", "/installations/new"), ("suspend", "susp")]
+)
+def test_an_app_that_is_not_at_work_anywhere_fails(github, patient, act, told):
+    getattr(github, act)("acme")
+
+    assert told in failures(patient)["installed"]
+
+
+def test_with_neither_webhook_nor_polling_nothing_would_be_heard(patient):
+    del patient.env["AUTOLOOP_POLL_SECONDS"]
+
+    assert "AUTOLOOP_POLL_SECONDS" in failures(patient)["webhook"]
+
+
+def test_refused_webhooks_are_traced_to_the_secret_until_it_is_mended(github, autoloop, shop):
+    secret, github.webhooks.secret = github.webhooks.secret, "another"
+    github.app.events.remove("status")
+    shop.open_issue(by="admin")
+    autoloop.settle()
+
+    found = failures(autoloop)
+    assert "401. Make AUTOLOOP_WEBHOOK_SECRET" in found["webhook"]
+    assert "doesn't hear status" in found["events"]
+
+    github.webhooks.secret = secret
+    shop.open_issue(by="admin")
+    autoloop.settle()
+    assert "webhook" not in failures(autoloop)
+
+
+@pytest.mark.parametrize(
+    ("agent", "fix"),
+    [
+        ({"use": "command", "command": ["no-such-program"]}, "Install it"),
+        ({"use": "claude", "program": sys.executable, "passEnv": ["UNSET_KEY"]}, "Add UNSET_KEY"),
+        ({"use": "codex", "program": sys.executable, "login": "/no/such/file"}, "Log in again"),
+        ({"use": "clippy"}, "No plug-in"),
+    ],
+)
+def test_an_agent_that_cannot_run_is_named_with_its_fix(patient, agent, fix):
+    patient.rules(agents={"reviewer": agent})
+
+    assert fix in failures(patient)["agents"]
+
+
+def test_one_broken_part_hides_no_other(patient):
+    (patient.home / "autoloop.db").write_text("not a database" * 100)
+    (patient.home / "rules.json").write_text("{")
+    patient.env |= {"PATH": "", "AUTOLOOP_SANDBOX": "bubblewrap"}
+
+    assert set(failures(patient)) == {"settings", "database", "git", "sandbox"}
+
+
+def test_a_channel_is_tried_only_on_request_and_its_address_stays_secret(github, patient):
+    github.faults.answer("POST", "/hooks/", 403, times=None)
+    patient.rules(channels={"team": {"use": "webhook", "url": f"{github.url}/hooks/hunter2-xyz"}})
+    assert failures(patient) == {}
+
+    text = failures(patient, "--notify")["channels"]
+
+    assert ("403" in text, "hunter2" in text) == (True, False)
+    assert [each.method for each in github.requests].count("POST") == 1
+    github.requests.clear()  # The channel is no part of GitHub's description.

@@ -1,0 +1,147 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+FILE = ".github/autoloop.yml"
+
+
+@pytest.fixture
+def site():
+    class Version(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(server.version.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Version) as server:
+        server.url, server.version = f"http://127.0.0.1:{server.server_port}", "main"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def report(patient, place="acme"):
+    rows = json.loads(patient.cli("doctor", place, "--json").out)["repositories"]
+    return {row["repository"].partition("/")[2]: row for row in rows}
+
+
+def failures(row):
+    return {each["check"]: each["text"] for each in row["findings"] if each["state"] == "failed"}
+
+
+def with_ci(repo, *names):
+    pull = repo.open_pull_request(by="admin")
+    for name in names:
+        pull.head.check(name)
+    return repo
+
+
+def test_a_repository_that_is_ready_shows_each_step(github, patient, site):
+    settings = f"deliver: {{deploy: {{environment: production}}, live: {{url: '{site.url}'}}}}"
+    shop = with_ci(github.create_repo("acme/shop", {FILE: settings}), "test")
+    shop.protect(checks=["test"])
+    shop.deploy()
+    site.version = shop.head
+    github.create_repo("acme/.github", {FILE: "deliver: {checks: none}"})
+
+    printed = patient.cli("doctor", "ACME/Shop")
+
+    row = f"acme/shop yes valid - test squash production: success {shop.head[:7]}"
+    assert (printed.status, printed.out.splitlines()[-1].split()) == (0, row.split())
+    assert "acme/.github is visible" in printed.out
+    assert all(each.method == "GET" or "access_tokens" in each.path for each in github.requests)
+
+
+def test_each_repository_that_is_not_ready_says_why(github, patient, site):
+    def repo(name, settings):
+        return with_ci(github.create_repo(f"acme/{name}", {FILE: settings}), "test")
+
+    repo("typo", "deliver: {cheks: [test]}")
+    repo("method", "deliver: {merge: {method: rebase}}").merge_methods = ["squash"]
+    repo("undeployed", "deliver: {deploy: {environment: prod}}").deploy(environment="staging")
+    repo("workflow", "deliver: {deploy: {workflow: ship.yml}}")
+    repo("vague", f"deliver: {{live: {{url: '{site.url}'}}}}")
+    repo("unreviewed", "deliver: {review: {agent: nobody}}")
+    repo("flaky", "")
+    github.faults.answer("GET", "/flaky/branches", 500, times=None)
+    github.create_repo("acme/untested")
+    repo("off", "mode: off\nbroken: 1")
+    repo("old", "").archived = True
+    repo("watched", "mode: shadow")
+
+    rows = report(patient)
+
+    assert {name: list(failures(row)) or row["ready"] for name, row in rows.items()} == {
+        "typo": ["settings"],
+        "method": ["merge"],
+        "undeployed": ["deploy"],
+        "workflow": ["deploy"],
+        "vague": ["live"],
+        "unreviewed": ["review"],
+        "flaky": ["github"],
+        "untested": ["checks"],
+        "off": "off",
+        "old": "off",
+        "watched": "yes",
+    }
+    assert "Did you mean `checks`?" in failures(rows["typo"])["settings"]
+    assert "names no one commit" in failures(rows["vague"])["live"]
+    assert patient.cli("doctor", "acme/typo").status == 1
+
+
+def test_the_suggestion_matches_what_was_seen_and_works_as_it_is(github, patient):
+    shop = github.create_repo("acme/shop")
+    with_ci(shop, "test (3.11): on", "docs")
+    with_ci(shop, "test (3.11): on")
+    shop.deploy()
+    shop.deploy(environment="preview")
+
+    shop.commit({FILE: report(patient)["shop"]["suggestion"]})
+
+    row = report(patient)["shop"]
+    assert (row["checks"], row["deploy"]) == ("test (3.11): on", "production: success")
+    assert (row["ready"], row["findings"], row["suggestion"]) == ("yes", [], None)
+
+
+def test_a_deploy_by_workflow_is_noticed(github, patient):
+    shop = with_ci(github.create_repo("acme/shop"), "test")
+    shop.at().workflow("deploy.yml").set("success")
+
+    assert "workflow: deploy.yml" in report(patient)["shop"]["suggestion"]
+
+
+def test_a_required_check_that_never_reports_is_questioned(github, patient):
+    with_ci(github.create_repo("acme/shop", {FILE: "deliver: {checks: tests}"}), "test")
+
+    [finding] = report(patient)["shop"]["findings"]
+
+    assert "tests must pass, but hasn't reported lately (seen: test)" in finding["text"]
+
+
+@pytest.mark.parametrize(
+    ("place", "status", "told"),
+    [
+        ("other", 1, "not installed on other"),
+        ("acme/hidden", 1, "no access to acme/hidden"),
+        ("https://github.com/acme", 2, "as in `acme`"),
+    ],
+)
+def test_a_place_that_cannot_be_seen_is_told_so(github, patient, place, status, told):
+    github.create_repo("acme/shop")
+    github.create_repo("acme/hidden", installed=False)
+
+    printed = patient.cli("doctor", place)
+
+    assert (printed.status, told in printed.out + printed.err) == (status, True)
+
+
+def test_a_spent_rate_limit_says_when_to_come_back(github, patient):
+    github.create_repo("acme/shop")
+    github.exhaust_rate_limit("acme")
+
+    assert "rate limit is used up. Try again after" in patient.cli("doctor", "acme").out
