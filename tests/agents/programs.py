@@ -40,6 +40,13 @@ def notebook(desk):
     return {"notebook": {"command": command, "readOnlyTools": ["look"]}}
 
 
+def file_server(folder):
+    """An agent's `mcp`: the protocol's reference server for files."""
+    program = _FROM_NPM / "mcp-server-filesystem"
+    need(program.exists(), f"{program}: run script/test once")
+    return {"files": {"command": [str(program), str(folder)], "readOnlyTools": ["read_text_file"]}}
+
+
 def read(use, path):
     return {
         "claude": Call("Read", {"file_path": str(path)}),

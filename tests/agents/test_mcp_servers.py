@@ -1,0 +1,42 @@
+"""The protocol's own file server, and a server reached by `url`, behind the guard."""
+
+import pytest
+
+from bot.agents.scripted_model import Call, Say
+from pipeline.guard.policy import Policy
+from tests.agents.notebook_server import on_loopback
+from tests.agents.programs import file_server, real_agent
+
+
+@pytest.mark.parametrize("use", ["claude", "codex", "dsh"])
+async def test_reading_tools_run_and_writing_tools_wait_for_a_yes(desk, model, use):
+    manual, new, note = desk.worktree / "manual", desk.worktree / "new", desk.root / "note"
+    manual.write_text("Use a warm bulb.")
+    writing = Call("mcp__files__write_file", {"path": str(new), "content": "written"})
+    model.script(
+        Call("mcp__files__read_text_file", {"path": str(manual)}),
+        Call("mcp__notebook__look"),
+        writing,
+        Call("mcp__notebook__note", {"text": "noted"}),
+        Say("Waiting."),
+        writing,
+        Say("Written."),
+    )
+    root = str(desk.worktree)
+
+    with on_loopback(note) as url:
+        servers = file_server(root) | {"notebook": {"url": url, "readOnlyTools": ["look"]}}
+        agent = real_agent(use, model, mcp=servers)
+        reply = await desk.turn(agent, policy=Policy(root, "unattended"))
+
+        assert reply.trouble is None
+        assert "Use a warm bulb." in model.results[0]
+        assert "The notebook's answer" in model.results[1]
+        requests = [ask.request for ask in reply.pending]
+        assert [each.split()[1] for each in requests] == ["files/write_file", "notebook/note"]
+        assert not new.exists()
+
+        policy = Policy(root, "unattended", approved=(requests[0],))
+        await desk.turn(agent, session=reply.session, policy=policy)
+
+    assert (new.read_text(), note.exists()) == ("written", False)
