@@ -16,7 +16,7 @@ from bot.sandbox import bubblewrap
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.installations import find_program, installation, script
 from bot.sandbox.paths import real, within
-from bot.settings.operator import OperatorSettings
+from bot.settings.operator import OperatorSettings, find_home
 
 GRACE_SECONDS = 10.0
 WITHOUT_SANDBOX = "AUTOLOOP_SANDBOX=none, which lets agents read and change all that this user can"
@@ -37,12 +37,14 @@ class Sandbox:
 
     @classmethod
     def of(cls, operator: OperatorSettings) -> Self:
+        homes = {operator.home, find_home(operator.environ)}  # `try` works in a scratch home
         # The settings file is named too, since it may be a link that leads out of the home.
-        hidden = [operator.home, operator.home / ".env"]
+        hidden = [*homes, *(home / ".env" for home in homes)]
         if key := operator.environ.get("AUTOLOOP_PRIVATE_KEY_PATH", "").strip():
-            hidden += [folder / Path(key).expanduser() for folder in (operator.home, Path.cwd())]
-        if (operator.database_url or "").startswith("sqlite"):
-            file = str(operator.database_url).partition(":///")[2].partition("?")[0]
+            hidden += [folder / Path(key).expanduser() for folder in (*homes, Path.cwd())]
+        database = operator.database_url or operator.environ.get("AUTOLOOP_DATABASE_URL", "")
+        if database.startswith("sqlite"):
+            file = database.partition(":///")[2].partition("?")[0]
             hidden += [Path(file + end).absolute() for end in ("", "-wal", "-shm") if file]
         return cls(operator.sandbox != "none", hidden)
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -41,6 +42,15 @@ async def test_they_stay_hidden_in_a_folder_that_contains_them(desk, private, wa
     reply = await desk.turn(agent, cwd=desk.root if way == "cwd" else desk.worktree)
 
     assert reply.message == "notes.\n"
+
+
+async def test_they_stay_hidden_from_a_run_in_a_scratch_home(desk, private):
+    desk.set_variables(AUTOLOOP_HOME=str(desk.home))
+    desk.operator = replace(desk.operator, home=desk.root / "scratch")
+
+    reply = await desk.turn(shell(SHOW, *private, mounts=[str(desk.root)]))
+
+    assert reply.message == ".\n"
 
 
 async def test_the_keys_folder_cannot_be_renamed_for_the_next_run_to_read(desk):
