@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -52,6 +53,14 @@ class Postgres:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-m", mode)
+
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def url(self, name):
         return f"postgresql://autoloop:{PASSWORD}@127.0.0.1:{self.port}/{name}"

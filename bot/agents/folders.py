@@ -10,3 +10,9 @@ def thread_folder(home: Path, thread: str) -> Path:
 
 def output_file(home: Path, run: int) -> Path:
     return home / "runs" / f"R{run}.log"
+
+
+def output_files(home: Path) -> dict[int, Path]:
+    """By the number of the run."""
+    found = (home / "runs").glob("R*.log")
+    return {int(file.stem[1:]): file for file in found if file.stem[1:].isdecimal()}

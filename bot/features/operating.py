@@ -17,7 +17,7 @@ def _install(service: Service) -> None:
 
     service.inbox.on_commit += [count_facts, log_facts]
     service.routers.append(metrics_router(service))
-    service.chores.append(expire_for_ever)
+    service.housework.append(expire_for_ever)
 
 
 FEATURE = Feature(install=_install)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from bot.agents.folders import output_file
+from bot.agents.folders import output_files
 from bot.errors import Failure
 from bot.runtime.service import Service
 from bot.store import queries
@@ -45,9 +45,9 @@ async def expire(service: Service) -> None:
 
 def _expire_output(store: Store, home: Path, before: Time) -> int:
     count = 0
-    for file in output_file(home, 0).parent.glob("R*.log"):
-        if file.stem[1:].isdecimal() and file.stat().st_mtime < before:
-            run = queries.find_run(store, int(file.stem[1:]))
+    for number, file in output_files(home).items():
+        if file.stat().st_mtime < before:
+            run = queries.find_run(store, number)
             if run is None or (run.ended_at is not None and run.ended_at < before):
                 file.unlink()
                 count += 1

@@ -31,7 +31,7 @@ def run_service(host: str, port: int, name: str | None, slots: int) -> None:
 
 def run_worker(name: str | None, slots: int) -> None:
     operator = load_operator()
-    if not (operator.database_url or "").lower().startswith("postgres"):
+    if not operator.on_postgres:
         raise BadUsage("A worker needs AUTOLOOP_DATABASE_URL to name the service's PostgreSQL.")
     with only_service(operator):
         machine = machine_at(operator.home, name, slots)

@@ -71,6 +71,8 @@ class Service:
         self.routers: list[APIRouter] = []
         self.chores: list[Chore] = []
         """Each runs for as long as the service does. One that raises ends the service."""
+        self.housework: list[Chore] = []
+        """Chores that look after the home, which a worker has too."""
         for feature in features():
             if feature.install:
                 feature.install(self)
@@ -85,9 +87,9 @@ class Service:
             await stack.enter_async_context(self._supply.connected(self.drain.pulse.wake))
             group = await stack.enter_async_context(asyncio.TaskGroup())
             loops = [self.inbox.run(), self.drain.run()]
-            if not self.only_agents:
-                loops += [self.admitter.run(), *(chore(self) for chore in self.chores if chores)]
-            for loop in loops:
+            loops += [] if self.only_agents else [self.admitter.run()]
+            own = self.housework + ([] if self.only_agents else self.chores)
+            for loop in loops + [chore(self) for chore in own if chores]:
                 stack.callback(group.create_task(loop).cancel)
             yield
 

@@ -54,6 +54,10 @@ class OperatorSettings:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The process's environment laid over `.env`."""
 
+    @property
+    def on_postgres(self) -> bool:
+        return (self.database_url or "").lower().startswith("postgres")
+
     def secrets(self) -> frozenset[str]:
         """Every secret that the service holds, to be kept out of whatever it publishes."""
         password = urlsplit(self.database_url or "").password or ""

@@ -45,10 +45,11 @@ def start(database_url, tmp_path, monkeypatch):
     for module in ("bot.store.opening", "bot.runtime.service"):
         monkeypatch.setattr(f"{module}.features", lambda: (*features(), tally))
 
-    def start_one(name, install, rules=None, url=database_url):
+    def start_one(name, install, rules=None, slots=4):
         plugins.append(install)
-        machine = Installation(tmp_path / name, None, url)
-        machine.name, machine.env["AUTOLOOP_GONE_AFTER"] = name, "5s"
+        machine = Installation(tmp_path / name, None, database_url)
+        machine.name, machine.slots = name, slots
+        machine.env["AUTOLOOP_GONE_AFTER"] = "5s"
         machine.rules(**rules or {})
         started.append(machine)
         return machine.start()

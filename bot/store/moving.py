@@ -1,0 +1,39 @@
+"""Copying a SQLite installation into an empty PostgreSQL database."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+
+from sqlalchemy import Connection, Table, select
+from sqlmodel import SQLModel
+
+from bot.errors import Failure
+from bot.store.database import Database
+from bot.store.outputs import keep_output
+from bot.store.tables import COUNTERS
+
+_ROWS_AT_ONCE = 1000
+
+
+def copy(source: Database, target: Database, outputs: Mapping[int, Path]) -> None:
+    """All or nothing. `outputs` has each run's file, which other machines could not read."""
+    tables = SQLModel.metadata.sorted_tables
+    with source.read() as old, target.write() as new:
+        for table in tables:
+            if table is not COUNTERS and new.execute(select(table).limit(1)).first():
+                raise Failure(f"{target} is in use. Give an empty database.")
+        new.execute(COUNTERS.delete())
+        for table in tables:
+            rows = old.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+            for page in rows.mappings().partitions():
+                new.execute(table.insert(), [dict(row) for row in page])
+            if _fingerprint(new, table) != _fingerprint(old, table):
+                raise Failure(f"The copy of {table.name} differs, so nothing was moved.")
+        for run, file in outputs.items():
+            keep_output(new, run, 0, file, 0, file.stat().st_mtime)
+
+
+def _fingerprint(connection: Connection, table: Table) -> int:
+    """The same in any order of rows: the two databases sort text differently."""
+    rows = connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+    return sum(int.from_bytes(sha256(repr(tuple(row)).encode()).digest()) for row in rows)

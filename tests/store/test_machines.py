@@ -1,0 +1,234 @@
+"""Runs on several machines. The services share a process here; `test_fleet` has real ones."""
+
+import time
+from pathlib import Path
+
+import pytest
+from sqlalchemy import text
+
+from bot.agents.errands import Preparation
+from bot.agents.prompt import Trusted
+from bot.errors import BadUsage
+from bot.runtime.serving import only_service
+from bot.store import queries
+from bot.store.indexes import RUNS
+from kernel.state import Job
+from tests.installation import Installation
+from tests.scripted import ScriptedAgent, receipt
+from tests.store.tally import Shop, rows, wish
+
+pytestmark = pytest.mark.databases("postgresql")
+ASKS = receipt(ask=[{"title": "Which colour?", "options": ["red", "blue"]}])
+
+
+def work_in_the_home(service):
+    async def errand(brief, thread):
+        return Preparation(service.operator.home, Trusted("Work."))
+
+    service.errands[Shop] = errand
+
+
+@pytest.fixture
+def agent(tmp_path):
+    return ScriptedAgent(tmp_path / "agent")
+
+
+@pytest.fixture
+def join(start, agent):
+    def start_one(name, slots=4, budgets=None, **settings):
+        rules = {"agents": {"coder": agent.settings | settings}, "budgets": budgets or {}}
+        return start(name, work_in_the_home, rules, slots)
+
+    return start_one
+
+
+@pytest.fixture
+def gate(agent, tmp_path):
+    """The agent waits until this file is there."""
+    file = tmp_path / "gate"
+    wait = f"import time\nwhile not os.path.exists({str(file)!r}): time.sleep(0.02)"
+    agent.says("Done.", wait)
+    return file
+
+
+def queue(machine, *names, **job):
+    wishes = (wish(f"tally/{name}", run=Job("coder", "work", Shop(), **job)) for name in names)
+    machine.call(machine.service.inbox.submit(*wishes))
+
+
+def places(agent):
+    return [Path(turn["cwd"]).name for turn in agent.given]
+
+
+def states(machine):
+    return [row.state for row in rows(machine.service.store, RUNS)]
+
+
+def lose(machine, seen_by):
+    """As if its heartbeat had been missed for long enough."""
+    machine.stop()
+    with seen_by.service.store.database.write() as connection:
+        its = "SELECT worker FROM machines WHERE name = :name"
+        connection.execute(
+            text(f"DELETE FROM procrastinate_workers WHERE id = ({its})"), {"name": machine.name}
+        )
+
+
+def questions(machine):
+    return [each.card for each in queries.open_cards(machine.service.store, 10)]
+
+
+def test_each_machine_takes_as_many_runs_as_it_has_slots(join, agent, gate):
+    desk, _, _ = join("desk", slots=0), join("one", slots=1), join("two", slots=2)
+    queue(desk, *"abcd")
+    desk.until(lambda: len(agent.given) >= 3)
+    desk.settle(runs=False)
+
+    assert sorted(places(agent)) == ["one", "two", "two"]
+    gate.touch()
+    desk.settle()
+    assert states(desk) == ["done"] * 4
+
+
+def test_max_active_and_budgets_hold_across_machines(join, agent, gate):
+    one, two = (join(name, budgets={"runsPerDay": 3}, maxActive=2) for name in ("one", "two"))
+    queue(one, *"abc")
+    queue(two, *"def")
+    one.settle(runs=False)
+    assert states(one) == ["active"] * 2 + ["queued"] * 4
+
+    gate.touch()
+    one.settle()
+    assert (len(agent.given), states(one).count("held")) == (3, 3)
+
+
+def test_a_pinned_agent_waits_for_its_machine_and_its_output_is_read_anywhere(join, agent):
+    agent.says("Ran on the laptop.")
+    desk = join("desk", worker="ноутбук")
+    queue(desk, "a")
+    desk.settle()
+    assert "`worker` is ноутбук, which is not running" in desk.cli("why", "R1").out
+
+    join("ноутбук", worker="ноутбук")
+    desk.until(lambda: states(desk) == ["done"])
+    assert places(agent) == ["ноутбук"]
+    assert desk.cli("runs", "R1", "--json").json["output"] == "Ran on the laptop.\n"
+    assert [row["name"] for row in desk.cli("status", "--json").json["machines"]] == [
+        "desk",
+        "ноутбук",
+    ]
+
+
+@pytest.fixture
+def asked(join, agent):
+    """A run on `first` has asked Q1. Then `second` has joined."""
+    agent.says(ASKS).says("Done.")
+    first = join("first")
+    queue(first, "a")
+    first.settle()
+    return first, join("second")
+
+
+def test_a_resumed_run_goes_to_the_machine_with_its_files_even_across_a_restart(asked, agent):
+    first, second = asked
+    first.stop()
+    second.cli("answer", "Q1", "2")
+    second.settle(runs=False)
+    first.start()
+    second.settle()
+
+    assert places(agent) == ["first", "first"]
+    assert queries.find_card(second.service.store, 2) is None
+
+
+@pytest.mark.parametrize("noticed", [False, True], ids=["on its way", "still queued"])
+def test_if_that_machine_is_gone_a_person_may_start_afresh(asked, agent, noticed):
+    first, second = asked
+    if noticed:
+        lose(first, second)
+        second.until(lambda: second.service.limits().machines == ("second",))
+    first.stop()
+    second.cli("answer", "Q1", "2")
+    second.settle(runs=False)
+    lose(first, second)
+    [question] = second.until(lambda: questions(second))
+    assert question.content.title == "shop: the machine first is gone"
+
+    second.cli("answer", "Q2", "2")
+    second.until(lambda: states(second) == ["done", "done"])
+    assert places(agent) == ["first", "second"]
+    assert "blue" in str(agent.given[-1]["data"]["answers"])
+
+
+@pytest.mark.parametrize("answers", [False, True], ids=["unanswered", "told to wait"])
+def test_when_the_machine_comes_back_the_run_goes_on_there(asked, agent, answers):
+    first, second = asked
+    lose(first, second)
+    second.cli("answer", "Q1", "2")
+    second.until(lambda: questions(second))
+    if answers:
+        second.cli("answer", "Q2", "1")
+        second.settle()
+        assert (states(second), questions(second)) == (["done", "held"], [])
+
+    first.start()
+    second.until(lambda: states(second) == ["done", "done"])
+    assert (places(agent), questions(second)) == (["first", "first"], [])
+
+
+def test_a_run_with_nothing_to_resume_goes_elsewhere_unasked(join, agent, gate):
+    first = join("first")
+    queue(first, "a")
+    first.until(lambda: agent.given)
+    second = join("second")
+    first.stop()
+    gate.touch()
+    second.settle()
+
+    assert (places(agent), states(second)) == (["first", "second"], ["done"])
+
+
+def test_a_run_outlasts_an_outage_longer_than_a_machine_may_be_silent(join, agent, gate, postgres):
+    one, _ = join("one"), join("two")
+    queue(one, "a")
+    one.until(lambda: agent.given)
+    time.sleep(5)  # Until then, a new machine judges nobody.
+    with postgres.down():
+        time.sleep(6)
+    time.sleep(3)
+    gate.touch()
+    one.settle()
+
+    assert (len(agent.given), states(one)) == (1, ["done"])
+
+
+def test_two_homes_cannot_have_one_name(join, tmp_path, database_url):
+    join("laptop")
+    twin = Installation(tmp_path / "twin", None, database_url)
+    twin.name = "laptop"
+
+    with pytest.raises(BadUsage, match="Another machine is named laptop"):
+        twin.start()
+
+
+@pytest.mark.databases("sqlite")
+def test_an_installation_moves_to_postgresql_in_the_middle_of_its_work(join, agent, postgres):
+    agent.says(ASKS).says("Done.")
+    old, url = join("old", worker="ignored"), postgres.empty_database()
+    queue(old, "a")
+    old.settle()
+    with only_service(old.service.operator):
+        assert "already running" in old.cli("migrate-to", url).err
+    old.stop()
+
+    assert "verified the copy" in old.cli("migrate-to", url).out
+    assert "is in use" in old.cli("migrate-to", url).err
+
+    old.env["AUTOLOOP_DATABASE_URL"] = url
+    old.rules(agents={"coder": agent.settings})
+    old.start()
+    other = Installation(old.home.with_name("other"), None, url)
+    assert "Which colour?" in other.cli("runs", "R1", "--json").json["output"]
+    other.cli("answer", "Q1", "1")
+    old.settle()
+    assert states(old) == ["done", "done"]
