@@ -16,7 +16,7 @@ from sqlalchemy import select
 from bot import cli
 from bot.runtime.machine import machine_at
 from bot.runtime.service import Service
-from bot.runtime.serving import listen, serving
+from bot.runtime.serving import listen, only_service, serving
 from bot.settings.operator import load_operator
 from bot.store import admission, outbox
 from bot.store.opening import open_store
@@ -77,7 +77,7 @@ class Installation:
 
         def run():
             try:
-                with listener:
+                with only_service(self.service.operator), listener:
                     asyncio.run(serve())
             except BaseException as error:
                 self._crash = error

@@ -9,7 +9,6 @@ from sqlalchemy import text
 from bot.agents.errands import Preparation
 from bot.agents.prompt import Trusted
 from bot.errors import BadUsage
-from bot.runtime.serving import only_service
 from bot.store import queries
 from bot.store.indexes import RUNS
 from kernel.state import Job
@@ -217,8 +216,7 @@ def test_an_installation_moves_to_postgresql_in_the_middle_of_its_work(join, age
     old, url = join("old", worker="ignored"), postgres.empty_database()
     queue(old, "a")
     old.settle()
-    with only_service(old.service.operator):
-        assert "already running" in old.cli("migrate-to", url).err
+    assert "already running" in old.cli("migrate-to", url).err
     old.stop()
 
     assert "verified the copy" in old.cli("migrate-to", url).out
