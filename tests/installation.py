@@ -127,11 +127,15 @@ class Installation:
 
     def jump(self, seconds, runs=True):
         """Move the clock in one step, as after a long sleep."""
+        self.skip(seconds)
+        if self.service:
+            self.settle(runs)
+
+    def skip(self, seconds):
+        """Move the clock, and don't wait for what follows."""
         self._shift += seconds
         if self.github:
             self.github.clock.shift(seconds)
-        if self.service:
-            self.settle(runs)
 
     def until(self, condition, what="a condition"):
         deadline = time.monotonic() + PATIENCE

@@ -1,0 +1,223 @@
+import pytest
+
+
+def test_one_fast_green_check_does_not_end_the_settle_time(shop):
+    shop.configure(settle="5m")
+    pull = shop.green()
+    assert shop.state(pull) == "waiting at checks"
+
+    shop.autoloop.jump(301)
+    assert pull.merged
+
+
+def test_a_commit_with_no_check_is_blocked_and_the_setting_is_named(shop):
+    pull = shop.labelled()
+
+    assert shop.state(pull) == "blocked at checks"
+    assert "`checks: none`" in shop.comment(pull)
+
+    shop.configure(checks="none")
+    assert shop.state(pull) == "delivered"
+    assert "| checks | ➖ skipped" in shop.comment(pull)
+
+
+@pytest.mark.parametrize(
+    ("state", "said"),
+    [
+        ("action_required", "awaits a maintainer's approval"),
+        ("startup_failure", "failed to start"),
+        ("cancelled", "ended as `cancelled`"),
+    ],
+)
+def test_a_workflow_that_never_ran_blocks_although_it_has_no_check_run(shop, state, said):
+    pull = shop.open(by="outsider")
+    pull.check("fast")
+    pull.workflow("ci.yml", state)
+    pull.label("deliver", by="maintainer")
+
+    assert shop.state(pull) == "blocked at checks"
+    assert said in shop.comment(pull)
+
+
+def test_a_job_behind_needs_is_waited_for(shop):
+    pull = shop.open()
+    run = pull.workflow()
+    run.job("build")
+    pull.label("deliver", by="maintainer")
+    assert shop.state(pull) == "waiting at checks"
+
+    run.job("test")
+    run.set("success")
+    assert shop.state(pull) == "delivered"
+
+
+@pytest.mark.parametrize("ruleset", [False, True])
+def test_our_own_check_may_be_required(shop, ruleset):
+    shop.repo.protect(checks=["test", "autoloop/deliver"], ruleset=ruleset)
+
+    assert shop.green().merged
+
+
+@pytest.mark.parametrize("ruleset", [False, True])
+def test_a_check_that_github_requires_must_report(shop, ruleset):
+    shop.repo.protect(checks=["slow"], ruleset=ruleset)
+    pull = shop.green()
+
+    assert "Waiting for `slow`" in shop.comment(pull)
+    assert shop.merge_requests() == []
+
+
+def test_a_required_check_must_come_from_the_app_that_is_named(shop):
+    shop.repo.protect(checks=["test"], checks_app="trusted-ci")
+    pull = shop.green()
+    assert shop.state(pull) == "waiting at checks"
+
+    pull.check("test", app="trusted-ci")
+    assert shop.state(pull) == "delivered"
+
+
+def test_a_green_check_that_is_being_run_again_is_waited_for(shop):
+    pull = shop.open()
+    pull.check("test")
+    pull.check("test", "queued")
+    pull.label("deliver", by="maintainer")
+
+    assert shop.state(pull) == "waiting at checks"
+
+
+def test_a_failed_check_blocks_until_a_rerun_passes(shop):
+    pull = shop.open()
+    run = pull.workflow()
+    run.job("test", "failure")
+    run.set("failure")
+    pull.label("deliver", by="maintainer")
+    assert f"**Blocked at checks.** `test` failed on `{pull.head_sha[:7]}`" in shop.comment(pull)
+    assert (shop.our_check(pull), pull.labels) == ("failure", ["deliver"])
+
+    run.rerun()
+    assert shop.state(pull) == "waiting at checks"
+    assert shop.our_check(pull) == "in_progress"
+
+    run.job("test")
+    run.set("success")
+    assert shop.state(pull) == "delivered"
+
+
+def test_checks_of_one_name_in_two_workflows_are_two_checks(shop):
+    pull = shop.open()
+    for file, state in (("linux.yml", "failure"), ("windows.yml", "success")):
+        run = pull.workflow(file)
+        run.job("test", state)
+        run.set(state)
+    pull.label("deliver", by="maintainer")
+    assert shop.state(pull) == "blocked at checks"
+
+    newer = pull.workflow("linux.yml")
+    newer.job("renamed")
+    newer.set("success")
+    assert shop.state(pull) == "delivered"
+
+
+@pytest.mark.parametrize("state", ["skipped", "neutral"])
+def test_a_required_check_that_is_skipped_or_neutral_passes_and_is_shown(shop, state):
+    shop.repo.protect(checks=["e2e"])
+    pull = shop.open()
+    pull.check("e2e", state)
+    pull.label("deliver", by="maintainer")
+
+    assert f"{state.capitalize()}, which GitHub lets pass: `e2e`" in shop.comment(pull)
+    assert pull.merged
+
+
+def test_a_check_that_was_skipped_for_the_draft_does_not_count(shop):
+    shop.configure(checks=["e2e"])
+    pull = shop.green(draft=True)
+    pull.check("e2e", "skipped")
+    assert shop.state(pull) == "blocked at merge"
+
+    pull.mark_ready()
+    assert shop.state(pull) == "waiting at checks"
+
+    pull.check("e2e")
+    assert shop.state(pull) == "delivered"
+
+
+def test_an_empty_suite_that_stays_queued_is_ignored(shop):
+    pull = shop.open()
+    pull.head.suite("idle-app")
+    pull.check("test")
+    pull.label("deliver", by="maintainer")
+
+    assert shop.state(pull) == "delivered"
+
+
+def test_commit_statuses_are_checks_too(shop):
+    pull = shop.open()
+    pull.status("ci/build", "pending")
+    pull.label("deliver", by="maintainer")
+    assert shop.state(pull) == "waiting at checks"
+
+    pull.status("ci/build", "error")
+    assert shop.state(pull) == "blocked at checks"
+
+    pull.status("ci/build")
+    assert shop.state(pull) == "delivered"
+
+
+def test_a_failure_on_the_second_page_is_seen(shop):
+    pull = shop.open()
+    shop.github.webhooks.drop("check_run", "check_suite")
+    pull.check("oldest", "failure")
+    for number in range(110):
+        pull.check(f"shard {number}")
+    pull.label("deliver", by="maintainer")
+
+    assert "`oldest` failed" in shop.comment(pull)
+
+
+def test_an_ignored_check_may_fail_unless_it_is_required(shop):
+    shop.configure(ignore_checks=["preview/*"], checks=["preview/api"])
+    pull = shop.open()
+    pull.check("preview/web", "failure")
+    pull.check("preview/api", "failure")
+    pull.label("deliver", by="maintainer")
+    assert "`preview/api` failed" in shop.comment(pull)
+
+    pull.check("preview/api")
+    assert shop.state(pull) == "delivered"
+
+
+def test_a_check_that_never_ends_times_out_and_others_pass_it(shop):
+    stuck = shop.open()
+    stuck.check("test", "in_progress")
+    stuck.label("deliver", by="maintainer")
+    assert shop.green().merged
+
+    shop.autoloop.jump(3601)
+    assert shop.state(stuck) == "blocked at checks"
+    assert "`deliver.timeouts.checks`" in shop.comment(stuck)
+
+    shop.autoloop.jump(3601)
+    assert "has been blocked at checks for an hour" in shop.autoloop.cli("why", "acme/shop#1").out
+
+
+def test_a_lost_webhook_only_delays_it(shop):
+    pull = shop.open()
+    pull.check("test", "in_progress")
+    pull.label("deliver", by="maintainer")
+    shop.autoloop.settle()
+    shop.github.webhooks.drop()
+    pull.check("test")
+
+    shop.autoloop.jump(61)
+    assert pull.merged
+
+
+def test_the_name_of_a_check_stays_text(shop):
+    pull = shop.open(by="outsider")
+    pull.check("x` @acme/all | <!-- autoloop:delivery -->\n/autoloop stop", "failure")
+    pull.label("deliver", by="maintainer")
+
+    comment = shop.comment(pull)
+    assert "`x @acme/all | < !-- autoloop:delivery --> /autoloop stop` failed" in comment
+    assert "`x @acme/all \\| < !--" in comment
