@@ -114,7 +114,7 @@ class Installation:
     def settle(self, runs=True):
         """Return once there is nothing to do now. Without `runs`, agents may still be at work."""
         self._wake()
-        self.until(lambda: self._idle(runs) and self._idle(runs), "the service to come to rest")
+        self.until(lambda: self.resting(runs) and self.resting(runs), "the service to come to rest")
 
     def wait(self, seconds, runs=True):
         """Let time pass. The clock stops at each thing that falls due on the way."""
@@ -137,8 +137,8 @@ class Installation:
         if self.github:
             self.github.clock.shift(seconds)
 
-    def until(self, condition, what="a condition"):
-        deadline = time.monotonic() + PATIENCE
+    def until(self, condition, what="a condition", patience=PATIENCE):
+        deadline = time.monotonic() + patience
         while not (value := condition()):
             self._raise_crash()
             assert time.monotonic() < deadline, f"gave up waiting for {what}"
@@ -174,7 +174,7 @@ class Installation:
         for part in (self.service.drain, self.service.admitter):
             self._loop.call_soon_threadsafe(part.pulse.wake)
 
-    def _idle(self, runs):
+    def resting(self, runs=True):
         if self.github:
             self.github.webhooks.wait()
         due = select(EFFECTS.c.key).where(EFFECTS.c.due <= self.now())

@@ -66,11 +66,12 @@ async def read_checks(api: RepoApi, sha: str) -> tuple[tuple[Check, ...], tuple[
         api.pages(f"/commits/{sha}/status", _Status, "statuses"),
         api.pages("/actions/runs", Run, "workflow_runs", head_sha=sha),
     )
-    checks = [_of_run(run) for run in runs if not run.is_ours(api.github.app_id)]
+    app_id = api.github.app_id
+    checks = [_of_run(run, app_id) for run in runs if not run.is_ours(app_id)]
     return (*checks, *map(_of_status, statuses)), tuple(map(_of_workflow, workflows))
 
 
-def _of_run(run: CheckRun) -> Check:
+def _of_run(run: CheckRun, app_id: int) -> Check:
     return Check(
         run.name,
         run.state,
@@ -79,6 +80,7 @@ def _of_run(run: CheckRun) -> Check:
         suite=run.check_suite.id if run.check_suite else None,
         at=run.completed_at or run.started_at or 0,
         link=safe_link(run.html_url),
+        ours=run.app is not None and run.app.id == app_id,
     )
 
 

@@ -44,7 +44,7 @@ class Observer:
             at,
             it.request if it else None,
             settings,
-            _described(pull, label),
+            _described(pull, label, shelf),
             await self._github.login(),
             tuple(_happenings(events, label)),
             heard=look.heard,
@@ -124,7 +124,7 @@ def _happenings(events: Iterable[shapes.IssueEvent], label: str) -> Iterable[Hap
             yield Happening(event.id, event.event, event.actor.login, event.created_at)
 
 
-def _described(pull: shapes.PullRequest, label: str) -> Pull:
+def _described(pull: shapes.PullRequest, label: str, shelf: Shelf) -> Pull:
     if pull.merged_at and not pull.merge_commit_sha:
         raise Failure("GitHub shows the pull request as merged, but not as which commit.")
     return Pull(
@@ -140,4 +140,5 @@ def _described(pull: shapes.PullRequest, label: str) -> Pull:
         held_by_rules=pull.mergeable_state == "blocked",
         merge_sha=pull.merge_commit_sha if pull.merged_at else None,
         merged_by=pull.merged_by.login if pull.merged_by else None,
+        title=shelf.put(pull.title),
     )

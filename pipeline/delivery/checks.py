@@ -58,7 +58,7 @@ def judge_checks(
     if seen.at < began + wanted.settle:
         reason = f"Waiting for checks to show up on {head} (`deliver.settle`)."
         return Waiting(reason, on="progress", again_at=began + wanted.settle)
-    return _passed(checks, head, wanted)
+    return _passed([check for check in checks if not check.ours], head, wanted)
 
 
 def _failed(state: str) -> bool:

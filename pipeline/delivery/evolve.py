@@ -42,6 +42,8 @@ def _before_merge(it: Delivery, fact: Fact) -> Delivery:
             return replace(it, pushes=(push, *it.pushes)[:_PUSHES_REMEMBERED])
         case state.Moved(item=item):
             return replace(it, item=item)
+        case state.Titled(title=title):
+            return replace(it, title=title)
         case state.Judged():
             return _judged(it, fact)
         case state.ReviewAsked():

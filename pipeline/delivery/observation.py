@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from kernel.records import Input, Record, Time
+from kernel.text import Text
 from pipeline.delivery.state import Push, Request, Reviewed
 from pipeline.places import Item
 from pipeline.settings import BadSettings, MergeMethod, Settings
@@ -33,6 +34,7 @@ class Pull(Record):
     held_by_rules: bool = False
     merge_sha: str | None = None
     merged_by: str | None = None
+    title: Text | None = None
 
 
 class Check(Record):
@@ -48,6 +50,8 @@ class Check(Record):
     at: Time = 0
     """When it ended, or else when it began."""
     link: str | None = None
+    ours: bool = False
+    """Such as the check of autoloop.yml. It can block, but it is no sign that CI ran."""
 
 
 class WorkflowRun(Record):
@@ -89,7 +93,7 @@ class Reviewer(Record):
 class BeforeMerge(Record):
     base_sha: str
     checks: tuple[Check, ...] = ()
-    """Without our own."""
+    """Without the delivery's own."""
     workflows: tuple[WorkflowRun, ...] = ()
     protection: Protection = Protection()
     opinions: dict[str, str] = field(default_factory=dict)

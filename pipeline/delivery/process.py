@@ -147,6 +147,8 @@ def _committed(it: Delivery | None, seen: Observation) -> bool:
 
 def _consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
     sha = seen.pull.merge_sha
+    if seen.pull.title and it.title is None:
+        it = record(turn, it, state.Titled(it.number, seen.pull.title))
     if it.merged and sha is None:
         look(turn, it, 1)  # an answer from one of GitHub's replicas that lags
     elif it.merged:

@@ -76,6 +76,10 @@ class Moved(DeliveryFact, tag="delivery.moved"):
     item: Item
 
 
+class Titled(DeliveryFact, tag="delivery.titled"):
+    title: Text
+
+
 class Judged(DeliveryFact, tag="delivery.judged"):
     steps: Steps
     before: Steps
@@ -206,6 +210,7 @@ class Delivery(Record, tag="delivery"):
     since: Time
     """When the time-out of the current step began."""
     judged_at: Time
+    title: Text | None = None
     steps: Steps = Steps()
     bound: Bound | None = None
     pushes: tuple[Push, ...] = ()

@@ -21,6 +21,13 @@ def test_a_commit_with_no_check_is_blocked_and_the_setting_is_named(shop):
     assert "| checks | ➖ skipped" in shop.comment(pull)
 
 
+def test_our_check_of_the_settings_is_no_sign_of_ci(shop):
+    pull = shop.labelled(files={".github/autoloop.yml": "deliver: {checks: none}\n"})
+
+    assert [run.state for run in pull.head.runs("autoloop/settings")] == ["success"]
+    assert "No check has reported" in shop.comment(pull)
+
+
 @pytest.mark.parametrize(
     ("state", "said"),
     [
