@@ -13,14 +13,12 @@ STREAM = "channels"
 
 class Announce(Input, tag="channel.announce"):
     card: Card
-    rule: str | None
 
 
 class ChooseChannels(Effect, tag="channel.choose"):
     """Look up in the operator's rules where a card goes."""
 
     card: Card
-    rule: str | None
 
     @property
     def key(self) -> str:
@@ -73,7 +71,8 @@ class NoMemory(Record, tag="channel.state"):
 def announce_cards(turn: Turn[Any], fact: Fact) -> None:
     if isinstance(fact, CardOpened):
         thread = turn.desk.threads.get(fact.card.thread or "")
-        turn.send(STREAM, Announce(fact.card, thread.job.rule if thread else None))
+        if not (thread and thread.job.sweep):  # A backlog's questions would flood the chat.
+            turn.send(STREAM, Announce(fact.card))
 
 
 class ChannelsProcess:
@@ -84,8 +83,8 @@ class ChannelsProcess:
 
     def decide(self, turn: Turn[NoMemory], input: Input) -> None:
         match input:
-            case Announce(card=card, rule=rule):
-                turn.order(ChooseChannels(card, rule))
+            case Announce(card=card):
+                turn.order(ChooseChannels(card))
             case ChannelsChosen(card=card, channels=channels):
                 for channel in channels:
                     turn.send(f"{STREAM}/{channel}", QueuePost(card, channel))

@@ -10,13 +10,15 @@ from bot.channels.tickets import issue_ticket
 from bot.errors import Failure
 from bot.github.links import item_link
 from bot.github.posting import find_comment
+from bot.hub.routing import find_rule
 from bot.reports.views import outcome_of
 from bot.runtime.performing import Postponed
 from bot.runtime.service import Service
 from bot.settings.rules import ChannelSettings
 from bot.store.queries import StoredCard, find_card
 from bot.store.store import Store
-from kernel.state import Notice, Question
+from kernel.rules import RuleTopic
+from kernel.state import Question
 from kernel.text import Shelf
 from pipeline.channels import Accepted, ChannelsChosen, ChooseChannels, PostCard
 from pipeline.comments.questions import ShowQuestion
@@ -49,10 +51,8 @@ class Poster:
         self._service, self._store = service, service.store
 
     async def choose(self, choose: ChooseChannels, shelf: Shelf) -> ChannelsChosen | None:
-        rules, content = self._service.rules.current(), choose.card.content
-        rule = next((each for each in rules.rules if each.name == choose.rule), None)
-        if rule and rule.tell == "never" and isinstance(content, Notice) and not content.alarm:
-            return None
+        rules, topic = self._service.rules.current(), choose.card.topic
+        rule = find_rule(rules, topic.rule) if isinstance(topic, RuleTopic) else None
         names = rule.channels if rule and rule.channels is not None else rules.default_channels
         usable = tuple(name for name in dict.fromkeys(names) if rules.channels[name].use)
         return ChannelsChosen(choose.card, usable) if usable else None
