@@ -3,13 +3,19 @@
 import asyncio
 from collections.abc import Mapping
 
+from bot.delivery.views import find_delivery
+from bot.errors import Failure
+from bot.reports.why import find_item
 from bot.runtime.service import Service
 from bot.store.queries import find_card, find_run
+from bot.store.store import Store
 from bot.web.card_form import submit_card
 from kernel import operator
 from kernel.records import Input
 from kernel.threads import RetryRun, StopRun
 from kernel.turn import Message
+from pipeline.delivery.state import Delivery
+from pipeline.places import Steer, deliveries_stream
 
 ORIGIN = "the dashboard"
 TOO_LATE = "That changed nothing: things have moved on since the page was shown."
@@ -25,9 +31,20 @@ async def act(service: Service, form: Mapping[str, str], by: str) -> str | None:
             if run := await asyncio.to_thread(find_run, store, int(number)):
                 kind = StopRun if wish == "stop" else RetryRun
                 return await _send(service, run.stream, kind(run.number, by))
+        case {"delivery": name, "do": "stop" | "retry" as wish}:
+            if it := await asyncio.to_thread(_delivery, store, name):
+                steer = Steer(it.number, "stop" if wish == "stop" else "retry", by)
+                return await _send(service, deliveries_stream(it.item.repo.id), steer)
         case {"scope": scope, "do": "resume"}:
             return await _send(service, operator.STREAM, operator.Resume(scope, by))
     return "That names nothing here. Reload the page."
+
+
+def _delivery(store: Store, name: str) -> Delivery | None:
+    try:
+        return find_delivery(store, find_item(store, name))
+    except Failure:
+        return None
 
 
 async def _send(service: Service, stream: str, input: Input) -> str | None:

@@ -1,22 +1,29 @@
 """What each page shows. None of it costs more because history is long."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from statistics import median
 from typing import Any
 
 from bot.cli.numbers import number_of
+from bot.delivery.index import DELIVERIES
+from bot.delivery.views import delivery_view, latest_deliveries
 from bot.errors import Failure
+from bot.features import features
 from bot.features.channels import failing_channels
-from bot.reports import activity, overview
+from bot.reports import activity, overview, shipping
 from bot.reports.output import run_details
 from bot.reports.sections import SHOWN
 from bot.reports.views import card_view, run_view
-from bot.reports.why import explain
+from bot.reports.why import explain, find_item
 from bot.runtime.service import Service
 from bot.store import queries
 from bot.store.indexes import RUNS
+from bot.store.store import Store
 from bot.web.dashboard import charts
-from bot.web.pages import dollars
+from bot.web.pages import dollars, duration
 from kernel.budgets import DAY
+from pipeline.delivery.state import Delivery
 
 Query = Mapping[str, str]
 DAYS = 30
@@ -26,7 +33,7 @@ LONGEST_OUTPUT = 100_000
 def frame(service: Service) -> dict[str, Any]:
     store = service.store
     return {
-        "waiting": activity.count_open_cards(store),
+        "waiting": activity.count_open_cards(store) + shipping.count_blocked(store),
         "pauses": overview.pauses(store),
         "failing": failing_channels(store),
     }
@@ -34,13 +41,36 @@ def frame(service: Service) -> dict[str, Any]:
 
 def inbox(service: Service, query: Query) -> dict[str, Any]:
     store = service.store
+    moving = DELIVERIES.c.open.is_(True), DELIVERIES.c.status == "waiting"
     return {
         "cards": [card_view(store, each) for each in activity.pressing_cards(store, SHOWN)],
+        "blocked": _views(store, shipping.blocked(store, SHOWN)),
+        "deliveries": _views(store, latest_deliveries(store, SHOWN, *moving)),
         "runs": [run_view(store, row) for row in overview.unfinished_runs(store)],
-        "lately": activity.lately(store, 10),
+        "lately": activity.lately(store, 8),
         "today": overview.spending(store),
+        "live_today": len(shipping.times_to_live(store, store.clock() // DAY * DAY)),
         "budget": service.rules.current().budgets.usd_per_day,
     }
+
+
+def deliveries(service: Service, query: Query) -> dict[str, Any]:
+    store = service.store
+    under_way = latest_deliveries(store, SHOWN, DELIVERIES.c.open.is_(True))
+    since = store.clock() - DAYS * DAY
+    return {
+        "days": DAYS,
+        "under_way": _views(store, sorted(under_way, key=lambda it: it.requested_at)),
+        "shipped": _views(store, shipping.last_shipped(store, since, 10 * SHOWN)),
+        "over": _views(store, latest_deliveries(store, SHOWN, DELIVERIES.c.open.is_(False))),
+    }
+
+
+def missions(service: Service, query: Query) -> dict[str, Any]:
+    sections = (
+        part for each in features() if each.overview for part in each.overview(service.store)
+    )
+    return {"missions": next((part.rows for part in sections if part.key == "missions"), [])}
 
 
 def runs(service: Service, query: Query) -> dict[str, Any]:
@@ -59,8 +89,11 @@ def run(service: Service, query: Query) -> dict[str, Any]:
 
 
 def why(service: Service, query: Query) -> dict[str, Any]:
-    told = explain(service.store, query.get("subject", ""))
-    return {"told": told.view(), "standing": told.standing}
+    store = service.store
+    told = explain(store, subject := query.get("subject", ""))
+    asked = queries.questions_about(store, find_item(store, subject)) if "/" in subject else []
+    cards = [card_view(store, each) for each in asked if each.open]
+    return {"told": told.view(), "standing": told.standing, "cards": cards}
 
 
 def trends(service: Service, query: Query) -> dict[str, Any]:
@@ -68,8 +101,19 @@ def trends(service: Service, query: Query) -> dict[str, Any]:
     today = int(store.clock() // DAY)
     days = range(today - DAYS + 1, today + 1)
     since = days[0] * DAY
+    times, by_day = shipping.times_to_live(store, since), defaultdict(list)
+    for at, seconds in times:
+        by_day[int(at // DAY)].append(seconds)
+    medians = {day: median(each) for day, each in by_day.items()}
     return {
         "days": DAYS,
-        "spending": charts.chart(days, activity.usd_by_day(store, since), charts.DOLLARS, dollars),
         "spent": overview.spending(store, since),
+        "spending": charts.chart(days, activity.usd_by_day(store, since), charts.DOLLARS, dollars),
+        "proven_live": len(times),
+        "median": duration(median(seconds for _, seconds in times)) if times else "–",
+        "speed": charts.chart(days, medians, charts.SECONDS, duration),
     }
+
+
+def _views(store: Store, found: Iterable[Delivery]) -> list[dict[str, object]]:
+    return [delivery_view(it) for it in found]

@@ -18,6 +18,8 @@ Content = Callable[[Service, Mapping[str, str]], Mapping[str, object]]
 
 PAGES: dict[str, tuple[str, Content]] = {
     "": ("inbox", contents.inbox),
+    "deliveries": ("deliveries", contents.deliveries),
+    "missions": ("missions", contents.missions),
     "runs": ("runs", contents.runs),
     "run": ("run", contents.run),
     "why": ("why", contents.why),
