@@ -74,7 +74,9 @@ def test_a_question_that_was_answered_meanwhile_is_not_sent(hub, team, chat):
     assert chat.received == []
 
 
-def test_giving_up_on_a_channel_is_told_in_the_others_and_causes_no_loop(hub, team, chat, monkeypatch):
+def test_giving_up_on_a_channel_is_told_in_the_others_and_causes_no_loop(
+    hub, team, chat, monkeypatch
+):
     monkeypatch.setattr(PostCard, "attempts", 3)
     team.listens_in({"dead": team.webhook("/dead/s3cret"), "ops": team.webhook("/ops")})
     chat.answers["/dead/s3cret"] = 404, "no_service"
