@@ -55,7 +55,11 @@ def run_now_message(
         "summary": f"{by} asked for a run."[:_LONGEST_TITLE],
         "detail": fields.optional_text("reason", LONGEST_TEXT),
     }
-    arrived = routing.arrival_for(rules, rule, read_event(Fields(given), shelf))
+    return message_for(rules, rule, given, shelf)
+
+
+def message_for(rules: Rules, rule: RuleSettings, event: object, shelf: Shelf) -> Message:
+    arrived = routing.arrival_for(rules, rule, read_event(Fields(event), shelf))
     return Message(sources.stream_of(arrived.source), arrived)
 
 
