@@ -30,8 +30,8 @@ class Duty(Record, tag="rule.duty"):
 
     source: str
     emits_as: str | None = None
-    tainted: bool = False
-    """Someone without write access has had a say in this thread."""
+    tainted_by: str | None = None
+    """Someone without write access who has had a say in this thread, or in what led to it."""
 
 
 class LookUpRule(Effect, tag="rule.look_up"):
@@ -77,9 +77,9 @@ class RuleProcess:
 
     def react(self, turn: Turn[Wakings], fact: Fact) -> None:
         match fact:
-            case facts.RunFinished(job=Job(brief=Duty(emits_as=str(source))), receipt=receipt):
-                for event in receipt.events:
-                    raised = sources.Raised(source, event)
+            case facts.RunFinished(job=Job(brief=Duty(emits_as=str(source)) as duty)):
+                for event in fact.receipt.events:
+                    raised = sources.Raised(source, event, duty.tainted_by)
                     turn.send(sources.stream_of(source), raised, f"raised/{event.key}", hops=1)
             case facts.RunFailed(thread=name):
                 turn.order(LookUpRule(turn.desk.threads[name].job.rule or ""))
@@ -87,8 +87,8 @@ class RuleProcess:
 
 def with_taint_of(job: Job, earlier: Job) -> Job:
     match job.brief, earlier.brief:
-        case Duty() as duty, Duty(tainted=True):
-            return replace(job, brief=replace(duty, tainted=True))
+        case Duty(tainted_by=None) as duty, Duty(tainted_by=stranger):
+            return replace(job, brief=replace(duty, tainted_by=stranger))
     return job
 
 

@@ -53,6 +53,7 @@ class Raised(Input, tag="event.raised"):
     source: str
     what: Record
     """An event, or a record from which the host makes one."""
+    stranger: str | None = None
 
 
 class FindRoutes(Effect, tag="event.find_routes"):

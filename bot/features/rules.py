@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bot.features import Feature
@@ -10,11 +9,10 @@ from bot.hub import story
 from kernel import schedules
 from kernel.sources import SourceProcess
 from pipeline.drafts import DraftingProcess
+from pipeline.sightings import report_deliveries
 
 if TYPE_CHECKING:
     from bot.runtime.service import Service
-
-import_module("pipeline.sightings")  # so that its records can be read back
 
 
 def _install(service: Service) -> None:
@@ -29,6 +27,7 @@ FEATURE = Feature(
         "rule": DraftingProcess(),
         schedules.STREAM: schedules.ClockProcess(),
     },
+    followers=(report_deliveries,),
     install=_install,
     narrate=story.narrate,
     overview=story.sections,

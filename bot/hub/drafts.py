@@ -47,7 +47,7 @@ async def in_worktree(
         if sha == since:
             return result
         preview = await publishing.preview(code.mirror, since, sha)
-        needs_yes = rule.unattended or duty.tainted or preview.steers
+        needs_yes = rule.unattended or duty.tainted_by or preview.steers
         wording = _wording(reply, result, shelf)
         draft = Draft(
             *(thread.topic, run.number, run.hops, repo, since, sha, wording.title, wording.body),

@@ -1,15 +1,18 @@
-"""GitHub as a source: its webhooks become events, if a rule takes them."""
+"""GitHub as a source: its webhooks and our deliveries become events, if a rule takes them."""
 
 import asyncio
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bot.delivery.views import delivery_view, find_delivery
 from bot.errors import Failure
 from bot.github.client import GitHub
 from bot.github.hooks import Hook, OnCommit, Payload
 from bot.hub import routing
 from bot.runtime.service import Service
 from bot.sources.fitting import fit
+from bot.store.envelopes import Envelope
 from bot.store.store import Store
 from kernel import sources
 from kernel.events import read_event
@@ -17,7 +20,7 @@ from kernel.fields import Fields
 from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline.drafts import Commit, DraftFact, DraftMade, DraftOpened
-from pipeline.sightings import SOURCE, Sighting
+from pipeline.sightings import SOURCE, ReportDelivery, Sighting
 
 
 def listen(service: Service, hook: Hook, shelf: Shelf) -> Iterator[Message]:
@@ -44,6 +47,22 @@ async def arrival(service: Service, github: GitHub, seen: Sighting) -> sources.A
     strangers = [login for login in people if login and not await _writes(github, seen, login)]
     event = replace(seen.event, hops=hops)
     return routing.arrival(service.rules.current(), SOURCE, event, next(iter(strangers), None))
+
+
+async def report_delivery(service: Service, report: ReportDelivery, shelf: Shelf) -> None:
+    rules = service.rules.current()
+    if not any(rule.when.source == SOURCE for rule in rules.rules):
+        return
+    it = await asyncio.to_thread(find_delivery, service.store, report.subject)
+    if it is None or not routing.takers(rules, SOURCE, report.type, it.item.title):
+        return
+    given = {"id": report.key, "type": report.type, "subject": it.item.title}
+    given |= {"summary": report.reason, "detail": json.dumps(delivery_view(it), ensure_ascii=False)}
+    event = read_event(Fields(fit(given, service.scrub)), shelf)
+    stream, arrived = sources.stream_of(SOURCE), routing.arrival(rules, SOURCE, event)
+    await service.inbox.submit(
+        Envelope(stream, arrived, "a delivery", event.key, shelf.bodies, report.hops, report.cause)
+    )
 
 
 async def _writes(github: GitHub, seen: Sighting, login: str) -> bool:

@@ -9,15 +9,15 @@ from kernel.events import Event
 from kernel.rules import Duty, LookUpRule, RuleFound
 from kernel.text import Shelf
 from pipeline.drafts import OpenDraft
-from pipeline.sightings import Sighting
+from pipeline.sightings import ReportDelivery, Sighting
 
 
 def install(service: Service) -> None:
     async def find_routes(effect: sources.FindRoutes, shelf: Shelf) -> sources.Routed | None:
-        match effect.raised.what:
+        raised, rules = effect.raised, service.rules.current()
+        match raised.what:
             case Event() as event:
-                rules = service.rules.current()
-                return sources.Routed(routing.arrival(rules, effect.raised.source, event))
+                return sources.Routed(routing.arrival(rules, raised.source, event, raised.stranger))
             case Sighting() as seen if service.github:
                 return sources.Routed(await github_events.arrival(service, service.github, seen))
         return None
@@ -35,6 +35,7 @@ def install(service: Service) -> None:
     service.performers.add(schedules.ReadClock, read_clock)
     service.errands[Duty] = partial(errand.prepare, service)
     service.chores.append(cron.watch_schedules)
+    service.performers.add(ReportDelivery, partial(github_events.report_delivery, service))
     if service.github:
         service.performers.add(OpenDraft, partial(drafts.open_draft, service))
         service.listeners.append(partial(github_events.listen, service))

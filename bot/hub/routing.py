@@ -57,7 +57,7 @@ def job_of(rules: Rules, rule: RuleSettings, stranger: str | None = None) -> Job
     return Job(
         agent=rule.to,
         task="rule",
-        brief=Duty(source_of(rule), emits_as, tainted=stranger is not None),
+        brief=Duty(source_of(rule), emits_as, tainted_by=stranger),
         repo=rule.repo,
         stranger=stranger,
         group=rule.group or rule.name,

@@ -106,7 +106,9 @@ def test_a_body_that_is_no_event_is_refused(idle, body, status):
 @pytest.mark.parametrize("line", KEYED)
 def test_the_key_is_checked_before_the_body_is_read(idle, line):
     method, path = line.split()
-    path = path.replace(":path", "").format(event=1, card=1, run=1, rule="x")
+    path = path.replace(":path", "").format(
+        event=1, card=1, run=1, rule="x", owner="a", repo="b", number=1
+    )
     with socket.create_connection(("127.0.0.1", urlsplit(idle.hub.url).port), 30) as line_to:
         line_to.sendall(
             f"{method} {path} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n".encode()

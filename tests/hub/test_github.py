@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.delivery import shop as delivering
 from tests.hub.shop import Shop, ask, rule
 from tests.scripted import receipt
 
@@ -124,3 +125,40 @@ def test_hops_are_counted_through_github(shop, repo, type):
     assert [given["data"]["events"][0]["hops"] for given in shop.agent.given] == [6, 7, 8]
     assert len(repo.pull_requests) == 3
     assert "a loop was cut short" in shop.cards[0]["title"]
+
+
+def test_a_delivery_is_a_source_of_events_and_the_api_shows_it(github, shop):
+    shop.rules(on_github("delivery.*"))
+    shop.agent.says("Noted.")
+    till = delivering.Shop(github, shop.hub, None, "acme/till")
+    till.configure(deploy={"environment": "production"})
+    pull = till.open()
+    pull.check("test", "failure")
+    pull.label("deliver", by="maintainer")
+    shop.hub.settle()
+    pull.check("test")
+    shop.hub.settle()
+    till.repo.deploy(pull.merge_sha, state="failure")
+    shop.hub.settle()
+
+    events = [event for given in shop.agent.given for event in given["data"]["events"]]
+    assert [e["type"] for e in events] == ["delivery.blocked", "delivery.merged", "delivery.failed"]
+    assert {(e["subject"], e["hops"]) for e in events} == {("acme/till#1", 1)}
+
+    [listed] = shop.owner("GET", "/v1/deliveries").json()["deliveries"]
+    assert (listed["status"], listed["merge_sha"]) == ("failed", pull.merge_sha)
+    assert shop.owner("GET", "/v1/deliveries/acme/till/1").json() == shop.hub.why(pull)
+    assert shop.owner("GET", "/v1/deliveries/acme/till/2").status_code == 404
+
+
+def test_a_strangers_say_outlasts_a_second_rule_and_a_maintainers_event(shop, repo):
+    relay = on_github("issues.opened", name="relay", emits={"source": "shop", "types": "alert.*"})
+    shop.rules(relay, rule(repo="acme/shop", resume=True))
+    shop.agent.says(receipt(events=[{"id": "1", "type": "alert.new"}])).says("Raised.", EDIT)
+
+    repo.open_issue(by="outsider")
+    shop.hub.settle()
+    shop.send()
+
+    assert [card["approval"] for card in shop.cards] == [True, True]
+    assert list(repo.branches) == ["main"]

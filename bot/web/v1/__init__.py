@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.runtime.service import Service
 from bot.web.bodies import Rejected
-from bot.web.v1 import foreign, looking, sending, steering
+from bot.web.v1 import deliveries, foreign, looking, sending, steering
 from kernel.fields import Invalid
 
 Handler = Callable[[Service, Request], Awaitable[object]]
@@ -24,6 +24,8 @@ ROUTES: dict[str, Handler] = {
     "GET /v1/state": looking.state,
     "GET /v1/stream": looking.stream,
     "GET /v1/cards": looking.cards,
+    "GET /v1/deliveries": deliveries.latest,
+    "GET /v1/deliveries/{owner}/{repo}/{number}": deliveries.one,
     "POST /v1/cards/{card}/answer": steering.answer,
     "POST /v1/cards/{card}/resolve": steering.resolve,
     "POST /v1/runs/{run}/cancel": steering.cancel,

@@ -117,6 +117,32 @@ paths:
             application/json:
               schema: {type: object, required: [cards], properties: {cards: *cards}}
         default: *refused
+  /v1/deliveries:
+    get:
+      summary: Up to 500 open deliveries, then the latest 100 that are over. For owners.
+      responses:
+        "200":
+          description: In each part, the most recently changed first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deliveries]
+                properties:
+                  deliveries: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
+        default: *refused
+  /v1/deliveries/{owner}/{repo}/{number}:
+    get:
+      summary: A pull request's latest delivery, as `autoloop why --json` prints it. For owners.
+      parameters:
+        - {name: owner, in: path, required: true, schema: {type: string}}
+        - {name: repo, in: path, required: true, schema: {type: string}}
+        - {name: number, in: path, required: true, schema: *number}
+      responses:
+        "200":
+          description: With its `facts` and `causes`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Delivery"}}}
+        default: *refused
   /v1/cards/{card}/answer:
     post:
       summary: Answer a question with an option, with words, or with both. For owners.
@@ -269,6 +295,19 @@ components:
         finishedAt: *time
         summary: {type: [string, "null"]}
         events: {type: array, items: {type: object}, description: Those that its receipt raised.}
+    Delivery:
+      type: object
+      required: [subject, status, step, reason, proof, head_sha, merge_sha]
+      properties:
+        subject: {type: string, examples: ["acme/shop#12"]}
+        status: {enum: [waiting, blocked, withdrawn, delivered, failed]}
+        step: {enum: [review, checks, merge, deploy, live]}
+        reason: {type: string}
+        proof: {enum: [merged, deployed, live, null]}
+        head_sha: {type: [string, "null"]}
+        merge_sha: {type: [string, "null"]}
+        steps: {type: array, items: {type: object}}
+        facts: {type: array, items: {type: object}}
     Card:
       type: object
       required: [card, id, kind, subject, title, text, options]
