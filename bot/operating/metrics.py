@@ -10,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 
+from bot.delivery.index import DELIVERIES
 from bot.runtime import counters
 from bot.runtime.service import Service
 from bot.store.envelopes import Outcome
@@ -20,6 +21,7 @@ from bot.web.bearer import owner_key
 from kernel.budgets import DAY
 
 _UNFINISHED = ("queued", "held", "active")
+_OPEN = ("waiting", "blocked", "failed")
 
 
 def count_facts(outcomes: Sequence[Outcome]) -> None:
@@ -50,6 +52,7 @@ class _Standing:
         now, count = self.store.clock(), func.count()
         runs = select(RUNS.c.state, count).where(RUNS.c.state.in_(_UNFINISHED))
         cards = select(CARDS.c.kind, count).where(CARDS.c.state == "open")
+        deliveries = select(DELIVERIES.c.status, count).where(DELIVERIES.c.open)
         due = select(count).select_from(EFFECTS).where(EFFECTS.c.due <= now)
         spent = select(func.sum(ATTEMPTS.c.usd)).where(ATTEMPTS.c.at >= now // DAY * DAY)
         with self.store.database.read() as connection:
@@ -59,6 +62,8 @@ class _Standing:
             yield _by(
                 "cards_open", "What waits for a person.", "kind", ("question", "notice"), found
             )
+            found = connection.execute(deliveries.group_by(DELIVERIES.c.status)).all()
+            yield _by("deliveries", "Under way, or stopping a line.", "status", _OPEN, found)
             yield _one("effects_due", "Effects that are due or under way.", connection.scalar(due))
             yield _one("spent_today_usd", "Since midnight UTC.", connection.scalar(spent))
         pauses = self.store.pauses().values()

@@ -12,7 +12,7 @@ from bot.settings.text import decode, read_bytes
 
 KEY_FILE = "app.pem"
 
-# In the order of preference: the first one found becomes the reviewer.
+# In the order of preference: the first one found that has a key becomes the reviewer.
 _MODEL_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "dsh": "DEEPSEEK_API_KEY"}
 
 
@@ -45,5 +45,5 @@ def find_agents(environ: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     agents = {name: {"use": name, "passEnv": [_MODEL_KEYS[name]]} for name in found}
     if not found:
         return {}
-    first = agents.pop(found[0])
-    return {"reviewer": first, "triager": first, "coder": first, **agents}
+    others = {name: agents[name] for name in found[1:] if environ.get(_MODEL_KEYS[name])}
+    return dict.fromkeys(("reviewer", "triager", "coder"), agents[found[0]]) | others

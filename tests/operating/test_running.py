@@ -37,6 +37,7 @@ def test_metrics_count_what_happens(github, autoloop):
     before = scrape(autoloop, key)
 
     shop.open_issue(by="admin").comment("/autoloop help", by="admin")
+    shop.open_pull_request(by="admin", draft=True).label("deliver", by="admin")
     autoloop.http("POST", "/webhooks/github")
     autoloop.cli("pause")
     (autoloop.home / "rules.json").write_text("{")
@@ -47,6 +48,7 @@ def test_metrics_count_what_happens(github, autoloop):
     grown = {name: value - before.get(name, 0) for name, value in after.items()}
     assert grown["autoloop_webhooks_total", "401"] == 1
     assert grown["autoloop_webhooks_total", "202"] >= 2
+    assert after["autoloop_deliveries", "blocked"] == 1
     assert grown["autoloop_facts_total", "card.opened"] == 1
     assert grown["autoloop_github_requests_total", "201"] >= 2
     assert (

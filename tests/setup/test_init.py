@@ -51,15 +51,15 @@ def test_with_a_public_address_it_registers_the_webhook_and_keeps_what_was_there
 
 
 def test_the_agent_program_that_has_a_key_becomes_the_reviewer(github, home, tmp_path):
-    for name in ("claude", "codex"):
+    for name in ("claude", "codex", "dsh"):
         (tmp_path / name).touch(mode=0o755)
 
-    init(github, home, PATH=str(tmp_path), OPENAI_API_KEY="dummy-key-for-a-test")
+    init(github, home, PATH=str(tmp_path), OPENAI_API_KEY="dummy-key", DEEPSEEK_API_KEY="dummy-key")
 
     rules = RulesFile(settings_in(home))
     assert rules.problem is None
     uses = {name: agent.use for name, agent in rules.current().agents.items()}
-    assert uses == {"reviewer": "codex", "triager": "codex", "coder": "codex", "claude": "claude"}
+    assert uses == {"reviewer": "codex", "triager": "codex", "coder": "codex", "dsh": "dsh"}
     assert not any("dummy-key" in file.read_text() for file in home.iterdir())
 
 

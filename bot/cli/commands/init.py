@@ -53,10 +53,11 @@ def init(
     registered = redeem(operator.github_api_url, code)
     _keep_credentials(operator, registered)
     _write_rules(operator)
-    print_text(
-        f"\nNext:\n  1. Install the App: {registered.html_url}/installations/new\n"
-        f"  2. autoloop doctor {org or 'OWNER'}\n  3. autoloop up"
-    )
+    steps = [f"Install the App: {registered.html_url}/installations/new"]
+    steps += [f"autoloop doctor {org or 'OWNER'}"]
+    # With a webhook, the service should be there to hear of the installation.
+    steps.insert(0 if registered.webhook_secret else 2, "autoloop up")
+    print_text("\nNext:\n" + "\n".join(f"  {n}. {step}" for n, step in enumerate(steps, 1)))
 
 
 def _refuse_a_second_app(operator: OperatorSettings) -> None:
