@@ -1,0 +1,84 @@
+"""A mission's worktree, set up, with the guard's policy and the means to run commands in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.agents.folders import thread_folder
+from bot.agents.runner import agent_problem
+from bot.agents.workshop import Workshop
+from bot.missions.sites import Site
+from bot.runtime.performing import Expected
+from bot.runtime.service import Service
+from bot.sandbox.commands import Finished
+from bot.settings.rules import AgentSettings
+from bot.workspace.worktrees import Worktree
+from pipeline.guard.policy import Ask, Policy, Refuse
+from pipeline.mission.state import Mission
+from pipeline.places import Item
+
+COMMAND_SECONDS = 30 * 60
+_SHOWN_OF_A_FAILED_SETUP = 600
+
+
+def agent_of(service: Service, it: Mission, name: str) -> AgentSettings:
+    rules = service.rules.current()
+    repository = it.topic.repo.name if isinstance(it.topic, Item) else None
+    if problem := agent_problem(rules, name, repository):
+        raise Expected(problem)
+    return rules.agents[name]
+
+
+@dataclass(frozen=True)
+class Bench:
+    service: Service
+    it: Mission
+    worktree: Worktree
+
+    @property
+    def cache(self) -> Path:
+        return self.service.operator.home / "caches" / self.worktree.mirror.folder.name
+
+    def policy(self, approved: tuple[str, ...] = ()) -> Policy:
+        mode = "unattended" if self.it.unattended else self.it.settings.autonomy
+        commands = self.service.rules.current().allow_commands
+        return Policy(str(self.worktree.path), mode, commands=commands, approved=approved)
+
+    async def run(self, command: str, approved: tuple[str, ...] = ()) -> Finished | Ask | Refuse:
+        return await self._workshop(approved).run(command, COMMAND_SECONDS)
+
+    async def set_up(self) -> None:
+        for command in self.it.settings.setup:
+            result = await self._workshop(()).set_up(command, COMMAND_SECONDS)
+            if not isinstance(result, Finished):
+                raise Expected(f"`{command}` in `issues.fix.setup` may not run. {result.reason}")
+            if result.exit_code:
+                tail = result.tail.strip()[-_SHOWN_OF_A_FAILED_SETUP:]
+                cause = f"`{command}` in `issues.fix.setup` exited with {result.exit_code}"
+                raise Expected(f"{cause}: {tail}" if tail else f"{cause}.")
+
+    def spend(self, card: int) -> bool:
+        """True once for each approval. An effect is repeated after a crash; this must not be."""
+        mark = thread_folder(self.service.operator.home, self.it.stream) / "spent" / f"Q{card}"
+        mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            mark.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def _workshop(self, approved: tuple[str, ...]) -> Workshop:
+        service, agent = self.service, agent_of(self.service, self.it, self.it.settings.agent)
+        visible = self.worktree.read_only
+        return Workshop(agent, service.operator, self.policy(approved), visible, self.cache)
+
+
+async def open_bench(service: Service, it: Mission, site: Site) -> Bench:
+    """As it was left. If it is gone, it is made anew from `head`."""
+    found = await service.worktrees.resume(it.stream, site.mirror)
+    bench = Bench(service, it, found or await site.checkout(it.stream, it.head))
+    mark, wanted = bench.worktree.path.parent / "set-up", ascii((it.number, it.settings.setup))
+    if not (found and mark.exists() and mark.read_text() == wanted):
+        mark.unlink(missing_ok=True)
+        await bench.set_up()
+        mark.write_text(wanted)
+    return bench

@@ -1,0 +1,140 @@
+"""A mission on an issue. Its branch only ever moves forward, so nobody's commit can be lost."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from bot.github import publishing, shapes
+from bot.github.checkouts import Code
+from bot.missions import history
+from bot.runtime.performing import Expected
+from bot.runtime.service import Service
+from bot.workspace.mirror import BranchMoved, Mirror
+from bot.workspace.worktrees import Worktree
+from kernel.text import Shelf
+from pipeline.mission.state import Checkpoint, Ground, Mission, Said
+from pipeline.mission.steps import Ended, Overtaken, Published, Result, Undone
+from pipeline.places import Item
+
+BRANCH = re.compile(r"autoloop/issue-([0-9]{1,18})-[0-9]+")
+_COMMENTS_READ, _SHOWN_OF_A_COMMENT = 100, 8000
+
+
+def branch_of(it: Mission, issue: Item) -> str:
+    return f"autoloop/issue-{issue.number}-{it.number}"
+
+
+def closing_of(pull: shapes.PullRequest) -> str:
+    return f"#{pull.number} was {'merged' if pull.merged_at else 'closed'}."
+
+
+@dataclass(frozen=True)
+class OnGitHub:
+    service: Service
+    it: Mission
+    issue: Item
+    code: Code
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.code.mirror
+
+    @property
+    def _branch(self) -> str:
+        return branch_of(self.it, self.issue)
+
+    async def checkout(self, key: str, sha: str) -> Worktree:
+        return await self.code.checkout(key, sha)
+
+    async def trunk(self) -> str:
+        return await self.code.default_head()
+
+    async def ground(self, shelf: Shelf) -> Ground:
+        """A third party's comment is left out: it would steer work that is pushed unasked."""
+        api, request = self.code.api, self.it.first
+        assert request.issue
+        author, path = request.issue.author, f"/issues/{self.issue.number}/comments"
+        said = await api.pages(path, shapes.IssueComment, most=_COMMENTS_READ)
+        said = [each for each in said if each.updated_at <= request.at and not each.user.is_bot]
+        people = {author, *(each.user.login for each in said)}
+        writers = {login for login in people if await api.can_write(login)}
+        comments = tuple(
+            Said(each.user.login, shelf.put(each.body[:_SHOWN_OF_A_COMMENT]))
+            for each in said
+            if each.user.login in {author, *writers}
+        )
+        return Ground(await self.trunk(), author in writers, comments)
+
+    async def over(self) -> Ended | None:
+        issue = await self.code.api.get(f"/issues/{self.issue.number}", shapes.Issue)
+        if ended := await self._pull_request_closed():
+            return ended
+        return None if issue.state == "open" else Ended("The issue is closed.")
+
+    async def catch_up(self) -> tuple[str, str]:
+        it = self.it
+        if not it.pull or (tip := await self.mirror.fetch_branch(self._branch)) == it.base:
+            return it.base, it.head
+        unpublished = (each for each in it.checkpoints if not each.published)
+        return tip, await history.replay(self.mirror, unpublished, tip)
+
+    async def publish(self) -> Result:
+        it = self.it
+        try:
+            pull = await self._push(it.base, it.head, it.consents.get(it.head, False))
+        except BranchMoved as moved:
+            if it.pull:
+                return Overtaken()
+            raise Expected(str(moved)) from None
+        if pull.state != "open":
+            return Ended(closing_of(pull))
+        return Published(it.head, Item(self.issue.repo, pull.number))
+
+    async def undo(self, checkpoint: int) -> Result:
+        it = self.it
+        if ended := await self._pull_request_closed():
+            return ended
+        kept = it.checkpoints[:checkpoint]
+        pushed = tuple(each for each in it.checkpoints[checkpoint:] if each.published)
+        if not pushed and not kept:
+            return Ended("It was taken back.")
+        if not pushed:
+            head = await history.replay(self.mirror, (c for c in kept if not c.published), it.base)
+            return Undone(checkpoint, it.base, head, kept)
+        tip = await self.mirror.fetch_branch(self._branch)
+        what = f"what followed checkpoint {checkpoint}" if kept else "the work"
+        message = f"Take back {what} of #{self.issue.number}"
+        head = await history.revert(self.mirror, pushed, tip, message)
+        if not kept:
+            return await self._withdraw(tip, head)
+        further = Checkpoint(len(kept + pushed) + 1, it.round, tip, head)
+        return Undone(checkpoint, tip, head, kept + pushed + (further,) * (head != tip))
+
+    async def _withdraw(self, tip: str, head: str) -> Ended:
+        """The command is the approval: this push holds nothing of the agent's."""
+        pull = await self._push(tip, head, approved=True)
+        fork_point = await self.mirror.merge_base(await self.trunk(), head)
+        if await self.mirror.changed_paths(fork_point, head):
+            return Ended(f"It was taken back. #{pull.number} stays open for people's commits.")
+        await self.code.api.write("PATCH", f"/pulls/{pull.number}", {"state": "closed"})
+        return Ended(f"It was taken back, and #{pull.number} is closed.")
+
+    async def _pull_request_closed(self) -> Ended | None:
+        if self.it.pull is None:
+            return None
+        pull = await self.code.api.get(f"/pulls/{self.it.pull.number}", shapes.PullRequest)
+        return None if pull.state == "open" else Ended(closing_of(pull))
+
+    async def _push(self, since: str, sha: str, approved: bool) -> shapes.PullRequest:
+        it, number, read = self.it, self.issue.number, self.service.store.text
+        title, body = f"Work on #{number}", ""
+        if it.change:
+            title = await asyncio.to_thread(read, it.change.title)
+            body = await asyncio.to_thread(read, it.change.body or "")
+        footer = (
+            f"Closes #{number}, where the criteria and their results are shown.\n\n"
+            f"The agent `{it.settings.agent}` wrote this, at the request of {it.first.by}. "
+            "A review, or a comment with `/autoloop fix` and what to do, starts another round."
+        )
+        proposal = publishing.Proposal(self._branch, since, sha, title, body, footer)
+        return await publishing.publish(self.service, self.issue.repo, proposal, approved=approved)

@@ -1,0 +1,134 @@
+"""A mission as plain data, for `status`, `why`, the dashboard, the comment and the terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import select
+
+from bot.missions.given import decisions
+from bot.reports.sections import SHOWN, Section
+from bot.store.codec import decode
+from bot.store.store import Store
+from bot.store.tables import STREAMS
+from kernel.text import Read, Text
+from pipeline.mission.facts import Linked
+from pipeline.mission.state import Checked, Mission, Phase, current_mission
+from pipeline.mission.steps import Ended
+
+View = dict[str, Any]
+
+_DOING: dict[Phase, str] = {
+    "preparing": "Preparing",
+    "analysing": "Analysing",
+    "working": "Working",
+    "asking": "Waiting for an answer",
+    "running": "Running an approved command",
+    "verifying": "Verifying",
+    "cross_checking": "Cross-checking",
+    "approval": "Waiting for an approval",
+    "publishing": "Handing over",
+    "undoing": "Taking work back",
+    "review": "Waiting for review",
+    "applied": "Applied to the working copy",
+    "halted": "Halted",
+    "ended": "Ended",
+}
+
+
+def mission_view(it: Mission, read: Read) -> View:
+    """Its strings may be an agent's or a stranger's, and are neither defused nor escaped."""
+    verdicts, cost = it.current_verdicts, it.cost
+    view = {
+        "stream": it.stream,
+        "subject": it.topic.title,
+        "agent": it.settings.agent,
+        "phase": it.phase,
+        "doing": _DOING[it.phase],
+        "reason": it.reason,
+        "mode": "unattended" if it.unattended else "normal",
+        "unattended_wanted": it.wish,
+        "subscription": it.subscription,
+        "autonomy": it.settings.autonomy,
+        "round": it.round,
+        "pull_request": it.pull and it.pull.number,
+        "criteria": list(_criteria(it)),
+        "decisions": decisions(it),
+        "checkpoints": [vars(each) for each in it.checkpoints],
+        "actions": [
+            {"card": card, "request": action.held.request, "status": action.status}
+            for card, action in it.actions.items()
+        ],
+        "refused": [vars(each) for each in it.refusals],
+        "left_out": it.left_out,
+        "cross_check": [
+            {
+                "agent": agent,
+                "verdict": verdict and ("block" if verdict.review.blocks else "pass"),
+                "findings": [vars(each) for each in verdict.review.findings] if verdict else [],
+            }
+            for agent in it.settings.cross_check
+            for verdict in [verdicts.get(agent)]
+        ],
+        "preview": it.verification.preview if it.verification and it.phase == "approval" else None,
+        "turns": cost.turns,
+        "usd": round(cost.usd, 4) if cost.turns > cost.unpriced else None,
+        "cost_unknown": cost.unpriced,
+    }
+    return {key: _spelled_out(value, read) for key, value in view.items()}
+
+
+def stream_at(store: Store, subject: str) -> str | None:
+    """Of the mission that is at this issue, or that opened this pull request."""
+    if current_mission(store.state(f"mission/{subject}")):
+        return f"mission/{subject}"
+    for logged in store.history(subject, [Linked.tag], last=1):
+        it = current_mission(store.state(logged.stream))
+        if it and it.pull and it.pull.subject == subject:
+            return logged.stream
+    return None
+
+
+def standing(store: Store, subject: str) -> View:
+    """At a pull request the headline is its delivery's."""
+    if (stream := stream_at(store, subject)) and (it := current_mission(store.state(stream))):
+        view = mission_view(it, store.text)
+        headline = f"{view['doing']}. {view['reason']}".strip()
+        return {"mission": view} | ({"headline": headline} if it.topic.subject == subject else {})
+    for logged in store.history(subject, [Ended.tag], last=1):
+        assert isinstance(logged.fact, Ended)
+        ended = {"phase": "ended", "reason": logged.fact.reason}
+        return {"mission": ended, "headline": f"Ended. {logged.fact.reason}"}
+    return {}
+
+
+def overview(store: Store) -> Iterator[Section]:
+    # A range of letters uses the index under any collation, which LIKE alone doesn't.
+    names = STREAMS.c.name.between("mission", "missioo"), STREAMS.c.name.startswith("mission/")
+    with store.database.read() as connection:
+        found = connection.scalars(select(STREAMS.c.state).where(*names).limit(SHOWN)).all()
+    missions = filter(None, (current_mission(decode(state)) for state in found))
+    rows = [mission_view(it, store.text) for it in missions if it.phase != "applied"]
+    yield Section("missions", "Missions", ("subject", "doing", "mode", "round", "usd"), rows)
+
+
+def _criteria(it: Mission) -> Iterator[View]:
+    verdicts = it.current_verdicts
+    passed = len(verdicts) == len(set(it.settings.cross_check)) > 0
+    passed = passed and not any(verdict.review.blocks for verdict in verdicts.values())
+    results: tuple[Checked | None, ...] = it.results or (None,) * len(it.criteria or ())
+    for criterion, result in zip(it.criteria or (), results, strict=True):
+        outcome = result.outcome if result else "open"
+        judged = passed and outcome == "unverified" and criterion.check is None
+        output = result.output if result and outcome != "met" else ""
+        yield {**vars(criterion), "result": "judged" if judged else outcome, "output": output}
+
+
+def _spelled_out(value: object, read: Read) -> object:
+    match value:
+        case Text():
+            return read(value)
+        case dict():
+            return {key: _spelled_out(item, read) for key, item in value.items()}
+        case list() | tuple():
+            return [_spelled_out(item, read) for item in value]
+    return value

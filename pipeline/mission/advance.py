@@ -1,0 +1,161 @@
+"""Making the next move. It looks only at the state, so it may be called at any time."""
+
+from dataclasses import replace
+
+from kernel import cards, threads
+from kernel import facts as kernel
+from kernel.outcomes import decide_alone
+from kernel.state import Card, Question, Thread
+from kernel.text import Words
+from kernel.turn import Turn
+from pipeline.mission import facts, moves, steps
+from pipeline.mission.briefs import author_job, cross_check_job
+from pipeline.mission.evolve import UNINTERRUPTED
+from pipeline.mission.facts import MayPublish
+from pipeline.mission.state import Folder, Held, Mission, Missions, Phase
+
+MOST_TURNS_IN_A_ROUND = 10
+MOST_PENDING = 10
+"""Each is a comment, and a person has to read them all."""
+
+
+def advance(turn: Turn[Missions]) -> None:
+    if turn.own.current:
+        _follow_mode(turn, turn.own.current)
+    if (it := turn.own.current) is None:
+        return
+    for card in turn.desk.cards.values():
+        if isinstance(card.purpose, MayPublish) and not _is_on_offer(it, card.purpose.sha):
+            cards.resolve(turn, card.number, "The mission has moved on.")
+    if it.in_step:
+        return
+    if phase := _agents_phase(turn, it):
+        _enter(turn, it, phase)
+    else:
+        _make(turn, it, moves.next_move(it))
+
+
+def interrupt(turn: Turn[Missions], it: Mission, reason: str) -> None:
+    """End every run and question. The author's thread stays, and with it the worktree."""
+    if it.in_step and it.phase not in UNINTERRUPTED:
+        turn.cancel(steps.STEP)
+    for thread in turn.desk.threads.values():
+        threads.cancel_runs(turn, thread.name, reason)
+    for card in turn.desk.cards.values():
+        if isinstance(card.content, Question):
+            cards.resolve(turn, card.number, reason)
+
+
+def ask_about(turn: Turn[Missions], held: Held) -> None:
+    """Nobody is asked again what is open, granted or declined."""
+    it = turn.own.current
+    if it is None or len(it.actions_that_are("pending")) >= MOST_PENDING:
+        return
+    known = (each.held for each in it.actions.values() if each.status != "done")
+    if any((each.kind, each.request) == (held.kind, held.request) for each in known):
+        return
+    title, yes = {
+        "command": ("May this command run?", "Yes, exactly this, once"),
+        "tool": ("May the agent do this?", "Yes, exactly this, once"),
+        "check": ("May this check run?", "Yes, each time that this mission is verified"),
+    }[held.kind]
+    question = Question(title, held.explanation, (yes, "No"), recommend=1, approval=True)
+    cards.open_card(turn, it.latest.place, question, purpose=held)
+
+
+def _follow_mode(turn: Turn[Missions], it: Mission) -> None:
+    """The mode can change at any time, also while a run or a question is open."""
+    for name in turn.desk.threads:
+        for card in turn.desk.questions(name):
+            if it.unattended and it.round and _may_be_decided(card):
+                assert isinstance(card.content, Question)
+                cards.resolve(turn, card.number, "Decided without asking (unattended mode).")
+                decide_alone(turn, turn.desk.threads[name], card.content)
+    for thread in turn.desk.threads.values():
+        for run in thread.runs:
+            job = author_job(it) if thread.name == it.stream else cross_check_job(it, run.job.agent)
+            if run.active:
+                job = replace(run.job, unattended=job.unattended)
+            if job != run.job:
+                turn.record(thread.topic, kernel.RunJoined(thread.name, run.number, job, run.hops))
+    if (author := turn.desk.threads.get(it.stream)) and (reason := _reason_to_cut(it, author)):
+        threads.cancel_runs(turn, author.name, reason)
+        turn.record(it.topic, facts.RoundCut(reason))
+
+
+def _may_be_decided(card: Card) -> bool:
+    return card.purpose is None and isinstance(card.content, Question) and not card.content.approval
+
+
+def _reason_to_cut(it: Mission, author: Thread) -> str | None:
+    if not (it.unattended and it.round and author.runs) or author.runs[0].active:
+        return None
+    if (hold := author.runs[0].hold) and hold.kind == "budget":
+        return hold.reason
+    if it.turns_in_round >= MOST_TURNS_IN_A_ROUND and not it.round_open:
+        return f"The agent was still asking questions after {it.turns_in_round} turns."
+    return None
+
+
+def _is_on_offer(it: Mission, sha: str) -> bool:
+    return sha == it.head != it.base and not it.round_open and not it.round_owed
+
+
+def _agents_phase(turn: Turn[Missions], it: Mission) -> Phase | None:
+    """None if no agent has a run, or a question that the mission waits for."""
+    for thread in turn.desk.threads.values():
+        if thread.runs and thread.name != it.stream:
+            return "cross_checking"
+        if thread.runs:
+            return "working" if it.round else "analysing"
+    for name in turn.desk.threads:
+        # Unattended, the author's request for an approval stays pending while the work goes on.
+        goes_on = it.unattended and it.round and name == it.stream
+        if turn.desk.questions(name) and not goes_on:
+            return "asking"
+    return None
+
+
+def _make(turn: Turn[Missions], it: Mission, move: moves.Move) -> None:
+    match move:
+        case steps.Step():
+            turn.record(it.topic, facts.Entered(move.phase, in_step=True))
+            turn.order(move)
+        case moves.BeginRound():
+            turn.record(it.topic, facts.RoundBegun(it.round + 1))
+        case moves.Talk():
+            threads.queue(turn, it.stream, it.latest.place, author_job(it))
+        case moves.CrossCheck(agents=agents):
+            for agent in agents:
+                name = f"{it.stream}/cross-check/{agent}"
+                threads.queue(turn, name, it.latest.place, cross_check_job(it, agent))
+        case moves.AskToPublish(because=because):
+            _enter(turn, it, "approval", because)
+            _ask_to_publish(turn, it, because)
+        case moves.Rest(phase=phase, reason=reason):
+            _enter(turn, it, phase, reason)
+            if phase == "applied" and not it.actions_that_are("pending"):
+                threads.stop(turn, it.stream, "The change was applied.")
+
+
+def _enter(turn: Turn[Missions], it: Mission, phase: Phase, reason: Words = "") -> None:
+    if (it.phase, it.reason) != (phase, reason):
+        turn.record(it.topic, facts.Entered(phase, reason))
+
+
+def _ask_to_publish(turn: Turn[Missions], it: Mission, because: str) -> None:
+    assert it.verification
+    if isinstance(it.topic, Folder):
+        deed = "Apply this to the working copy"
+    else:
+        deed = "Push this to the pull request" if it.pull else "Open a draft pull request"
+    options = (deed, "Not now", "Work on it for another round (a remark says what to do)")
+    question = Question(
+        f"{deed}? {because}",
+        it.verification.preview,
+        options,
+        recommend=1 if it.unmet or any(v.review.blocks for v in it.verdicts.values()) else 0,
+        approval=True,
+        key=f"publish/{it.head}",
+    )
+    cards.open_card(turn, it.latest.place, question, purpose=MayPublish(it.head))

@@ -1,0 +1,42 @@
+"""A mission's own keys in a receipt: `criteria` from the analysis, and `change` from the work."""
+
+from kernel.fields import Fields
+from kernel.records import Record
+from kernel.text import Shelf, Text
+
+MOST_CRITERIA = 20
+
+
+class Criterion(Record, tag="mission.criterion"):
+    text: Text
+    check: Text | None
+
+
+class Plan(Record, tag="mission.plan"):
+    criteria: tuple[Criterion, ...]
+
+
+class Change(Record, tag="mission.change"):
+    title: Text
+    body: Text | None
+
+
+def read_plan(receipt: Fields, shelf: Shelf) -> Plan | None:
+    if "criteria" not in receipt:
+        return None
+    return Plan(tuple(_criterion(each, shelf) for each in receipt.parts("criteria", MOST_CRITERIA)))
+
+
+def read_change(receipt: Fields, shelf: Shelf) -> Change | None:
+    if "change" not in receipt:
+        return None
+    change = receipt.part("change")
+    change.only(("title", "body"))
+    body = change.optional_text("body", 20_000)
+    return Change(shelf.put(change.text("title", 200)), shelf.put(body) if body else None)
+
+
+def _criterion(fields: Fields, shelf: Shelf) -> Criterion:
+    fields.only(("text", "check"))
+    check = fields.optional_text("check", 1000)
+    return Criterion(shelf.put(fields.text("text", 1000)), shelf.put(check) if check else None)

@@ -1,0 +1,71 @@
+"""A mission's facts, as `why` tells them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kernel.records import Fact
+from kernel.text import Read
+from pipeline.mission import facts, steps
+from pipeline.mission.state import Verification
+
+
+def related(fact: Fact) -> Iterator[str]:
+    if isinstance(fact, facts.Linked):
+        yield fact.other
+
+
+def narrate(fact: Fact, read: Read) -> str | None:
+    if isinstance(fact, steps.Result):
+        return _result(fact, read)
+    match fact:
+        case facts.Started(request=request):
+            return f"{request.by} started a mission, for {request.settings.agent}."
+        case facts.Requested(request=request):
+            return f"{request.by} asked for another round."
+        case facts.RequestIgnored(by=by, reason=reason):
+            return f"Nothing started for {by}. {reason}"
+        case facts.Retried(by=by):
+            return f"{by} told the mission to go on."
+        case facts.ModeSwitched(unattended=unattended, by=by):
+            return f"{by} switched unattended mode {'on' if unattended else 'off'}."
+        case facts.UndoAsked(checkpoint=number, by=by):
+            what = f"go back to checkpoint {number}" if number else "take back the whole task"
+            return f"{by} asked to {what}."
+        case facts.Entered(phase="halted", reason=reason):
+            return f"The mission halted. {read(reason)}"
+        case facts.RoundBegun(round=round):
+            return f"Round {round} began."
+        case facts.RoundCut(reason=reason):
+            return f"No more rounds. {reason}"
+        case facts.GuardReported(run=run, refusals=refusals) if refusals:
+            return f"The guard refused R{run}: {', '.join(f'`{read(r.action)}`' for r in refusals)}"
+        case facts.Entered() | facts.GuardReported() | facts.Stopped() | facts.Linked():
+            return ""
+    return None
+
+
+def _result(fact: steps.Result, read: Read) -> str:
+    match fact:
+        case steps.Prepared(ground=ground) if ground:
+            return f"It starts from {ground.start[:7]}."
+        case steps.Verified(verification=verification):
+            return f"Verified {verification.sha[:7]}: {_tally(verification)}."
+        case steps.Ran(card=card, output=output):
+            return f"Ran the command of Q{card}. {read(output).partition(chr(10))[0]}"
+        case steps.Published(sha=sha, pull=pull) if pull:
+            return f"Pushed {sha[:7]} to the pull request #{pull.number}."
+        case steps.Published():
+            return "Applied the change to the working copy, with no commit."
+        case steps.Overtaken():
+            return "Somebody else had pushed, so the work is carried over onto their commits."
+        case steps.Undone(checkpoint=number):
+            return f"Went back to checkpoint {number}."
+        case steps.Ended(reason=reason):
+            return f"The mission ended. {reason}"
+    return ""
+
+
+def _tally(verification: Verification) -> str:
+    counts = Counter(result.outcome for result in verification.results)
+    unverified = f", {counts['unverified']} not checked by a command" * bool(counts["unverified"])
+    return f"{counts['met']} of {counts.total()} criteria met{unverified}"

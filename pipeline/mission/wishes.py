@@ -1,0 +1,151 @@
+"""What people can ask of a mission. Each function that can refuse gives the reason."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from kernel import threads
+from kernel.records import Effect, Input, Time
+from kernel.turn import Turn
+from pipeline.comments.said import IssueText
+from pipeline.mission import facts, steps
+from pipeline.mission.advance import interrupt
+from pipeline.mission.state import Folder, Mission, Missions, Request
+from pipeline.places import Item
+from pipeline.settings import BadSettings, FixSettings, Settings
+
+NO_MISSION = "There is no mission here."
+
+
+class Begin(Input, tag="mission.begin"):
+    """A request whose maker was vetted: a label, a review, or a task on the command line."""
+
+    request: Request
+    unattended: bool = False
+
+
+class SwitchMode(Input, tag="mission.switch_mode"):
+    unattended: bool
+    by: str
+
+
+class TakeBack(Input, tag="mission.ask_undo"):
+    by: str
+    checkpoint: int = 0
+    """0 takes back the whole task."""
+
+
+class Labelled(Input, tag="mission.labelled"):
+    """Somebody added some label, which may be the one for `fix`."""
+
+    item: Item
+    label: str
+    """Its `label_key`."""
+    by: str
+    issue: IssueText
+
+
+class ReviewSubmitted(Input, tag="mission.review_submitted"):
+    pull: Item
+    review: int
+
+
+class Closed(Input, tag="mission.closed"):
+    item: Item
+    reason: str
+
+
+class VetRequest(Effect, tag="mission.vet"):
+    heard: Labelled | ReviewSubmitted
+
+    @property
+    def key(self) -> str:
+        heard = self.heard
+        return f"vet/{heard.label if isinstance(heard, Labelled) else heard.review}"
+
+
+class RequestVetted(Input, tag="mission.vetted"):
+    key: str
+    """GitHub's id of the label's event or the review, the same for a webhook and for polling."""
+    outcome: "Begin | Ignore"
+
+
+class Ignore(Input, tag="mission.ignore"):
+    item: Item
+    by: str
+    reason: str
+    at: Time
+    aloud: bool
+
+
+def label_key(name: str) -> str:
+    return sha256(name.casefold().encode(errors="replace")).hexdigest()[:16]
+
+
+def fix_settings(settings: Settings | BadSettings) -> FixSettings | str:
+    if isinstance(settings, BadSettings):
+        return settings.problem
+    return settings.fix or "Fixing is off here. Set `issues.fix` in `.github/autoloop.yml`."
+
+
+def begin(turn: Turn[Missions], request: Request, unattended: bool) -> None:
+    """A further round of the mission that is there. A local task always starts afresh."""
+    if isinstance(request.place, Folder):
+        end(turn, "A new task took its place.")
+    it = turn.own.current
+    if unattended and not (it or turn.own).wish:
+        turn.record(request.place, facts.ModeSwitched(request.place, True, request.by))
+    if it is None:
+        turn.record(request.place, facts.Started(turn.event, request.place, request))
+    else:
+        turn.record(request.place, facts.Requested(replace(request, issue=None)))
+
+
+def switch_mode(turn: Turn[Missions], topic: Item | Folder, unattended: bool, by: str) -> None:
+    turn.record(topic, facts.ModeSwitched(topic, unattended, by))
+
+
+def stop(turn: Turn[Missions], by: str) -> str | None:
+    if (it := turn.own.current) is None:
+        return NO_MISSION
+    if it.phase in ("halted", "review", "applied") and not it.actions_that_are("pending"):
+        return "Nothing is under way here."
+    interrupt(turn, it, f"{by} stopped it.")
+    turn.record(it.topic, facts.Stopped(f"{by} stopped it."))
+    return None
+
+
+def retry(turn: Turn[Missions], by: str, settings: FixSettings | None = None) -> str | None:
+    if (it := turn.own.current) is None:
+        return NO_MISSION
+    retried = [threads.retry(turn, name, by) for name in turn.desk.threads]
+    if not any(retried) and it.phase != "halted":
+        return "Nothing has failed here."
+    turn.record(it.topic, facts.Retried(by, settings or it.settings))
+    return None
+
+
+def take_back(turn: Turn[Missions], checkpoint: int, by: str) -> str | None:
+    if (it := turn.own.current) is None:
+        return NO_MISSION
+    if refusal := why_no_undo(it, checkpoint):
+        return refusal
+    interrupt(turn, it, f"{by} asked for an undo.")
+    turn.record(it.topic, facts.UndoAsked(checkpoint, by))
+    return None
+
+
+def why_no_undo(it: Mission, checkpoint: int) -> str | None:
+    if not 0 <= checkpoint <= len(it.checkpoints):
+        known = f"The latest is {len(it.checkpoints)}." if it.checkpoints else "There is none yet."
+        return f"There is no checkpoint {checkpoint}. {known}"
+    return None if it.undo is None else "An undo is under way."
+
+
+def end(turn: Turn[Missions], reason: str) -> None:
+    if it := turn.own.current:
+        interrupt(turn, it, reason)
+        turn.cancel(steps.STEP)
+        threads.stop(turn, it.stream, reason)
+        if isinstance(it.topic, Item):
+            turn.order(steps.ShowMission(replace(it, phase="ended", reason=reason, actions={})))
+        turn.record(it.topic, steps.Ended(reason))
