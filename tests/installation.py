@@ -142,7 +142,7 @@ class Installation:
         while not (value := condition()):
             self._raise_crash()
             assert time.monotonic() < deadline, f"gave up waiting for {what}"
-            time.sleep(0.01)
+            time.sleep(0.02)
         return value
 
     def call(self, coroutine):
@@ -179,9 +179,10 @@ class Installation:
             self.github.webhooks.wait()
         due = select(EFFECTS.c.key).where(EFFECTS.c.due <= self.now())
         with self.service.store.database.read() as connection:
-            keys = [key for key in connection.scalars(due) if runs or not key.startswith("run/")]
+            if any(runs or not key.startswith("run/") for key in connection.scalars(due)):
+                return False
             queued = admission.next_run(connection, self.service.limits(), self.now())
-        return not keys and queued is None and self.service.admitter.caught_up()
+        return queued is None and self.service.admitter.caught_up()
 
     def _raise_crash(self):
         if self._crash:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from bot.store.codec import decode
 from bot.store.envelopes import Envelope
@@ -20,12 +20,19 @@ BATCH = 50
 """Offers in one transaction, so that webhooks never wait long behind them."""
 
 _RUN = select(*RUNS.c["number", "stream", "job", "lane", "priority", "first_fact"])
+_RELEASED = (
+    _RUN.where(RUNS.c.state == "held", RUNS.c.due <= bindparam("now")).order_by(RUNS.c.due).limit(1)
+)
+_FIRST_IN_NEXT_LANE = (
+    _RUN.where(RUNS.c.state == "queued", RUNS.c.lane > bindparam("after"))
+    .order_by(RUNS.c.lane, RUNS.c.priority, RUNS.c.number)
+    .limit(1)
+)
 
 
 def next_run(connection: Connection, limits: Limits, now: Time) -> Row[*tuple[Any, ...]] | None:
     """A run whose hold is over, or else the first queued one that has a free slot."""
-    released = _RUN.where(RUNS.c.state == "held", RUNS.c.due <= now).order_by(RUNS.c.due)
-    if row := connection.execute(released.limit(1)).first():
+    if row := connection.execute(_RELEASED, {"now": now}).first():
         return row
     firsts = sorted(_first_of_each_lane(connection), key=lambda row: (row.priority, row.number))
     for row in firsts:
@@ -68,9 +75,8 @@ def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits)
 
 def _first_of_each_lane(connection: Connection) -> Iterator[Row[*tuple[Any, ...]]]:
     """One index look-up a lane, however many runs are queued."""
-    in_turn = _RUN.where(RUNS.c.state == "queued").order_by(RUNS.c.lane, RUNS.c.priority, "number")
     lane = ""
-    while row := connection.execute(in_turn.where(RUNS.c.lane > lane).limit(1)).first():
+    while row := connection.execute(_FIRST_IN_NEXT_LANE, {"after": lane}).first():
         yield row
         lane = row.lane
 
