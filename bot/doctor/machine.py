@@ -32,6 +32,9 @@ async def settings(operator: OperatorSettings, rules: RulesFile) -> AsyncIterato
     home, warnings = operator.home, [*operator.misspelt(), *rules.current().warnings]
     if home.stat().st_mode & 0o077:
         warnings.append(f"Other users can look into {home}. Run `chmod 700` on it.")
+    for rule in rules.current().rules:
+        if rule.cwd and not Path(rule.cwd).expanduser().is_dir():
+            warnings.append(f"The rule {rule.name} works in {rule.cwd}, which is no folder here.")
     if rules.problem:
         yield Finding("settings", "failed", rules.problem)
     elif not warnings:

@@ -14,6 +14,7 @@ from bot.store import queries
 from bot.store.indexes import RUN_EVENTS, RUNS
 from bot.store.store import Store
 from bot.store.tables import EFFECTS, FACTS, STREAMS, TEXTS
+from bot.workspace.folders import delete
 from kernel.budgets import DAY
 from kernel.records import Time
 
@@ -41,6 +42,9 @@ async def expire(service: Service) -> None:
         if files or texts:
             log.info("Expired the output of %d runs, and %d texts.", files, texts)
     await service.worktrees.prune_mirrors()
+    for cache in service.operator.home.glob("caches/*"):  # Each is named after its mirror.
+        if not service.mirrors.named(cache.name).folder.exists():
+            await delete(cache)
 
 
 def _expire_output(store: Store, home: Path, before: Time) -> int:

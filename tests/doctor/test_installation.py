@@ -124,3 +124,10 @@ def test_a_channel_is_tried_only_on_request_and_its_address_stays_secret(github,
     assert ("403" in text, "hunter2" in text) == (True, False)
     assert [each.method for each in github.requests].count("POST") == 1
     github.requests.clear()  # The channel is no part of GitHub's description.
+
+
+def test_a_rules_folder_that_stayed_on_another_machine_is_named(patient):
+    rule = {"name": "audit", "when": {"cron": "0 9 * * *"}, "to": "a", "cwd": "/no/such/folder"}
+    patient.rules(agents={"a": {"use": "command", "command": [sys.executable]}}, rules=[rule])
+
+    assert "audit works in /no/such/folder" in patient.cli("doctor").out

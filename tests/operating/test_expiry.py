@@ -1,3 +1,5 @@
+import os
+
 from bot.operating.expiry import expire
 from tests.scripted import receipt
 from tests.triage.setting import cards, opened, question
@@ -53,3 +55,17 @@ def test_with_expiry_off_everything_stays(autoloop, shop, triager):
 
     assert "A plain bug." in str(autoloop.why(issue))
     assert output_of(autoloop, "R1").exists()
+
+
+def test_a_mirror_and_its_package_cache_go_once_they_are_long_unused(autoloop, shop, triager):
+    triager.says(receipt(triage={}))
+    opened(autoloop, shop)
+    mirror, cache = (autoloop.home / kind / str(shop.id) for kind in ("mirrors", "caches"))
+    cache.mkdir(parents=True)
+    autoloop.call(expire(autoloop.service))
+    assert (mirror.exists(), cache.exists()) == (True, True)
+
+    os.utime(mirror, (0, 0))
+    autoloop.call(expire(autoloop.service))
+
+    assert (mirror.exists(), cache.exists()) == (False, False)

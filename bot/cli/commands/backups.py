@@ -17,6 +17,8 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Save the database, settings, keys, sessions and checkpoints. Safe while running."""
+    from rich.filesize import decimal
+
     from bot.operating.backup import back_up
     from bot.settings.operator import load_operator
 
@@ -27,7 +29,7 @@ def backup(
     if as_json:
         print_json({"file": str(file), "bytes": saved.size, "left_out": saved.unreadable + outside})
         return
-    print_text(f"Saved {file} ({saved.size / 1e6:,.1f} MB). It holds your keys: keep it private.")
+    print_text(f"Saved {file} ({decimal(saved.size)}). It holds your keys: keep it private.")
     if outside:
         print_text(f"Set in the environment, and so not in it: {', '.join(outside)}.")
 
@@ -58,7 +60,7 @@ def restore(
             {"backed_up_at": iso(done.backed_up_at), "facts": done.facts, "set_aside": aside}
         )
         return
-    print_text(f"Restored the backup of {iso(done.backed_up_at)} to {home}: {done.facts:,} facts.")
+    print_text(f"Restored the backup of {iso(done.backed_up_at)} to {home}.")
     if done.set_aside:
         print_text(f"What was there is now in {done.set_aside}.")
     print_text("Make sure that no other machine still runs this App, then `autoloop up`.")
