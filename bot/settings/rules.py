@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from threading import RLock
 from typing import Any
 
 from bot.errors import BadUsage
@@ -65,16 +66,18 @@ class RulesFile:
         self._rules: Rules | None = None
         self._problem: str | None = None
         self._version = _version(self.path)
+        self._reading = RLock()
         with suppress(OSError, BadUsage):
             self._rules = read_rules(read_bytes(self._last_good), self.path.name, self._environ)
         self._load()
 
     def current(self) -> Rules:
         """Costs one `stat` while the file stays the same, and gives the same object."""
-        if (version := _version(self.path)) != self._version:
-            self._version = version
-            self._load()
-        return self._rules or _NO_RULES
+        with self._reading:  # While one thread loads an edit, another would get the old rules.
+            if (version := _version(self.path)) != self._version:
+                self._version = version
+                self._load()
+            return self._rules or _NO_RULES
 
     @property
     def problem(self) -> str | None:
