@@ -24,6 +24,9 @@ from bot.workspace.submodules import Submodule, submodules_of
 FindRemote = Callable[[str], Awaitable[Remote | None]]
 """From a submodule's URL, which a stranger may have written, to a repository that may be shown."""
 
+Keep = Callable[[], Awaitable[Collection[str]]]
+"""Gives the keys whose worktrees are needed now."""
+
 MIRROR_BYTES = 20 * 10**9
 _MOST_SUBMODULES = 100
 _DEEPEST_SUBMODULE = 4
@@ -115,12 +118,19 @@ class Worktrees:
             return worktree if all(path.exists() for path in worktree.read_only) else None
 
     async def remove(self, key: str) -> None:
-        await _remove(self._folder(key))
+        async with held(folder := self._folder(key)):
+            await _discard(folder)
 
-    async def prune(self, keep: Collection[str], mirror_bytes: int = MIRROR_BYTES) -> None:
-        """Removes every other worktree that exists now, then mirrors that aren't needed."""
-        for folder in set(self._root.glob("*")) - {self._folder(key) for key in keep}:
-            await _remove(folder)
+    async def prune(self, keep: Keep, mirror_bytes: int = MIRROR_BYTES) -> None:
+        """Removes every other worktree, then mirrors that aren't needed."""
+
+        async def kept() -> set[Path]:
+            return set(map(self._folder, await keep()))
+
+        for folder in set(self._root.glob("*")) - await kept():
+            async with held(folder):
+                if folder not in await kept():  # A run may have taken it up meanwhile.
+                    await _discard(folder)
         await self.prune_mirrors(mirror_bytes)
 
     async def prune_mirrors(self, mirror_bytes: int = MIRROR_BYTES) -> None:
@@ -225,7 +235,6 @@ async def _empty(folder: Path) -> None:
     await delete(folder / "git")
 
 
-async def _remove(folder: Path) -> None:
-    async with held(folder):
-        (folder / "state.json").unlink(missing_ok=True)
-        await delete(folder)
+async def _discard(folder: Path) -> None:
+    (folder / "state.json").unlink(missing_ok=True)
+    await delete(folder)

@@ -1,6 +1,7 @@
 import os
 import shutil
 from pathlib import PurePath
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -124,7 +125,7 @@ async def test_a_reset_can_be_taken_back_even_after_pruning(origin, worktrees, w
     agent.write({"new": "work"})
     saved = await checkpoint(worktree, "Round 1", protected)
     await reset(worktree, origin.head)
-    await worktrees.prune(keep={"T1"})
+    await worktrees.prune(AsyncMock(return_value={"T1"}))
     await reset(worktree, saved.sha)
     assert agent.files()["new"] == "work"
 

@@ -1,6 +1,7 @@
 """Whatever is planted in a worktree, a checkout or the user's home, the host doesn't run it."""
 
 import shutil
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -94,7 +95,7 @@ async def test_nothing_in_a_worktree_runs(origin, mirror, worktrees, trap, at, p
     assert not (agent.path / "nested").exists()
     plant()
     await worktrees.resume("T1", mirror)
-    await worktrees.prune(keep={"T1"})
+    await worktrees.prune(AsyncMock(return_value={"T1"}))
     plant()
     await worktrees.checkout("T1", mirror, saved.sha)
 

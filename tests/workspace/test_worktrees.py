@@ -1,5 +1,6 @@
 import os
 import subprocess
+from unittest.mock import AsyncMock
 
 from tests.needs import need, need_program
 
@@ -132,7 +133,7 @@ async def test_pruning_keeps_what_is_named_and_the_mirrors_behind_it(
     for repo in (origin, library, old):
         last_used(mirrors.of(repo.remote), days_ago=30)
 
-    await worktrees.prune(keep={"kept"})
+    await worktrees.prune(AsyncMock(return_value={"kept"}))
 
     assert not gone.path.exists()
     assert not gone.mirror.folder.exists()
@@ -149,7 +150,7 @@ async def test_past_the_size_limit_idle_mirrors_go_but_not_one_just_used(
     await mirror.fetch_branch("main")
     last_used(idle, days_ago=1)
 
-    await worktrees.prune(keep=())
+    await worktrees.prune(AsyncMock(return_value=()))
     assert idle.path.exists()
-    await worktrees.prune(keep=(), mirror_bytes=1)
+    await worktrees.prune(AsyncMock(return_value=()), mirror_bytes=1)
     assert (idle.path.exists(), mirror.path.exists()) == (False, True)
