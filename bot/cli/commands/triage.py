@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.output import JsonOption, print_json, print_table, print_text
+from bot.cli.quiet import only_errors_logged
 from bot.errors import BadUsage
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def triage(
     if not re.fullmatch(r"[\w-]+(/(?!\.\.?$)[\w.-]+)?", place, re.ASCII):
         raise BadUsage(f"{place!r} is not OWNER or OWNER/REPO.")
     operator, console = Operator(), Console(stderr=True, markup=False, highlight=False)
-    with _progress_bar(console) as show:
+    with only_errors_logged(), _progress_bar(console) as show:
         sweep = Sweep(Service(operator.settings), place, limit, show)
         shares = asyncio.run(sweep.plan() if dry_run else sweep.run(operator.name, console.out))
     columns = tally.PLANNED if dry_run else tally.REACHED
