@@ -1,13 +1,16 @@
 """`status`, `runs`, `cards` and `why`: they only read."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bot.cli.numbers import number_of
 from bot.cli.output import JsonOption, print_json, print_table, print_text
 from bot.errors import Failure
+
+if TYPE_CHECKING:
+    from bot.reports.why import Explanation
 
 app = typer.Typer()
 
@@ -112,13 +115,19 @@ def why(
     as_json: JsonOption = False,
 ) -> None:
     """Tell what happened to a pull request, an issue, a run, a question or an event, and why."""
-    from bot.reports.why import explain, stamp
+    from bot.reports.why import explain
     from bot.store.opening import open_store
 
     told = explain(open_store(), subject)
     if as_json:
         print_json(told.view())
-        return
+    else:
+        print_story(told)
+
+
+def print_story(told: "Explanation") -> None:
+    from bot.reports.why import stamp
+
     headline = told.standing.get("headline") or told.standing.get("state")
     print_text(f"{told.subject}: {headline}" if headline else told.subject)
     if told.causes:
