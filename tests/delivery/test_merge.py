@@ -3,6 +3,8 @@ import pytest
 from tests.delivery.shop import Shop
 from tests.scripted import receipt
 
+pytestmark = pytest.mark.databases
+
 MERGE = r"/pulls/\d+/merge$"
 
 
@@ -90,8 +92,8 @@ def test_mergeable_that_is_not_known_yet_is_no_conflict(shop):
     assert shop.state(pull) == "waiting at merge"
 
     pull.unknown_reads = 0
-    shop.autoloop.jump(60)
-    assert pull.merged
+    shop.autoloop.until(lambda: pull.merged, "the merge")
+    assert "conflict" not in shop.autoloop.cli("why", "acme/shop#1").out
 
 
 def test_a_conflict_blocks(shop):

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.scripted import receipt
+
+pytestmark = pytest.mark.databases
 
 
 def test_a_label_takes_a_pull_request_to_proven_live(shop, reviewer):
