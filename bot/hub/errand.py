@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from bot.agents.errands import Preparation, Result
 from bot.agents.folders import thread_folder
@@ -32,6 +34,7 @@ async def prepare(service: Service, duty: Duty, thread: Thread) -> Preparation:
     if job.unattended and (problem := why_not_unattended(rules.agents[job.agent])):
         raise Failure(f"The rule is `unattended`. {problem}")
     new, data = await asyncio.to_thread(_events, service, rules, thread)
+    now = datetime.fromtimestamp(service.clock(), ZoneInfo(rules.timezone))
 
     def guard(assignment: Assignment) -> Assignment:
         policy = Policy(str(assignment.cwd), "unattended", commands=rules.allow_commands)
@@ -48,7 +51,7 @@ async def prepare(service: Service, duty: Duty, thread: Thread) -> Preparation:
         cwd=_folder(service, rule, thread),
         task=prompts.task_of(rules, rule, [each.taken.event for each in new], job.unattended),
         report=prompts.keys_of(rule),
-        data=data,
+        data=data | {"now": now.isoformat(timespec="seconds")},
         shows=same_source,
         adjust=guard if job.unattended else None,
         conclude=conclude,

@@ -28,7 +28,7 @@ _KEYS = Trusted("""\
   "ask" comes back to you with the answer. "fyi": true marks a notice that needs no action.
 - "resolve": [{"card", "reason"}], to close cards under `open` that you found to be settled.
 - "later": [{"key", "at": ISO time with zone, "about"}] to be woken then, or [{"key", "cancel":
-  true}]. Set a timer instead of waiting.""")
+  true}]. Set a timer instead of waiting. The data file's `now` is the operator's time.""")
 _EMITS = Trusted("""\
 - "events": [{"id", "type", "subject", "summary", "detail", "link"}], to raise events of the types
   $types. An id counts once. A subject has only letters, digits and #._:/@-.""")

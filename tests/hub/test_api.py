@@ -193,6 +193,7 @@ def following(shop, after, **headers):
         yield (json.loads(line[6:]) for line in lines if line.startswith("data: "))
 
 
+@pytest.mark.databases
 def test_the_stream_goes_on_from_a_snapshot_with_no_gap_and_no_repeat(shop):
     shop.post("before")
     seq = shop.state["seq"]

@@ -90,6 +90,7 @@ def test_a_schedule_runs_through_both_changes_of_the_clocks(shop):
     ]
 
 
+@pytest.mark.databases
 def test_after_a_long_stop_only_the_latest_slot_runs_and_only_once(shop):
     hub = shop.hub
     schedule(shop, "0 9 * * *", "2127-01-01T10:00+01:00")
@@ -106,6 +107,7 @@ def test_after_a_long_stop_only_the_latest_slot_runs_and_only_once(shop):
     hub.settle()
 
     assert slots(shop) == ["2127-02-10T09:00:00+01:00"]
+    assert shop.agent.given[0]["data"]["now"].startswith("2127-02-10T10:0")
 
 
 def test_a_changed_schedule_has_missed_nothing(shop):
