@@ -55,15 +55,15 @@ class Fleet:
     def up(self, name, slots=0):
         return self._add(name, "up", "--port", 0, "--slots", slots)
 
-    def worker(self, name, slots=2):
-        return self._add(name, "worker", "--slots", slots)
+    def worker(self, name, slots=2, **env):
+        return self._add(name, "worker", "--slots", slots, **env)
 
     def ready(self):
         return [member.ready() for member in self.members]
 
-    def _add(self, name, *arguments):
+    def _add(self, name, *arguments, **env):
         member = Member(self._folder / name, self._github, self._url)
-        member.env |= self._env
+        member.env |= self._env | env
         member.rules(**self._rules)
         member.launch(*arguments, "--name", name)
         self.members.append(member)

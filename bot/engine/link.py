@@ -1,5 +1,6 @@
 """The job manager's connections."""
 
+import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -12,6 +13,8 @@ from psycopg.errors import RaiseException
 
 from bot.store import postgres
 from bot.store.database import Database
+
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # We report an outage ourselves.
 
 
 class Link:

@@ -9,6 +9,7 @@ from typing import Protocol
 from bot.runtime.performing import Performers
 from bot.runtime.pulse import TICK, Pulse
 from bot.store import outbox
+from bot.store.database import Unavailable
 from bot.store.envelopes import Claim
 from bot.store.store import Store
 from kernel.records import Time
@@ -99,6 +100,9 @@ class Drain:
     async def _perform(self, claim: Claim) -> None:
         try:
             await self._performers.perform(claim)
+        except Unavailable as error:
+            log.error("%s %s in %s is done again.", error, claim.effect.tag, claim.stream)
+            await asyncio.sleep(TICK)
         except Exception:
             log.exception("The outcome of %s in %s was not stored", claim.effect.tag, claim.stream)
             await asyncio.sleep(AFTER_A_CRASH)  # Its row is still due, and must not spin.

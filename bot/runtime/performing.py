@@ -89,6 +89,8 @@ class Performers:
         except Postponed as postponed:
             await self._postpone(claim, postponed.until)
             return "postponed"
+        except Unavailable:
+            raise  # An outage is not the effect's failure, and uses up none of its attempts.
         except Exception as error:
             await self._settle(claim, self._failed(claim, error), shelf)
             return "failed"

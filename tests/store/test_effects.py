@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from bot.runtime.performing import Postponed
+from bot.store.database import Unavailable
 from tests.store.tally import Chore, Wish, total, wish
 
 pytestmark = pytest.mark.databases
@@ -17,16 +18,15 @@ class Crew:
     def __init__(self):
         self.begun, self.interrupted, self.held = [], [], set()
         self.at_once, self._busy = Counter(), Counter()
-        self.postpone_until = None
+        self.raises = []
 
     def install(self, service):
         service.performers.add(Chore, self._do)
 
     async def _do(self, chore, shelf):
         self.begun.append(chore)
-        if until := self.postpone_until:
-            self.postpone_until = None
-            raise Postponed(until)
+        if self.raises:
+            raise self.raises.pop()
         self._busy[chore.lane] += 1
         self.at_once[chore.lane] = max(self.at_once[chore.lane], self._busy[chore.lane])
         try:
@@ -110,12 +110,21 @@ def test_an_effect_that_is_not_due_holds_up_nothing_and_is_done_in_its_time(one,
 
 
 def test_a_postponed_effect_is_done_in_its_time(one, crew):
-    crew.postpone_until = one.now() + 600
+    crew.raises.append(Postponed(one.now() + 600))
     submit(one, wish(order=Chore("limited")))
     one.settle()
     assert total(one.service.store) == 0
 
     one.jump(600)
+    assert total(one.service.store) == 1
+
+
+def test_an_outage_in_the_middle_of_an_effect_uses_up_no_attempt(one, crew, monkeypatch):
+    monkeypatch.setattr(Chore, "attempts", 1)
+    crew.raises.append(Unavailable("The database is down."))
+    submit(one, wish(order=Chore("once")))
+    one.settle()
+
     assert total(one.service.store) == 1
 
 

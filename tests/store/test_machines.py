@@ -1,5 +1,6 @@
 """Runs on several machines. The services share a process here; `test_fleet` has real ones."""
 
+import subprocess
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bot.store import queries
 from bot.store.indexes import RUNS
 from kernel.state import Job
 from tests.installation import Installation
+from tests.postgres import server_folder
 from tests.scripted import ScriptedAgent, receipt
 from tests.store.tally import Shop, rows, wish
 
@@ -230,3 +232,24 @@ def test_an_installation_moves_to_postgresql_in_the_middle_of_its_work(join, age
     other.cli("answer", "Q1", "1")
     old.settle()
     assert states(old) == ["done", "done"]
+
+
+def test_a_dump_of_a_running_installation_can_be_restored(
+    join, agent, gate, database_url, tmp_path
+):
+    one, file = join("one"), tmp_path / "dump"
+    queue(one, "a")
+    one.until(lambda: agent.given)
+    dump = ["--format=custom", f"--file={file}", database_url]
+    subprocess.run([server_folder() / "pg_dump", *dump], check=True)
+    gate.touch()
+    queue(one, "b")
+    one.settle()
+    one.stop()
+
+    restore = ["--clean", "--if-exists", f"--dbname={database_url}", file]
+    subprocess.run([server_folder() / "pg_restore", *restore], check=True)
+    one.start().settle()
+
+    assert (states(one), len(agent.given)) == (["done"], 3)
+    assert one.cli("verify").status == 0

@@ -1,0 +1,188 @@
+"""The figures of docs/scaling.md. Run `uv run python -m tests.bench.scaling [PART...]`."""
+
+import asyncio
+import hmac
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+import psycopg
+from sqlalchemy import func, select
+
+from bot.demo.github import GitHub
+from bot.store.indexes import ATTEMPTS, RUNS
+from bot.store.postgres import WRITERS_LOCK
+from tests.fleet import Fleet
+from tests.postgres import Postgres
+from tests.store.rush import Rush, reviewer_rules
+
+SLEEP, SLOTS, ROUNDS = 10, 2, 3
+WEBHOOKS, CONNECTIONS = 2000, 32
+
+
+def report(line):
+    print(f"{line}  (load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)", flush=True)
+
+
+@contextmanager
+def fleet_on(url, github=None, rules=None):
+    with TemporaryDirectory() as folder, Fleet(Path(folder), url, github, rules) as fleet:
+        yield fleet
+
+
+def sleeper_rules(seconds, at_once, source):
+    agent = {"use": "command", "command": ["sleep", str(seconds)], "maxActive": at_once}
+    when = {"source": source, "types": ["issues.opened"]}
+    return {
+        "agents": {"sleeper": agent},
+        "rules": [{"name": "all", "when": when, "to": "sleeper", "parallel": 100}],
+    }
+
+
+def ask(store, query):
+    with store.database.read() as connection:
+        return connection.scalar(query)
+
+
+def wait_for_runs(store, number, *only):
+    while ask(store, select(func.count()).select_from(RUNS).where(*only)) < number:
+        time.sleep(0.2)
+
+
+def runs(server):
+    """From the first run's start to the last one's end."""
+    rates = []
+    for workers in (1, 2, 4):
+        rules = sleeper_rules(SLEEP, 100, "bench")
+        with fleet_on(server.migrated_database(), rules=rules) as fleet:
+            up, total = fleet.up("up"), workers * SLOTS * ROUNDS
+            for number in range(workers):
+                fleet.worker(f"worker{number}", SLOTS)
+            fleet.ready()
+            key = up.cli("key", "create", "bench", "--source", "bench").out.strip()
+            for number in range(total):
+                event = {"id": str(number), "type": "issues.opened", "subject": str(number)}
+                headers = {"Authorization": f"Bearer {key}"}
+                up.http("POST", "/v1/events", json=event, headers=headers).raise_for_status()
+            wait_for_runs(store := up.open_store(), total, RUNS.c.ended_at.is_not(None))
+            first = ask(store, select(func.min(ATTEMPTS.c.at)))
+            rates.append(60 * total / (ask(store, select(func.max(RUNS.c.ended_at))) - first))
+        report(
+            f"{workers} workers: {rates[-1]:.1f} runs a minute, {rates[-1] / rates[0]:.2f} times"
+        )
+
+
+def intake(server):
+    for name, ups in (("SQLite", 1), ("PostgreSQL", 1), ("PostgreSQL", 2)):
+        url = server.migrated_database() if name == "PostgreSQL" else None
+        with GitHub() as github:
+            idle, kept = sample_webhooks(github)
+            with fleet_on(url, github, sleeper_rules(3600, 1, "github")) as fleet:
+                for number in range(ups):
+                    fleet.up(f"up{number}")
+                urls, secret = [up.url for up in fleet.ready()], github.webhook_secret
+                store = fleet.members[0].open_store()
+                seconds, p99 = asyncio.run(flood(urls, secret, idle))
+                line = f"{name}, {ups} up: checks {WEBHOOKS / seconds:.0f}/s (p99 {p99:.0f} ms); "
+                start = time.monotonic()
+                seconds, p99 = asyncio.run(flood(urls, secret, kept))
+                line += f"stored {WEBHOOKS / seconds:.0f}/s (p99 {p99:.0f} ms); "
+                wait_for_runs(store, WEBHOOKS)
+                report(f"{line}to a queued run {WEBHOOKS / (time.monotonic() - start):.0f}/s")
+
+
+def sample_webhooks(github):
+    """A check that no delivery waits for, and an issue that a rule takes."""
+    github.webhook_url = "unsent:"
+    shop = github.create_repo("acme/shop", {"app.py": ""}, writers=["maintainer"])
+    shop.open_issue(by="maintainer")
+    shop.open_pull_request(by="maintainer").check("test")
+    github.webhooks.wait()
+    latest = {each.event: each for each in github.webhooks.deliveries}
+    return latest["check_run"], latest["issues"]
+
+
+def request(secret, delivery, number):
+    payload = dict(delivery.payload)
+    if "issue" in payload:
+        payload["issue"] = payload["issue"] | {"number": number + 1}
+    body = json.dumps(payload).encode()
+    head = (
+        f"POST /webhooks/github HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n"
+        f"X-Hub-Signature-256: sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}\r\n"
+        f"X-GitHub-Event: {delivery.event}\r\nX-GitHub-Delivery: {number}\r\n\r\n"
+    )
+    return head.encode() + body
+
+
+async def flood(urls, secret, delivery):
+    """Gives the seconds it took, and the 99th percentile of the waits in milliseconds."""
+    requests, waits = iter([request(secret, delivery, n) for n in range(WEBHOOKS)]), []
+
+    async def send(url):  # By hand, since httpx would use more of the cores than the service.
+        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+        for each in requests:
+            sent = time.monotonic()
+            writer.write(each)
+            answer = await reader.readuntil(b"\r\n\r\n")
+            assert answer.startswith(b"HTTP/1.1 202"), answer
+            waits.append(time.monotonic() - sent)
+        writer.close()
+
+    start = time.monotonic()
+    await asyncio.gather(*(send(urls[each % len(urls)]) for each in range(CONNECTIONS)))
+    return time.monotonic() - start, 1000 * sorted(waits)[len(waits) * 99 // 100]
+
+
+def deliveries(server):
+    """In one repository, so that few transactions are shared."""
+    url = server.migrated_database()
+    with GitHub() as github, Rush(github, 1, 10) as rush:
+        with fleet_on(url, github, reviewer_rules()) as fleet:
+            up = fleet.up("up", slots=1).ready()
+            with lock_watched(url) as held:
+                start = time.monotonic()
+                rush.send_to([up])
+                rush.until(rush.delivered)
+            seconds = (time.monotonic() - start) * sum(held) / len(held)
+        with psycopg.connect(url) as connection:
+            sizes = (
+                f"(SELECT sum(pg_column_size(t)) FROM {name} t)" for name in ("facts", "inputs")
+            )
+            [size] = connection.execute(f"SELECT {' + '.join(sizes)}").fetchone()
+        each = 1 / len(rush.pulls)
+        report(
+            f"A delivery: {seconds * each:.2f} s of the writers' lock, {size * each / 1000:.0f} kB "
+            f"of log, {len(github.requests) * each:.0f} requests to GitHub"
+        )
+
+
+@contextmanager
+def lock_watched(url):
+    """Gives a list that fills with samples of whether the writers' lock is held."""
+    samples, done = [], threading.Event()
+    query = f"SELECT count(*) FROM pg_locks WHERE objid = {WRITERS_LOCK} AND granted"
+
+    def watch():
+        with psycopg.connect(url, autocommit=True) as connection:
+            while not done.wait(0.01):
+                samples.append(connection.execute(query).fetchone()[0])
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        done.set()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (runs, intake, deliveries)}
+    with Postgres(durable=True) as server:
+        for name in sys.argv[1:] or parts:
+            parts[name](server)
