@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.agents.runner import agent_problem
 from bot.github import shapes
 from bot.github.client import GitHub
+from bot.github.conversation import freeze
 from bot.github.defuse import defuse
 from bot.github.errors import Refused
 from bot.github.pacing import keep_pace
@@ -18,7 +19,7 @@ from kernel.text import Shelf
 from pipeline.places import Item, triage_stream
 from pipeline.settings import Settings
 from pipeline.triage.process import CLOSED, triage_settings
-from pipeline.triage.records import Applied, Apply, Dropped, Look, Seen, Wording
+from pipeline.triage.records import Applied, Apply, Dropped, Look, Seen
 from pipeline.triage.verdict import Verdict, allowed_among
 
 _LONGEST_COMMENT = 8000
@@ -62,7 +63,7 @@ class Triaging:
             settings,
             problem,
             open=issue.state == "open",
-            wording=Wording(shelf.put(issue.title), shelf.put(issue.body or "")),
+            text=freeze(issue, shelf),
             stranger=None if writer else issue.user.login,
             triaged=standing.is_triaged(settings.mode == "shadow"),
         )

@@ -108,7 +108,7 @@ def _on_command(turn: Turn[Nothing], seen: Seen, commanded: Commanded) -> None:
         return
     accept(turn, comment, commanded.command)
     threads.stop(turn, turn.stream, f"{comment.by} asked for a new triage.")
-    brief = Brief(item, seen.settings.mode == "shadow", seen.wording)
+    brief = Brief(item, seen.settings.mode == "shadow", seen.text)
     _begin(turn, Requested(item, comment.by), found.agent, brief)
 
 

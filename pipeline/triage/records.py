@@ -1,22 +1,16 @@
 """What goes into an issue's triage, what is recorded of it, and what it has done."""
 
 from kernel.records import Effect, Fact, Input, Record
-from kernel.text import Text
-from pipeline.comments.said import Commanded
+from pipeline.comments.said import Commanded, IssueText
 from pipeline.places import Item
 from pipeline.settings import BadSettings, Settings
 from pipeline.triage.verdict import Verdict
 
 
-class Wording(Record, tag="triage.wording"):
-    title: Text
-    body: Text
-
-
 class Brief(Record, tag="triage.brief"):
     item: Item
     shadow: bool
-    frozen: Wording | None = None
+    frozen: IssueText | None = None
     """As it stood when a maintainer asked. Otherwise each run reads the issue afresh."""
 
 
@@ -51,7 +45,7 @@ class Seen(Input, tag="triage.seen"):
     settings: Settings | BadSettings
     agent_problem: str | None = None
     open: bool = False
-    wording: Wording | None = None
+    text: IssueText | None = None
     stranger: str | None = None
     """The author, if that is someone without write access."""
     triaged: bool = False

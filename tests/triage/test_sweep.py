@@ -137,3 +137,31 @@ def test_a_sweeps_writes_wait_for_their_minute_and_a_new_issues_do_not(github, a
 
     autoloop.wait(70)
     assert len(writes(github)) == (count + 1) * 6
+
+
+def test_a_review_gets_the_next_free_slot_before_the_backlog(github, autoloop, triager):
+    settings = SETTINGS + "deliver: {review: {agent: triager}}"
+    issues = backlog(github, "acme/shop", 4, settings)
+    autoloop.rules(agents={"triager": triager.settings | {"maxActive": 1}})
+    triager.says(receipt(triage={}, review={"verdict": "pass"}))
+    autoloop.cli("pause")
+    total(autoloop, "acme")
+    issues[0].repo.open_pull_request(by="maintainer").label("deliver", by="maintainer")
+    autoloop.settle()
+
+    autoloop.cli("resume")
+    autoloop.settle()
+
+    tasks = [given["data"]["task"] for given in triager.given]
+    assert ("review" in tasks[:2], tasks[2:]) == (True, ["triage"] * 3)
+
+
+def test_with_no_service_a_sweep_never_carries_a_delivery_on(github, autoloop, labeller):
+    [issue] = backlog(github, "acme/shop", 1)
+    issue.repo.open_pull_request(by="maintainer").label("deliver", by="maintainer")
+    autoloop.settle()
+    autoloop.stop()
+
+    printed = autoloop.cli("triage", "acme")
+
+    assert (printed.status, "needs the service" in printed.err, issue.labels) == (1, True, [])
