@@ -9,12 +9,12 @@ from sqlalchemy import select
 
 from bot.agents.folders import output_files
 from bot.errors import Failure
+from bot.operating import leftovers
 from bot.runtime.service import Service
 from bot.store import queries
 from bot.store.indexes import RUN_EVENTS, RUNS
 from bot.store.store import Store
 from bot.store.tables import EFFECTS, FACTS, STREAMS, TEXTS
-from bot.workspace.folders import delete
 from kernel.budgets import DAY
 from kernel.records import Time
 
@@ -41,10 +41,7 @@ async def expire(service: Service) -> None:
         texts = await asyncio.to_thread(_expire_texts, store, before)
         if files or texts:
             log.info("Expired the output of %d runs, and %d texts.", files, texts)
-    await service.worktrees.prune_mirrors()
-    for cache in service.operator.home.glob("caches/*"):  # Each is named after its mirror.
-        if not service.mirrors.named(cache.name).folder.exists():
-            await delete(cache)
+    await leftovers.prune(service)
 
 
 def _expire_output(store: Store, home: Path, before: Time) -> int:

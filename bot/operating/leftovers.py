@@ -1,14 +1,12 @@
 """A thread's files go when it ends. This removes what a crash has left, and what else piles up."""
 
 import asyncio
-import logging
 from collections.abc import Iterator
 from functools import partial
 
 from sqlalchemy import select
 
 from bot.agents.folders import thread_folder
-from bot.errors import Failure
 from bot.runtime.service import Service
 from bot.store.codec import decode
 from bot.store.store import Store
@@ -19,19 +17,6 @@ from kernel.state import Thread
 WAITING_TRIAGES = 100
 """So many keep their worktree. The others' hold no work, and are made again in the same place."""
 
-_SECONDS_BETWEEN = 60 * 60
-
-log = logging.getLogger(__name__)
-
-
-async def prune_for_ever(service: Service) -> None:
-    while True:
-        try:
-            await prune(service)
-        except (Failure, OSError) as error:  # A full disk must not end the service.
-            log.error("Leftover files could not be removed. %s", error)
-        await asyncio.sleep(_SECONDS_BETWEEN)
-
 
 async def prune(service: Service) -> None:
     home = service.operator.home
@@ -41,7 +26,7 @@ async def prune(service: Service) -> None:
     for folder in folders - {thread_folder(home, thread.name) for thread, _ in threads}:
         await delete(folder)
     await service.worktrees.prune(partial(asyncio.to_thread, _with_worktree, service.store))
-    for cache in (home / "caches").glob("*"):
+    for cache in home.glob("caches/*"):  # Each is named after its mirror.
         if not service.mirrors.named(cache.name).folder.exists():
             await delete(cache)
 

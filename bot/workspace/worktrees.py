@@ -131,9 +131,6 @@ class Worktrees:
             async with held(folder):
                 if folder not in await kept():  # A run may have taken it up meanwhile.
                     await _discard(folder)
-        await self.prune_mirrors(mirror_bytes)
-
-    async def prune_mirrors(self, mirror_bytes: int = MIRROR_BYTES) -> None:
         await self._mirrors.prune(self.mirrors_in_use(), mirror_bytes)
 
     def mirrors_in_use(self) -> set[str]:
