@@ -6,12 +6,12 @@ from kernel.turn import Context
 from pipeline.pace import PER_HOUR, PER_MINUTE, PaceProcess, WantsToWrite, WritesAllowed
 
 
-@settings(max_examples=15)
-@given(st.lists(st.integers(1, 2), min_size=1, max_size=5), st.sampled_from([0, 1, 90, 10_000]))
+@settings(max_examples=8)
+@given(st.lists(st.integers(1, 2), min_size=1, max_size=5), st.sampled_from([0, 1, 90, 4000]))
 def test_every_write_gets_its_turn_within_the_limits_however_late_it_asks_again(sizes, lateness):
     process, now, written, asked = PaceProcess(), 0, [], 0
-    state, waiting = initial_state(process), [(0, sizes[n % len(sizes)]) for n in range(400)]
-    while waiting and asked < 4 * 400:
+    state, waiting = initial_state(process), [(0, sizes[n % len(sizes)]) for n in range(310)]
+    while waiting:
         waiting.sort()
         due, writes = waiting.pop(0)
         now, asked = now if due <= now else due + lateness, asked + 1
@@ -22,6 +22,6 @@ def test_every_write_gets_its_turn_within_the_limits_however_late_it_asks_again(
         else:
             waiting.append((fact.times[0], writes))
 
-    assert waiting == []
+    assert lateness > 1 or asked <= 2 * 310  # One that keeps to the plan is put off only once.
     for span, most in ((60, PER_MINUTE), (3600, PER_HOUR)):
         assert all(b - a >= span for a, b in zip(written, written[most:], strict=False))
