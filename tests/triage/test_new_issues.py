@@ -1,5 +1,6 @@
 import pytest
 
+from bot.demo.github import Submodule
 from bot.github import shapes
 from bot.triage.hearing import hear_issue
 from pipeline.places import Item
@@ -191,3 +192,36 @@ def test_a_comment_whose_answer_was_lost_is_not_posted_twice(github, autoloop, s
     autoloop.wait(5)
 
     assert (lost.hits, len(said(autoloop, issue)), len(writes(github))) == (1, 1, 2)
+
+
+def test_the_checkout_has_the_submodules_that_may_be_shown_and_lfs_pointers(
+    github, autoloop, shop, triager
+):
+    others = {
+        "library": github.create_repo("acme/library"),
+        "payroll": github.create_repo("acme/payroll", private=True),
+        "foreign": github.create_repo("other/foreign", installed=False),
+    }
+    entry = '[submodule "{0}"]\npath = {0}\nurl = {1.clone_url}\n'
+    shop.commit(
+        {name: Submodule(repo.head) for name, repo in others.items()}
+        | {".gitmodules": "".join(entry.format(*each) for each in others.items())}
+        | {".gitattributes": "*.png filter=lfs\n", "logo.png": "version https://git-lfs\n"}
+    )
+    found = "[*pathlib.Path().glob('*/README.md'), open('logo.png').read().strip()]"
+    triager.says(receipt("", outcome="nothing"), code=f"print(*{found})")
+
+    opened(autoloop, shop)
+
+    assert runs(autoloop)[0]["summary"] == "library/README.md version https://git-lfs"
+
+
+def test_a_triage_follows_its_repository_to_a_new_name(autoloop, shop, labeller):
+    autoloop.cli("pause")
+    issue = opened(autoloop, shop)
+
+    shop.rename("store")
+    autoloop.cli("resume")
+    autoloop.settle()
+
+    assert (issue.labels, "acme/store" in labeller.given[0]["prompt"]) == (["bug"], True)
