@@ -36,8 +36,11 @@ class Codex:
         argv = [*stage.program("codex"), "exec", "--json", "--skip-git-repo-check"]
         # Without it our hook is skipped. The repository's stay off: its project is untrusted.
         argv += ["--dangerously-bypass-hook-trust"] if stage.guard else []
+        settings = _config(stage)
+        # A session keeps its permissions, such as those of an analysis, unless a flag names others.
+        argv += ["--sandbox", settings["sandbox_mode"]] if "sandbox_mode" in settings else []
         argv += ["resume", job.session, "-"] if job.session else ["-"]
-        config = stage.give(".codex/config.toml", _toml(_config(stage)))
+        config = stage.give(".codex/config.toml", _toml(settings))
         # With its home inside TMPDIR, it sets up no sandbox of its own and every command fails.
         env = {"CODEX_HOME": str(config.parent), "TMPDIR": str(make_folder(job.home, "tmp"))}
         if key := next(filter(None, map(stage.variables.get, _KEYS)), None):

@@ -81,7 +81,8 @@ class _Turn:
 
 
 def _mode(stage: Stage) -> str:
-    access = stage.assignment.access
+    # A session keeps its first mode, and work follows an analysis. The gate holds it to reading.
+    access = stage.agent.access if stage.assignment.access == "read" else stage.assignment.access
     # Its own sandbox can't start inside ours, which already sets the same limit.
     return _MODES["full" if access == "edit" and stage.operator.sandbox != "none" else access]
 

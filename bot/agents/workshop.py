@@ -32,17 +32,17 @@ class Workshop:
     async def run(self, command: str, timeout: float) -> Finished | Ask | Refuse:
         if command in self.policy.approved and not is_command(command):
             return Refuse("Refused: this approval is for one of the agent's tools, not a command.")
-        verdict = await self._judge(command, self.policy)
+        verdict = await self.judge(command, self.policy)
         return await self._run(command, timeout) if isinstance(verdict, Allow) else verdict
 
     async def set_up(self, command: str, timeout: float) -> Finished | Ask | Refuse:
         """A maintainer wrote it, so it needn't be on the allow-list. The limits still hold."""
         freely = replace(self.policy, mode="autonomous", approved=())
-        if isinstance(await self._judge(command, freely), Allow):
+        if isinstance(await self.judge(command, freely), Allow):
             return await self._run(command, timeout)
         return await self.run(command, timeout)
 
-    async def _judge(self, command: str, policy: Policy) -> Verdict:
+    async def judge(self, command: str, policy: Policy) -> Verdict:
         root, mounts = Path(policy.root), mounts_of(self.agent)
         policy = replace(policy, readable=(*policy.readable, *map(str, mounts)))
         env = plain_environment(Path("/tmp"))

@@ -172,3 +172,15 @@ async def test_a_reader_reaches_its_worktree_and_data_file_and_no_more(desk, mod
     assert not [tool for tool in offered_tools(model.requests[0]) if "web" in tool.lower()]
     assert not (desk.worktree / "changed").exists()
     assert not (desk.agent_home / "note").exists()
+
+
+@every_program
+async def test_a_session_that_only_read_can_be_resumed_to_edit(desk, model, use):
+    agent = real_agent(use, model)
+    model.script(Say("Read it."), Shell("touch lamp.py"), Say("Mended it."))
+
+    analysis = await desk.turn(agent, access="read")
+    work = await desk.turn(agent, session=analysis.session)
+
+    assert (work.trouble, work.session) == (None, analysis.session)
+    assert (desk.worktree / "lamp.py").exists()
