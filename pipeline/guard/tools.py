@@ -62,6 +62,7 @@ TOOLS = {
         ("ls", "cat", "head", "nl", "stat", "pwd", "cd", "realpath", "readlink", "cmp"), Tool()
     ),
     **dict.fromkeys(("echo", "true", "which", "basename", "dirname"), Tool()),
+    "test": Tool(refused="-v"),  # bash runs what it finds in the index of `-v 'a[…]'`
     **dict.fromkeys(("wc", "du"), Tool(refused="--files0-from")),
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
     "rg": Tool(

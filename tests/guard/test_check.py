@@ -33,6 +33,7 @@ SCRIPTS = {
 VERDICTS = {
     "AAAAA": r"""
         ls -la
+        test -f README.md
         ls src/*.py
         cat src/app.py README.md
         cat .env.example
@@ -151,6 +152,7 @@ VERDICTS = {
         sed -i 1p README.md
         sed -n '1w out' README.md
         tail -f README.md
+        test -v name
         git diff --output=out
         git log --output out
         git -c core.pager=sh log
