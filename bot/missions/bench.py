@@ -12,7 +12,7 @@ from bot.runtime.service import Service
 from bot.sandbox.commands import Finished
 from bot.settings.rules import AgentSettings
 from bot.workspace.worktrees import Worktree
-from pipeline.guard.policy import Ask, Policy, Refuse
+from pipeline.guard.policy import Ask, Policy, Refuse, Verdict
 from pipeline.mission.state import Mission
 from pipeline.places import Item
 
@@ -45,6 +45,9 @@ class Bench:
 
     async def run(self, command: str, approved: tuple[str, ...] = ()) -> Finished | Ask | Refuse:
         return await self._workshop(approved).run(command, COMMAND_SECONDS)
+
+    async def judge(self, command: str) -> Verdict:
+        return await self._workshop(()).judge(command, self.policy())
 
     async def set_up(self) -> None:
         for command in self.it.settings.setup:

@@ -7,6 +7,7 @@ from bot.github.client import GitHub
 from bot.github.defuse import defuse, defuse_line
 from bot.github.posting import keep_comment
 from bot.github.repo_settings import settings_of
+from bot.missions.verifying import SHOWN_IN_A_QUESTION
 from bot.missions.view import View, mission_view
 from bot.missions.wording import ALONE, RESULTS, cost, mode
 from bot.store.store import Store
@@ -15,7 +16,7 @@ from pipeline.mission.steps import ShowMission
 from pipeline.places import Item
 
 _ROWS = 20
-_SHOWN_IN_A_QUESTION, _LONGEST_PREVIEW = 7000, 44_000
+_LONGEST_PREVIEW = 46_000
 _HINTS = {
     "review": "A review or `/autoloop fix …` there starts another round.",
     "halted": "`/autoloop retry` goes on, `/autoloop fix …` adds instructions, "
@@ -95,7 +96,7 @@ def _checkpoint(checkpoint: View) -> str:
 
 
 def _whole_diff(preview: str) -> str:
-    if len(preview) <= _SHOWN_IN_A_QUESTION:
+    if len(preview) <= SHOWN_IN_A_QUESTION:
         return ""
     shown = defuse(preview, _LONGEST_PREVIEW)
     return f"<details><summary>The change to approve</summary>\n\n{shown}\n\n</details>"

@@ -12,12 +12,13 @@ from bot.missions.held import hold
 from bot.missions.sites import site_of
 from bot.runtime.performing import Expected
 from bot.runtime.service import Service
-from kernel.receipts import Receipt
+from kernel.outcomes import REWRITES
+from kernel.receipts import Receipt, Unreadable
 from kernel.state import Question, Thread
 from kernel.text import Shelf, Text
 from kernel.turn import Message
 from pipeline.delivery.review import read_review
-from pipeline.guard.policy import Policy
+from pipeline.guard.policy import Allow, Policy
 from pipeline.mission.briefs import CrossCheckBrief, MissionBrief
 from pipeline.mission.facts import GuardReported
 from pipeline.mission.reports import Plan, read_change, read_plan
@@ -41,8 +42,12 @@ async def prepare_author(service: Service, brief: MissionBrief, thread: Thread) 
 
     async def conclude(reply: Reply, result: Result, shelf: Shelf) -> Result:
         await _report_guard(bench, run.number, reply, tuple(granted))
-        warn = it.unattended and not it.asked_once
-        return _fitted(result, works, warn, shelf) if isinstance(result, Receipt) else result
+        if not isinstance(result, Receipt):
+            return result
+        receipt = _fitted(result, works, it.unattended and not it.asked_once, shelf)
+        may_rewrite = it.unattended and reply.session and run.rewrites < REWRITES
+        problem = await _check_that_cannot_run(bench, receipt, shelf) if may_rewrite else None
+        return Unreadable(shelf.put(problem), receipt) if problem else receipt
 
     return Preparation(
         cwd=bench.worktree.path,
@@ -96,6 +101,16 @@ async def _report_guard(bench: Bench, run: int, reply: Reply, granted: tuple[int
         refusals = tuple(Refusal(shelf.put(r.action), shelf.put(r.reason)) for r in reply.refused)
         message = Message(bench.it.stream, GuardReported(run, held, refusals, granted))
         await bench.service.submit([message], f"the guard of R{run}", shelf)
+
+
+async def _check_that_cannot_run(bench: Bench, receipt: Receipt, shelf: Shelf) -> str | None:
+    """Unattended, nobody could approve it, and its criterion would stay unverified."""
+    for criterion in receipt.report.criteria if isinstance(receipt.report, Plan) else ():
+        if criterion.check:
+            command = shelf.bodies[criterion.check.digest]
+            if not isinstance(verdict := await bench.judge(command), Allow):
+                return f"The check `{command}` can't be run. {verdict.reason} Give another."
+    return None
 
 
 def _fitted(receipt: Receipt, works: bool, warn: bool, shelf: Shelf) -> Receipt:

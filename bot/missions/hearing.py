@@ -17,7 +17,7 @@ from pipeline.mission import wishes
 from pipeline.mission.state import Request, Said
 from pipeline.mission.wishes import Begin, Ignore, Labelled, RequestVetted, ReviewSubmitted
 from pipeline.places import Item, mission_stream
-from pipeline.settings import FixSettings, Settings
+from pipeline.settings import BadSettings, FixSettings, Settings
 
 _REMARKS_READ = 100
 
@@ -78,17 +78,19 @@ async def vet(github: GitHub, effect: wishes.VetRequest, shelf: Shelf) -> Reques
     heard = effect.heard
     api = github.repo((heard.item if isinstance(heard, Labelled) else heard.pull).repo)
     settings = await settings_of(api)
-    if not isinstance(settings, Settings) or settings.mode == "off" or settings.fix is None:
-        return None
     if isinstance(heard, Labelled):
-        return await _vet_label(api, heard, settings.fix, settings.mode == "shadow")
-    return await _vet_review(api, heard, settings.fix, shelf) if settings.mode == "on" else None
+        return await _vet_label(api, heard, settings)
+    if settings.mode == "on" and isinstance(fix := wishes.fix_settings(settings), FixSettings):
+        return await _vet_review(api, heard, fix, shelf)
+    return None
 
 
 async def _vet_label(
-    api: RepoApi, heard: Labelled, fix: FixSettings, shadow: bool
+    api: RepoApi, heard: Labelled, settings: Settings | BadSettings
 ) -> RequestVetted | None:
-    if heard.label != wishes.label_key(fix.label):
+    fix = wishes.fix_settings(settings)
+    label = fix.label if isinstance(fix, FixSettings) else FixSettings.label
+    if settings.mode == "off" or heard.label != wishes.label_key(label):
         return None
     events = await api.pages(f"/issues/{heard.item.number}/events", shapes.IssueEvent)
     changes = (e for e in events if e.label and wishes.label_key(e.label.name) == heard.label)
@@ -100,11 +102,13 @@ async def _vet_label(
     key, at = f"label/{latest.id}", latest.created_at
     if not await api.can_write(heard.by):
         reason = "That label starts work only for someone with write access."
-        return RequestVetted(key, Ignore(heard.item, heard.by, reason, at, aloud=not shadow))
-    if shadow:
+    elif settings.mode == "shadow":
         reason = "In shadow mode no mission starts."
-        return RequestVetted(key, Ignore(heard.item, heard.by, reason, at, aloud=False))
-    return RequestVetted(key, Begin(Request(heard.by, heard.item, at, fix, issue=heard.issue)))
+    elif isinstance(fix, str):
+        reason = fix
+    else:
+        return RequestVetted(key, Begin(Request(heard.by, heard.item, at, fix, issue=heard.issue)))
+    return RequestVetted(key, Ignore(heard.item, heard.by, reason, at, settings.mode == "on"))
 
 
 async def _vet_review(

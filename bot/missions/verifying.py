@@ -13,6 +13,7 @@ from pipeline.mission.state import Checked, Held, Verification
 from pipeline.mission.steps import Ran, Verified
 from pipeline.places import Item
 
+SHOWN_IN_A_QUESTION = 7000
 _SHOWN_OF_A_SUMMARY = 1500
 
 
@@ -30,7 +31,10 @@ async def verify(bench: Bench, shelf: Shelf) -> Verified:
     if isinstance(it.topic, Item):
         leak = await publishing.leak_in(bench.service, worktree.mirror, it.base, saved.sha)
     preview = await publishing.preview(worktree.mirror, it.base, saved.sha)
-    shown = f"{await _summary(bench, results)}\n\n{preview.markdown}"
+    summary = await _summary(bench, results)
+    if isinstance(it.topic, Item) and len(summary + preview.markdown) > SHOWN_IN_A_QUESTION:
+        summary += " The diff is long: the mission's comment on the issue shows more of it."
+    shown = f"{summary}\n\n{preview.markdown}"
     verification = Verification(
         saved.sha, results, shelf.put(shown), preview.steers, shelf.put(leak) if leak else None
     )

@@ -46,6 +46,13 @@ def interrupt(turn: Turn[Missions], it: Mission, reason: str) -> None:
             cards.resolve(turn, card.number, reason)
 
 
+def give_up_worktree(turn: Turn[Missions], it: Mission, reason: str) -> None:
+    """A step makes one even where no agent has run yet, and so there is no thread to close."""
+    if not threads.stop(turn, it.stream, reason):
+        unopened = Thread(it.stream, it.topic, author_job(it), turn.hops, machine=it.machine)
+        turn.order(threads.TidyThread(unopened))
+
+
 def ask_about(turn: Turn[Missions], held: Held) -> None:
     """Nobody is asked again what is open, granted or declined."""
     it = turn.own.current
@@ -134,8 +141,8 @@ def _make(turn: Turn[Missions], it: Mission, move: moves.Move) -> None:
             _ask_to_publish(turn, it, because)
         case moves.Rest(phase=phase, reason=reason):
             _enter(turn, it, phase, reason)
-            if phase == "applied" and not it.actions_that_are("pending"):
-                threads.stop(turn, it.stream, "The change was applied.")
+            if phase == "applied" != it.phase and not it.actions_that_are("pending"):
+                give_up_worktree(turn, it, "The change was applied.")
 
 
 def _enter(turn: Turn[Missions], it: Mission, phase: Phase, reason: Words = "") -> None:

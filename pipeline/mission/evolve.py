@@ -56,7 +56,7 @@ def _after_wish(it: Mission, fact: Fact) -> Mission:
         case facts.RoundCut(reason=reason):
             return replace(it, no_more_rounds=reason, round_open=False, round_owed=False)
         case facts.GuardReported(refusals=refusals, granted=granted):
-            for card in granted:
+            for card in it.actions.keys() & granted:
                 it = _with_action(it, card, replace(it.actions[card], status="done"))
             known = dict.fromkeys((*it.refusals, *refusals))
             return replace(it, refusals=tuple(known)[-REMEMBERED:])
@@ -70,7 +70,10 @@ def _woken(it: Mission) -> Mission:
 
 
 def _interrupted(it: Mission) -> Mission:
-    return replace(it, in_step=it.in_step and it.phase in UNINTERRUPTED)
+    """A yes that was not acted on yet lapses."""
+    lapsed = it.actions_that_are("allowed", "command", "tool")
+    actions = {card: each for card, each in it.actions.items() if card not in lapsed}
+    return replace(it, actions=actions, in_step=it.in_step and it.phase in UNINTERRUPTED)
 
 
 def _after_card(it: Mission, fact: Fact) -> Mission:

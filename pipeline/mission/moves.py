@@ -55,7 +55,9 @@ def _work(it: Mission) -> Move | None:
         return steps.Prepare(it)
     if it.wish and it.unguarded:
         return Rest("halted", f"Unattended work is refused. {it.unguarded}")
-    if it.unattended and (approved := it.actions_that_are("allowed", "command")):
+    # In normal mode a yes reopens the round, and the agent runs the command itself.
+    approved = it.actions_that_are("allowed", "command")
+    if approved and (it.unattended or not it.round_open):
         return steps.RunApproved(it, min(approved))
     if it.criteria is None or it.round_open:
         return Talk()

@@ -14,6 +14,7 @@ from pipeline.mission.advance import advance, ask_about, interrupt
 from pipeline.mission.evolve import evolve
 from pipeline.mission.state import Folder, Mission, Missions, Request, Said
 from pipeline.places import Item, Steer
+from pipeline.settings import FixSettings
 
 ANOTHER_ROUND = 2
 
@@ -28,10 +29,11 @@ class MissionProcess:
         it = turn.own.current
         match input:
             case Commanded(comment=comment, command=command):
-                if refusal := _obey(turn, input):
+                if refusal := _refusal(turn, input):
                     decline(turn, comment, refusal)
                 else:
                     accept(turn, comment, command)
+                    _obey(turn, input)
             case wishes.Labelled():
                 turn.order(wishes.VetRequest(input))
             case wishes.RequestVetted(key=key, outcome=outcome):
@@ -56,26 +58,38 @@ class MissionProcess:
             _show(turn, turn.own.current)
 
 
-def _obey(turn: Turn[Missions], commanded: Commanded) -> str | None:
-    comment, settings = commanded.comment, wishes.fix_settings(commanded.settings)
-    match commanded.command:
-        case commands.Stop():
-            return wishes.stop(turn, comment.by)
-        case commands.Undo(checkpoint=checkpoint):
-            return wishes.take_back(turn, checkpoint or 0, comment.by)
-        case _ if isinstance(settings, str):
-            return settings
-        case _ if comment.on_pull_request and turn.own.current is None:
-            return wishes.NO_MISSION
-        case commands.Retry():
-            return wishes.retry(turn, comment.by, settings)
-        case commands.Unattended(on=on):
+def _refusal(turn: Turn[Missions], commanded: Commanded) -> str | None:
+    it, command = turn.own.current, commanded.command
+    needs_none = isinstance(command, commands.Fix | commands.Unattended)
+    if it is None and (commanded.comment.on_pull_request or not needs_none):
+        return "There is no mission here."
+    match command, wishes.fix_settings(commanded.settings):
+        case commands.Stop(), _ if it:
+            return wishes.why_no_stop(it)
+        case commands.Undo(checkpoint=checkpoint), _ if it:
+            return wishes.why_no_undo(it, checkpoint or 0)
+        case _, str(problem):
+            return problem
+        case commands.Retry(), _ if it:
+            return wishes.why_no_retry(it, turn.desk)
+    return None
+
+
+def _obey(turn: Turn[Missions], commanded: Commanded) -> None:
+    it, comment = turn.own.current, commanded.comment
+    match commanded.command, wishes.fix_settings(commanded.settings):
+        case commands.Stop(), _ if it:
+            wishes.stop(turn, it, comment.by)
+        case commands.Undo(checkpoint=checkpoint), _ if it:
+            wishes.take_back(turn, it, checkpoint or 0, comment.by)
+        case commands.Retry(), FixSettings() as settings if it:
+            wishes.retry(turn, it, comment.by, settings)
+        case commands.Unattended(on=on), _:
             wishes.switch_mode(turn, comment.item, on, comment.by)
-        case commands.Fix(unattended=unattended, instructions=text):
+        case commands.Fix(unattended=unattended, instructions=text), FixSettings() as settings:
             said = (Said(comment.by, text),) if text else ()
             request = Request(comment.by, comment.item, comment.at, settings, said, commanded.issue)
             wishes.begin(turn, request, unattended)
-    return None
 
 
 def _decide_under_way(turn: Turn[Missions], it: Mission, input: Input) -> None:
@@ -97,12 +111,12 @@ def _decide_under_way(turn: Turn[Missions], it: Mission, input: Input) -> None:
                 wishes.end(turn, reason)
         case wishes.SwitchMode(unattended=unattended, by=by):
             wishes.switch_mode(turn, it.topic, unattended, by)
-        case wishes.TakeBack(checkpoint=checkpoint, by=by):
-            wishes.take_back(turn, checkpoint, by)
-        case Steer(wish="stop", by=by):
-            wishes.stop(turn, by)
-        case Steer(wish="retry", by=by):
-            wishes.retry(turn, by)
+        case wishes.TakeBack(by, checkpoint) if not wishes.why_no_undo(it, checkpoint):
+            wishes.take_back(turn, it, checkpoint, by)
+        case Steer(wish="stop", by=by) if not wishes.why_no_stop(it):
+            wishes.stop(turn, it, by)
+        case Steer(wish="retry", by=by) if not wishes.why_no_retry(it, turn.desk):
+            wishes.retry(turn, it, by, it.settings)
 
 
 def _take_result(turn: Turn[Missions], it: Mission, result: steps.Result) -> None:

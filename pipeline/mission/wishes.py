@@ -1,19 +1,18 @@
-"""What people can ask of a mission. Each function that can refuse gives the reason."""
+"""What people can ask of a mission, and why not."""
 
 from dataclasses import replace
 from hashlib import sha256
 
 from kernel import threads
 from kernel.records import Effect, Input, Time
+from kernel.state import Desk
 from kernel.turn import Turn
 from pipeline.comments.said import IssueText
 from pipeline.mission import facts, steps
-from pipeline.mission.advance import interrupt
+from pipeline.mission.advance import give_up_worktree, interrupt
 from pipeline.mission.state import Folder, Mission, Missions, Request
 from pipeline.places import Item
 from pipeline.settings import BadSettings, FixSettings, Settings
-
-NO_MISSION = "There is no mission here."
 
 
 class Begin(Input, tag="mission.begin"):
@@ -104,34 +103,25 @@ def switch_mode(turn: Turn[Missions], topic: Item | Folder, unattended: bool, by
     turn.record(topic, facts.ModeSwitched(topic, unattended, by))
 
 
-def stop(turn: Turn[Missions], by: str) -> str | None:
-    if (it := turn.own.current) is None:
-        return NO_MISSION
-    if it.phase in ("halted", "review", "applied") and not it.actions_that_are("pending"):
-        return "Nothing is under way here."
+def why_no_stop(it: Mission) -> str | None:
+    rests = it.phase in ("halted", "review", "applied") and not it.actions_that_are("pending")
+    return "Nothing is under way here." if rests else None
+
+
+def stop(turn: Turn[Missions], it: Mission, by: str) -> None:
     interrupt(turn, it, f"{by} stopped it.")
     turn.record(it.topic, facts.Stopped(f"{by} stopped it."))
-    return None
 
 
-def retry(turn: Turn[Missions], by: str, settings: FixSettings | None = None) -> str | None:
-    if (it := turn.own.current) is None:
-        return NO_MISSION
-    retried = [threads.retry(turn, name, by) for name in turn.desk.threads]
-    if not any(retried) and it.phase != "halted":
-        return "Nothing has failed here."
-    turn.record(it.topic, facts.Retried(by, settings or it.settings))
-    return None
+def why_no_retry(it: Mission, desk: Desk) -> str | None:
+    failed = any(thread.runs and thread.last_error for thread in desk.threads.values())
+    return None if failed or it.phase == "halted" else "Nothing has failed here."
 
 
-def take_back(turn: Turn[Missions], checkpoint: int, by: str) -> str | None:
-    if (it := turn.own.current) is None:
-        return NO_MISSION
-    if refusal := why_no_undo(it, checkpoint):
-        return refusal
-    interrupt(turn, it, f"{by} asked for an undo.")
-    turn.record(it.topic, facts.UndoAsked(checkpoint, by))
-    return None
+def retry(turn: Turn[Missions], it: Mission, by: str, settings: FixSettings) -> None:
+    turn.record(it.topic, facts.Retried(by, settings))
+    for name in turn.desk.threads:
+        threads.retry(turn, name, by)
 
 
 def why_no_undo(it: Mission, checkpoint: int) -> str | None:
@@ -141,11 +131,16 @@ def why_no_undo(it: Mission, checkpoint: int) -> str | None:
     return None if it.undo is None else "An undo is under way."
 
 
+def take_back(turn: Turn[Missions], it: Mission, checkpoint: int, by: str) -> None:
+    turn.record(it.topic, facts.UndoAsked(checkpoint, by))
+    interrupt(turn, it, f"{by} asked for an undo.")
+
+
 def end(turn: Turn[Missions], reason: str) -> None:
     if it := turn.own.current:
         interrupt(turn, it, reason)
         turn.cancel(steps.STEP)
-        threads.stop(turn, it.stream, reason)
+        give_up_worktree(turn, it, reason)
         if isinstance(it.topic, Item):
             turn.order(steps.ShowMission(replace(it, phase="ended", reason=reason, actions={})))
         turn.record(it.topic, steps.Ended(reason))

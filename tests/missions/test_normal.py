@@ -281,7 +281,7 @@ def test_an_analysis_may_find_nothing_to_do(shop, crew):
     assert "It is right as it is." in shop.status
 
 
-def test_what_is_not_set_up_is_named(shop):
+def test_what_is_not_set_up_is_named(autoloop, shop):
     shop.configure(agent="codr")
     shop.say("/autoloop fix")
     assert "no agent named `codr`" in shop.status
@@ -289,3 +289,8 @@ def test_what_is_not_set_up_is_named(shop):
     shop.repo.commit({".github/autoloop.yml": "{}"})
     shop.say("/autoloop fix")
     assert "Set `issues.fix`" in shop.reply
+
+    shop.configure(autonomy="bold")
+    shop.issue.label("autoloop", by="maintainer")
+    autoloop.settle()
+    assert "issues.fix.autonomy" in shop.reply
