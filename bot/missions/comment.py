@@ -107,4 +107,5 @@ def _line(text: str, limit: int = 200) -> str:
 
 
 def _code(text: str) -> str:
-    return _line("`" + text[:150].replace("`", "'") + "`", 300)
+    """In a list, unlike a table, the backslash before a `|` in code would show."""
+    return _line("`" + text[:150].replace("`", "'") + "`", 300).replace(r"\|", "|")

@@ -41,6 +41,7 @@ def mission_view(it: Mission, read: Read) -> View:
     view = {
         "stream": it.stream,
         "subject": it.topic.title,
+        "title": it.first.issue and it.first.issue.title,
         "agent": it.settings.agent,
         "phase": it.phase,
         "doing": _DOING[it.phase],

@@ -13,7 +13,7 @@ ASKS = receipt("Unclear.", ask=[CURRENCY])
 def test_it_asks_once_then_decides_alone_and_publishes_only_after_a_yes(shop, crew):
     crew.coder.says(ASKS).says(PLAN)
     crew.coder.says(receipt(ask=[CURRENCY | {"title": "And for tax?"}]))
-    crew.coder.says(DONE, price(3) + tries("git push")).says(DONE, price(2))
+    crew.coder.says(DONE, price(3) + tries("git push | cat")).says(DONE, price(2))
 
     shop.say("/autoloop fix Arbeite allein, bis der Preis stimmt.")
     assert "one chance to steer" in shop.question("Which currency?")
@@ -21,7 +21,7 @@ def test_it_asks_once_then_decides_alone_and_publishes_only_after_a_yes(shop, cr
 
     assert crew.coder.given[-1]["data"]["criteria"][0]["result"] == "unmet"
     assert "(unattended mode)**\n\n- And for tax? → Dollar" in shop.status
-    for words in ("**Mode:** unattended", "Checkpoint 2, round 2", "- `git push`", "✅"):
+    for words in ("**Mode:** unattended", "Checkpoint 2, round 2", "- `git push | cat`", "✅"):
         assert words in shop.status
     assert "+price = 2" in shop.question("Open a draft pull request?")
     assert shop.pushed == []
