@@ -68,8 +68,13 @@ class Advancer:
         await keep_check(api, effect.head, "success", effect.delivery, deadline)
         if effect.action == "merge":
             body = {"sha": effect.head, "merge_method": effect.method}
-            await api.write("PUT", f"{path}/merge", body, deadline)
-            return None
+            try:
+                await api.write("PUT", f"{path}/merge", body, deadline)
+                return None
+            except Refused as refusal:
+                # REST doesn't show a queue that classic branch protection demands.
+                if refusal.status != 405 or "merge queue" not in refusal.message.lower():
+                    raise
         body = {"sha": effect.head, "merge_action": "merge_queue"}
         handover = parse(await api.write("PUT", f"{path}/merge-async", body, deadline), _Handover)
         path = f"{path}/merge-async/{handover.details.uuid}"

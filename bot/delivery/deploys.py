@@ -88,6 +88,5 @@ async def _runs(api: RepoApi, workflow: str, branch: str, since: Time) -> AsyncI
         if run.created_at >= since and run.event not in _NOT_DEPLOYS:
             state = _OF_A_CONCLUSION.get(run.state, "failure")
             state = "approval" if run.status == "waiting" else state
-            yield Deploy(
-                f"{run.id}/{run.run_attempt}", run.head_sha, state, safe_link(run.html_url)
-            )
+            link, sure = safe_link(run.html_url), run.event != "workflow_run"
+            yield Deploy(f"{run.id}/{run.run_attempt}", run.head_sha, state, link, sure)

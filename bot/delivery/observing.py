@@ -17,7 +17,7 @@ from kernel.text import Shelf
 from pipeline.delivery.authority import label_event
 from pipeline.delivery.effects import Look
 from pipeline.delivery.observation import Happening, Observation, Pull
-from pipeline.delivery.state import Bound, Deliveries, Delivery, Requested
+from pipeline.delivery.state import Bound, Deliveries, Delivery, Requested, StopNoted
 from pipeline.places import Item, deliveries_stream
 from pipeline.settings import BadSettings
 
@@ -55,6 +55,8 @@ class Observer:
             _require_label_event(seen)
         if it is None:
             return replace(seen, used_event=await asyncio.to_thread(self._used_event, look.item))
+        if it.bound is None:
+            seen = replace(seen, stop=await asyncio.to_thread(self._latest_stop, look.item))
         return await self._look_closer(api, repository, pull, seen, it)
 
     def delivery_at(self, item: Item) -> Delivery | None:
@@ -83,6 +85,11 @@ class Observer:
             people |= {push.by for push in (*before.pushes, *it.pushes)} | before.opinions.keys()
             seen = replace(seen, before=before)
         return replace(seen, writers=await _writers(api, people, wanted.trusted_apps))
+
+    def _latest_stop(self, item: Item) -> StopNoted | None:
+        noted = (each.fact for each in self._service.store.history(item.subject, [StopNoted.tag]))
+        stops = (each for each in noted if isinstance(each, StopNoted))
+        return max(stops, key=lambda stop: stop.comment, default=None)
 
     def _used_event(self, item: Item) -> int:
         """So that a label which autoloop has yet to remove doesn't start the delivery again."""

@@ -157,7 +157,7 @@ def _addressees(vetted: Vetted, command: Command) -> tuple[str, ...] | str:
         case commands.Stop() | commands.Retry():
             # A delivery is the later stage, so on a mission's pull request it is what is meant.
             found = (deliveries,) if deliveries in vetted.busy else vetted.busy
-            return found or "Nothing is under way here."
+            return found or ((deliveries,) if on_pull_request else "Nothing is under way here.")
         case _ if on_pull_request:
             found = tuple(stream for stream in vetted.busy if stream.startswith("mission/"))
             return found or "That works on an issue, or on a pull request that autoloop opened."

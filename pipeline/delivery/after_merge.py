@@ -40,8 +40,12 @@ def consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
         it = record(turn, it, probed)
     steps = _judge(after, it, wanted, turn.now)
     done = isinstance(steps.deploy, Done) and isinstance(steps.live, Done)
-    if it.ended:
-        _watch_stopped_line(turn, it, after, wanted, steps if done else None)
+    running = _running(after, it, wanted) if it.failure else None
+    if running and it.merged and running != it.merged.sha:
+        how = "live" if wanted.live else "deployed"
+        stopped.outlive(turn, it, f"A later commit, {commit(running)}, is {how}.")
+    elif it.ended and not (running and done):
+        _watch_stopped_line(turn, it, after, wanted)
     elif done:
         _deliver(turn, it, steps)
     elif it.stopped_by:
@@ -82,33 +86,24 @@ def _deliver(turn: Turn[Deliveries], it: Delivery, steps: Steps) -> None:
     turn.order(SetLabels(it.item, add=DELIVERED_LABEL, remove=it.request.label))
 
 
-def _watch_stopped_line(
-    turn: Turn[Deliveries],
-    it: Delivery,
-    after: AfterMerge,
-    wanted: DeliverSettings,
-    done: Steps | None,
-) -> None:
+def _running(after: AfterMerge, it: Delivery, wanted: DeliverSettings) -> str | None:
     """Only its own commit redeems a failed delivery. A later one may be its revert."""
-    assert it.merged
-    assert it.ended
     if wanted.live:
-        running = it.probed.commit if it.probed and it.probed.has_merge and steady(it) else None
-    else:
-        running = next((each.sha for each in after.deploys if each.state == "success"), None)
-    if running == it.merged.sha and done:
-        _deliver(turn, it, done)
-    elif running and running != it.merged.sha:
-        how = "live" if wanted.live else "deployed"
-        stopped.release(turn, it, f"A later commit, {commit(running)}, is {how}.")
-    else:
-        if after.revert_closed and it.revert:
-            stopped.drop_revert(turn, it, f"The revert #{it.revert} was closed.")
-        # A line can stay stopped for days, so the probes grow rarer.
-        wait = min((turn.now - it.ended.at) / 20, SECONDS_WHILE_BLOCKED)
-        look(turn, it, max(wait, wanted.live.every if wanted.live else 60))
-        if wanted.live and (at := next_probe(it, wanted.live)):
-            look(turn, it, at - turn.now)
+        return it.probed.commit if it.probed and it.probed.has_merge and steady(it) else None
+    return next((each.sha for each in after.deploys if each.state == "success" and each.sure), None)
+
+
+def _watch_stopped_line(
+    turn: Turn[Deliveries], it: Delivery, after: AfterMerge, wanted: DeliverSettings
+) -> None:
+    assert it.ended
+    if after.revert_closed and it.revert:
+        stopped.drop_revert(turn, it, f"The revert #{it.revert} was closed.")
+    # A line can stay stopped for days, so the probes grow rarer.
+    wait = min((turn.now - it.ended.at) / 20, SECONDS_WHILE_BLOCKED)
+    look(turn, it, max(wait, wanted.live.every if wanted.live else 60))
+    if wanted.live and (at := next_probe(it, wanted.live)):
+        look(turn, it, at - turn.now)
 
 
 def _without_settings(turn: Turn[Deliveries], it: Delivery, settings: BadSettings) -> None:

@@ -9,6 +9,7 @@ from pipeline.delivery.state import Bound, Delivery, Push, Request
 from pipeline.delivery.verdicts import Blocked, Waiting, code, commit
 
 _WEBHOOK_MAY_LAG = 5
+_READS_MAY_LAG = 60
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 _AGAIN = "To deliver it as it is now, add the label again."
 
@@ -19,6 +20,18 @@ class Withdrawn(Record):
 
 def label_event(seen: Observation) -> Happening | None:
     return seen.latest("labeled", "unlabeled")
+
+
+def lags(seen: Observation) -> bool:
+    """The pull request, its events and a webhook are seen at different times, and can differ."""
+    event, heard, recent = label_event(seen), seen.heard, seen.at - _READS_MAY_LAG
+    if seen.pull.merge_sha is None and seen.time_of("merged") > recent:
+        return True
+    if event and event.kind == "labeled" and not seen.pull.labelled and event.at > recent:
+        return True
+    ours = heard is not None and heard.label.casefold() == seen.label.casefold()
+    shown_until = event.at + _WEBHOOK_MAY_LAG if event else 0
+    return heard is not None and ours and heard.at > max(recent, shown_until)
 
 
 def new_request(seen: Observation, delivery: Delivery | None) -> Request | None:
@@ -57,6 +70,8 @@ def withdrawal(seen: Observation, delivery: Delivery) -> Withdrawn | None:
     request, pull, bound = delivery.request, seen.pull, delivery.bound
     if delivery.stopped_by:
         return Withdrawn(f"{delivery.stopped_by} stopped it.")
+    if seen.stop and seen.stop.follows(request):
+        return Withdrawn(f"{seen.stop.by} stopped it.")
     if label_removed(seen, delivery):
         return Withdrawn(f"The label {code(request.label)} was removed.")
     if request.by not in seen.writers:
@@ -144,7 +159,10 @@ def _chain(pushes: Sequence[Push], start: str, end: str) -> list[Push] | None:
 
 
 def _trusted(push: Push, seen: Observation, before: BeforeMerge) -> bool:
-    return push.after in before.updates if push.by == seen.me else push.by in seen.writers
+    if push.by == seen.me:
+        return push.after in before.updates
+    # In a fork, an app does what the fork's owner tells it.
+    return push.by in seen.writers and not (seen.pull.fork and push.by.endswith("[bot]"))
 
 
 def _pushed_by(push: Push, seen: Observation) -> Withdrawn:

@@ -7,9 +7,9 @@ from pipeline.delivery import authority
 from pipeline.delivery.authority import Withdrawn
 from pipeline.delivery.checks import judge_checks
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
-from pipeline.delivery.merge import Go, going, in_queue, judge_merge, queue_event
+from pipeline.delivery.merge import Go, going, handing_over, in_queue, judge_merge, queue_event
 from pipeline.delivery.observation import BeforeMerge, Observation
-from pipeline.delivery.recording import record, record_steps, stand_at
+from pipeline.delivery.recording import look, record, record_steps, stand_at
 from pipeline.delivery.review import judge_review, see_to_review
 from pipeline.delivery.state import Attempted, Bound, Deliveries, Delivery, Ended, RefusalsCleared
 from pipeline.delivery.verdicts import Blocked, Done, Steps, Verdict
@@ -18,7 +18,10 @@ from pipeline.settings import BadSettings, DeliverSettings
 
 def consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
     if gone := authority.withdrawal(seen, it):
-        withdraw(turn, it, gone.reason, seen)
+        if handing_over(seen, it):
+            look(turn, it, it.soon(turn.now) - turn.now)  # or nobody would take it out again
+        else:
+            withdraw(turn, it, gone.reason, seen)
         return
     if isinstance(seen.settings, BadSettings):
         _hold(turn, it, seen, bad_settings(seen.settings))

@@ -70,23 +70,30 @@ def _within(check: Check, runs: Sequence[WorkflowRun]) -> bool:
 
 
 def _latest_runs(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
-    return list({run.identity: run for run in sorted(runs, key=lambda run: run.id)}.values())
+    in_order = sorted(runs, key=lambda run: (run.state != "skipped", run.id))
+    return list({run.identity: run for run in in_order}.values())
 
 
 def _latest_attempts(
     before: BeforeMerge, runs: Sequence[WorkflowRun], ready_at: Time
 ) -> Iterator[Check]:
-    """A check is identified by app, workflow and name. A workflow's newer run replaces it too."""
+    """A check is identified by app, workflow and name. A workflow's newer run replaces it too.
+
+    But a skip replaces nothing that ran: a label can start a run in which every job is skipped.
+    """
     of_suite = {run.suite: run for run in before.workflows if run.suite is not None}
     latest: dict[tuple[int | None, str | None, str], Check] = {}
-    for check in sorted(before.checks, key=lambda check: check.id):
+    current = set()
+    for check in sorted(before.checks, key=lambda check: (check.state != "skipped", check.id)):
         run = of_suite.get(check.suite) if check.suite is not None else None
-        if run and run not in runs:
-            continue
         # Until a re-run's jobs report, those of the attempt before it still show.
         stale = run and run.state == "pending" and run.attempt > 1 and check.at <= run.started_at
         shown = replace(check, state="pending") if stale and _failed(check.state) else check
-        latest[check.app, run.identity if run else None, check.name] = shown
+        identity = check.app, run.identity if run else None, check.name
+        latest[identity] = shown
+        if run is None or run in runs:
+            current.add(identity)
+    latest = {identity: check for identity, check in latest.items() if identity in current}
     # Nothing says why a check was skipped, so any from the time as a draft may be for that.
     return (c for c in latest.values() if not (c.state == "skipped" and 0 < ready_at >= c.at))
 

@@ -31,6 +31,9 @@ def judge_deploy(after: AfterMerge, it: Delivery, wanted: DeliverSettings, now: 
     newest = {each.state: each for each in reversed(after.deploys)}
 
     if done := newest.get("success"):
+        if not done.sure:
+            unsure = "but `workflow_run` started it, so GitHub doesn't say which commit it deployed"
+            return Skipped(f"A {what} succeeded, {unsure}. See `deliver.live`.", done.link)
         return Passed(f"The {what} succeeded for {commit(done.sha)}.", done.link)
     if held := newest.get("approval"):
         return Waiting(f"The {what} awaits a reviewer's approval.", held.link, on="approval")

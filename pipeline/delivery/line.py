@@ -28,7 +28,7 @@ def judge_line(
     flying = [each for each in others if each.merged]
     going = [each for each in others if each.has_turn]
     older = [each for each in others if waits_in_line(each) and _place(each) < _place(it)]
-    ahead = going + ([] if it.has_turn else older)
+    ahead = [each for each in going if _place(each) < _place(it)] if it.has_turn else going + older
     # Where a branch must be up to date, each merge would undo the CI run of the one before it.
     if len(flying + ahead) >= in_flight or (protection.strict and ahead):
         first = (flying + ahead)[0].number

@@ -11,6 +11,7 @@ from pipeline.settings import DeliverSettings, MergeMethod
 
 MOST_TRIES = 5
 _SECONDS_TO_TAKE_EFFECT = 30
+_SECONDS_TO_ENQUEUE = 120
 _SECONDS_TO_WORK_OUT = 300
 
 
@@ -25,6 +26,15 @@ def queue_event(seen: Observation) -> Happening | None:
 
 def in_queue(seen: Observation) -> bool:
     return (event := queue_event(seen)) is not None and event.kind == "added_to_merge_queue"
+
+
+def handing_over(seen: Observation, it: Delivery) -> bool:
+    """GitHub enqueues in the background, and may yet do what it was asked."""
+    attempt, event = it.attempt, queue_event(seen)
+    if attempt is None or attempt.action != "enqueue" or not seen.pull.open:
+        return False
+    happened = event is not None and event.id > attempt.queue_event
+    return not happened and seen.at < attempt.at + _SECONDS_TO_ENQUEUE
 
 
 def judge_merge(
@@ -98,7 +108,7 @@ def _refused(seen: Observation, it: Delivery) -> Blocked | None:
     attempt, ended, event = it.attempt, it.attempt_ended, queue_event(seen)
     if attempt is None or in_queue(seen):
         return None
-    if attempt.action == "enqueue" and event and event.id > attempt.queue_event:
+    if attempt.action != "update" and event and event.id > attempt.queue_event:
         if event.by == seen.me:
             return None
         return Blocked("It was thrown out of the merge queue. Push a fix, or `/autoloop retry`.")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from kernel.records import Input, Record, Time
 from kernel.text import Text
-from pipeline.delivery.state import Push, Request, Reviewed
+from pipeline.delivery.state import Push, Request, Reviewed, StopNoted
 from pipeline.places import Item
 from pipeline.settings import BadSettings, MergeMethod, Settings
 
@@ -115,6 +115,8 @@ class Deploy(Record):
     sha: str
     state: Literal["pending", "approval", "success", "failure", "skipped"]
     link: str | None = None
+    sure: bool = True
+    """False if `sha` is only where the branch stood when it began."""
 
 
 class Sighting(Record):
@@ -167,6 +169,7 @@ class Observation(Input, tag="delivery.observation"):
     writers: tuple[str, ...] = ()
     """Of all the people named here, those with write access now."""
     heard: Labelled | None = None
+    stop: StopNoted | None = None
     before: BeforeMerge | None = None
     after: AfterMerge | None = None
 

@@ -131,6 +131,8 @@ def _take_look(turn: Turn[Deliveries], seen: Observation) -> None:
         it = record(turn, it, state.Moved(it.number, seen.item))
     if seen.request != (it.request if it else None):
         turn.order(Look(seen.item, seen.heard))  # A command came in during the look.
+    elif not (it and it.merged) and authority.lags(seen):
+        turn.order(Look(seen.item, seen.heard), 1)
     elif not _committed(it, seen) and (asked := authority.new_request(seen, it)):
         steering.request(turn, seen.item, asked)
     elif it:
@@ -176,6 +178,8 @@ def _take_failure(turn: Turn[Deliveries], failed: EffectFailed) -> None:
             stopped.drop_revert(turn, it, f"The revert could not be opened: {error}.")
         case effects.Advance() if it:
             _take_news(turn, it, effects.Advanced(it.number, f"{error}."))
+        case Look() if it and it.stopped_by and not it.merged:
+            before_merge.withdraw(turn, it, f"{it.stopped_by} stopped it.", None)
         case Look() if it and it.ended:
             look(turn, it, SECONDS_WHILE_BLOCKED)
         case Look() if it:

@@ -22,6 +22,7 @@ class Request(Record, tag="delivery.request"):
     """The commit that the signed webhook named, or the comment, which may have shortened it."""
     base: str | None = None
     """From the signed webhook."""
+    comment: int | None = None
 
 
 class Push(Record, tag="delivery.push"):
@@ -41,6 +42,17 @@ class Finding(Record, tag="review.finding"):
 class Review(Record, tag="review.report"):
     blocks: bool
     findings: tuple[Finding, ...] = ()
+
+
+class StopNoted(Fact, tag="delivery.stop_noted"):
+    """A stop that found nothing to stop. It may have overtaken the request that it is about."""
+
+    by: str
+    at: Time
+    comment: int
+
+    def follows(self, request: Request) -> bool:
+        return self.comment > request.comment if request.comment else self.at > request.at
 
 
 class DeliveryFact(Fact):

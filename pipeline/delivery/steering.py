@@ -10,7 +10,7 @@ from pipeline import commands
 from pipeline.comments.said import Commanded, Comment
 from pipeline.delivery import stopped
 from pipeline.delivery.before_merge import withdraw
-from pipeline.delivery.effects import Look, advance_key
+from pipeline.delivery.effects import Look, SetLabels, advance_key
 from pipeline.delivery.recording import look, record
 from pipeline.delivery.state import (
     Deliveries,
@@ -20,6 +20,7 @@ from pipeline.delivery.state import (
     Requested,
     Retried,
     StopAsked,
+    StopNoted,
 )
 from pipeline.delivery.verdicts import Blocked
 from pipeline.places import Item
@@ -31,6 +32,7 @@ _CLOCKS_MAY_DIFFER = 5
 def request(turn: Turn[Deliveries], item: Item, asked: Request) -> None:
     turn.record(item, Requested(item.number, item, asked, turn.now))
     turn.cancel(advance_key(item))
+    turn.cancel(SetLabels(item).key)  # An earlier withdrawal's removal would end this request too.
     turn.order(Look(item))
 
 
@@ -40,7 +42,11 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
     match commanded.command:
         case commands.Deliver(sha=sha):
             label = settings.label if isinstance(settings, BadSettings) else settings.deliver.label
-            return _deliver(turn, it, comment, Request(comment.by, comment.at, label, sha=sha))
+            asked = Request(comment.by, comment.at, label, sha=sha, comment=comment.id)
+            return _deliver(turn, it, comment, asked)
+        case commands.Stop() if it is None:
+            turn.record(comment.item, StopNoted(comment.by, comment.at, comment.id))
+            return "Nothing is under way here."
         case _ if it is None:
             return "No delivery is under way here. `/autoloop deliver` starts one."
         case commands.Override(reason=reason):
@@ -73,8 +79,11 @@ def _override(turn: Turn[Deliveries], it: Delivery, comment: Comment, reason: Te
 
 
 def stop(turn: Turn[Deliveries], it: Delivery, by: str) -> str | None:
+    if it.ended and stopped.question_about(turn, it):
+        return "It has failed already. Answer its question."
     if it.ended:
-        return "It has failed already, and its line is stopped."
+        stopped.drop_revert(turn, it, f"{by} stopped waiting for its revert.")
+        return None
     it = record(turn, it, StopAsked(it.number, by))
     turn.cancel(advance_key(it.item))
     if it.merged:
@@ -88,7 +97,7 @@ def stop(turn: Turn[Deliveries], it: Delivery, by: str) -> str | None:
 
 def retry(turn: Turn[Deliveries], it: Delivery, by: str) -> str | None:
     if it.revert:
-        return f"Its revert #{it.revert} is under way. Close that first."
+        return f"Its revert #{it.revert} is awaited. `/autoloop stop` asks anew what to do."
     if it.ended:
         stopped.keep_waiting(turn, it, by)
         return None

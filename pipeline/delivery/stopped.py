@@ -80,6 +80,18 @@ def drop_revert(turn: Turn[Deliveries], it: Delivery, reason: str) -> None:
     ask(turn, record(turn, it, RevertDropped(it.number, reason)), reason)
 
 
+def outlive(turn: Turn[Deliveries], it: Delivery, reason: str) -> None:
+    """A later commit is running. The delivery has failed, also if a person had it keep waiting."""
+    if it.failure and not it.ended:
+        failure, failed = it.failure, Failed(it.failure.reason)
+        it = record_steps(turn, it, replace(it.steps, **{it.steps.current[0]: failed}))
+        it = record(turn, it, replace(failure, at=turn.now))
+    release(turn, it, reason)
+
+
 def release(turn: Turn[Deliveries], it: Delivery, reason: str) -> None:
     drop_question(turn, it, reason)
     record(turn, it, LineReleased(it.number, reason))
+    for reverted in turn.own.by_number.values():
+        if reverted.revert == it.number and reverted.failure:
+            release(turn, reverted, reason)

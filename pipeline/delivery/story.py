@@ -10,7 +10,7 @@ from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit
 
 def narrate(fact: Fact, read: Read) -> str | None:
     if not isinstance(fact, state.DeliveryFact):
-        return None
+        return "" if isinstance(fact, state.StopNoted) else None
     return _before_merge(fact, read) or _from_the_merge_on(fact)
 
 

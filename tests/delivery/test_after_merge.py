@@ -274,3 +274,43 @@ def test_a_stopped_line_takes_others_out_of_the_merge_queue(shop):
     first.comment("/autoloop answer 3", by="maintainer")
     shop.autoloop.settle()
     assert second.queue_entry
+
+
+def test_after_keep_waiting_a_revert_going_live_does_not_deliver_it(shop, failed):
+    failed.comment("/autoloop answer 1", by="maintainer")
+    shop.autoloop.settle()
+    shop.release(shop.repo.commit({"app.py": "price = 1\n"}))
+
+    told = shop.why(failed)
+    assert (told["status"], told["proof"], told["stops_line"]) == ("failed", None, False)
+
+
+def test_releasing_a_revert_that_failed_too_releases_the_whole_line(shop, failed):
+    failed.comment("/autoloop answer 2", by="maintainer")
+    shop.autoloop.settle()
+    revert = shop.repo.issues[2]
+    revert.check("test")
+    revert.label("deliver", by="maintainer")
+    shop.autoloop.settle()
+    shop.repo.deploy(revert.merge_sha, "failure")
+    shop.autoloop.settle()
+    revert.comment("/autoloop answer 3", by="maintainer")
+
+    assert shop.green().merged
+
+
+def test_stop_asks_anew_while_a_revert_is_awaited(shop, failed):
+    for words in ("answer 2", "stop", "answer 3"):
+        failed.comment(f"/autoloop {words}", by="maintainer")
+        shop.autoloop.settle()
+
+    assert not shop.why(failed)["stops_line"]
+
+
+def test_a_run_that_another_workflow_started_proves_no_deploy(shop):
+    shop.repo.commit({".github/workflows/deploy.yml": "on: workflow_run\n"})
+    shop.configure(deploy={"workflow": "deploy.yml"})
+    pull = shop.green()
+    shop.repo.at(pull.merge_sha).workflow("deploy.yml", "success", event="workflow_run")
+
+    assert shop.why(pull)["proof"] == "merged"

@@ -210,3 +210,62 @@ def test_a_repository_that_is_off_is_left_alone(shop):
     pull = shop.green()
 
     assert (pull.merged, pull.app_comments) == (False, [])
+
+
+def test_a_trusted_app_is_not_trusted_in_a_strangers_fork(shop):
+    shop.configure(trusted_apps=["github-actions"])
+    pull = shop.labelled(by="outsider")
+    pull.push(by="github-actions[bot]")
+    pull.check("test")
+
+    assert (shop.state(pull), pull.merged) == ("withdrawn", False)
+
+
+def test_a_stop_that_overtakes_its_request_still_stops_it(shop):
+    pull = shop.open()
+    pull.check("test")
+    shop.github.webhooks.hold()
+    pull.comment("/autoloop deliver", by="maintainer")
+    pull.comment("/autoloop stop", by="maintainer")
+    shop.github.webhooks.release(reverse=True)
+    assert (shop.state(pull), pull.merged) == ("withdrawn", False)
+
+    pull.comment("/autoloop deliver", by="maintainer")
+    assert shop.state(pull) == "delivered"
+
+
+@pytest.mark.parametrize("events_too", [False, True])
+def test_a_label_that_github_is_slow_to_show_is_not_lost(shop, events_too):
+    pull = shop.open()
+    pull.check("test")
+    shop.autoloop.settle()
+    if events_too:
+        shop.github.faults.answer("GET", "/issues/1/events$", 200, body=[])
+    shop.github.faults.answer("GET", "/pulls/1$", 200, body=pull.full_json())
+    pull.label("deliver", by="maintainer")
+
+    assert shop.autoloop.until(lambda: pull.merged, "the merge")
+
+
+def test_our_own_label_is_not_taken_for_a_removal_while_it_does_not_show(shop):
+    pull = shop.open()
+    shop.github.faults.answer("GET", "/pulls/1$", 200, body=pull.full_json(), times=None)
+    pull.comment("/autoloop deliver", by="maintainer")
+    shop.autoloop.settle()
+    shop.github.faults.clear()
+    pull.check("test")
+
+    assert shop.autoloop.until(lambda: pull.merged, "the merge")
+
+
+def test_an_earlier_withdrawal_does_not_take_a_new_requests_label(shop):
+    pull = shop.labelled(by="outsider")
+    shop.github.faults.answer("DELETE", "/labels/", 502, times=None)
+    pull.push(by="outsider")
+    assert shop.state(pull) == "withdrawn"
+
+    pull.comment(f"/autoloop deliver {pull.head_sha}", by="maintainer")
+    shop.autoloop.settle()
+    shop.github.faults.clear()
+    shop.autoloop.jump(70)
+    assert (shop.state(pull), pull.labels) == ("blocked at checks", ["deliver"])

@@ -228,3 +228,16 @@ def test_the_name_of_a_check_stays_text(shop):
     comment = shop.comment(pull)
     assert "`x @acme/all | < !-- autoloop:delivery --> /autoloop stop` failed" in comment
     assert "`x @acme/all \\| < !--" in comment
+
+
+@pytest.mark.parametrize("newer", ["skipped", "success"])
+@pytest.mark.parametrize(("state", "status"), [("failure", "blocked"), ("in_progress", "waiting")])
+def test_a_job_that_a_later_run_skips_still_counts(shop, state, status, newer):
+    pull = shop.open()
+    for job, whole in ((state, state), ("skipped", newer)):
+        run = pull.workflow()
+        run.job("test", job)
+        run.set(whole)
+    pull.label("deliver", by="maintainer")
+
+    assert shop.state(pull) == f"{status} at checks"

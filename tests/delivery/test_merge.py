@@ -286,3 +286,60 @@ def test_a_pause_holds_the_merge(shop):
 
     shop.autoloop.cli("resume", "acme")
     assert shop.state(pull) == "delivered"
+
+
+def test_a_handover_that_is_pending_at_a_withdrawal_is_taken_back(shop):
+    shop.repo.protect(merge_queue=True)
+    pull = shop.labelled()
+    pull.slow_async_merge = True
+    pull.check("test")
+    shop.autoloop.until(lambda: pull.async_merges)
+    pull.comment("/autoloop stop", by="maintainer")
+    shop.autoloop.settle()
+    pull.async_merges[0].finish()
+
+    assert (shop.state(pull), pull.queue_entry) == ("withdrawn", None)
+
+
+def test_a_merge_queue_that_the_rules_do_not_show_is_used(shop):
+    shop.repo.protect(merge_queue=True)
+    shop.github.faults.answer("GET", "/rules/branches/", 200, body=[], times=None)
+    pull = shop.green()
+    assert "It is in GitHub's merge queue" in shop.why(pull)["reason"]
+
+    pull.queue_entry.throw_out()
+    assert shop.state(pull) == "blocked at merge"
+
+
+def test_a_merge_between_two_reads_is_not_taken_for_a_closing(shop):
+    shop.deploys()
+    pull = shop.labelled()
+    shop.autoloop.jump(5)
+    shop.github.faults.answer("GET", "/pulls/1$", 200, body=pull.full_json())
+    pull.merge(by="maintainer")
+    shop.autoloop.wait(2)
+
+    assert shop.state(pull) == "waiting at deploy"
+
+
+def test_stop_frees_a_line_that_an_unreadable_pull_request_holds(shop):
+    shop.github.faults.answer("PUT", "/pulls/1/merge", 405, times=None)
+    shop.green()
+    shop.github.faults.answer("GET", "/pulls/1$", 404, times=None)
+    second = shop.green()
+    shop.autoloop.cli("stop", "acme/shop#1")
+    shop.autoloop.wait(40)
+
+    assert second.merged
+
+
+def test_two_that_both_have_the_turn_do_not_wait_for_each_other(shop):
+    shop.repo.protect(merge_queue=True)
+    shop.configure(in_flight=1)
+    first, second = shop.green(), shop.green()
+    shop.repo.rules.clear()
+    for pull in (first, second):
+        pull.queue_entry.throw_out(by=shop.github.app.login)
+    shop.autoloop.wait(61)
+
+    assert (first.merged, second.merged) == (True, True)
