@@ -50,14 +50,17 @@ class Advancer:
         except (Postponed, Expected):
             return Advanced(number, counted=False)  # The next look meets the same.
         except TooLate:
-            return Advanced(number, f"A look at GitHub takes more than {FRESH_FOR} s.")
+            return Advanced(
+                number, f"A look at GitHub takes more than {FRESH_FOR} s.", passing=True
+            )
         except Refused as refusal:
             if "`workflows` permission" in refusal.message:
                 return Advanced(number, _WORKFLOWS, final=True)
             said = code(self._service.scrub(refusal.message), 300)
-            return Advanced(number, f"GitHub answered {refusal.status}: {said}.")
+            said = f"GitHub answered {refusal.status}: {said}."
+            return Advanced(number, said, passing=refusal.status >= 500)
         except Failure as error:
-            return Advanced(number, f"{code(self._service.scrub(str(error)), 300)}.")
+            return Advanced(number, f"{code(self._service.scrub(str(error)), 300)}.", passing=True)
 
     async def _ask(self, api: RepoApi, effect: Advance) -> str | None:
         path, deadline = f"/pulls/{effect.item.number}", effect.seen_at + FRESH_FOR

@@ -97,6 +97,7 @@ class Advanced(Input, tag="delivery.advanced"):
     refusal: str | None = None
     counted: bool = True
     final: bool = False
+    passing: bool = False
 
 
 class Dequeue(OnPull, tag="delivery.dequeue"):

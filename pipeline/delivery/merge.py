@@ -10,6 +10,7 @@ from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code, c
 from pipeline.settings import DeliverSettings, MergeMethod
 
 MOST_TRIES = 5
+_SLOW_TRIES, _SECONDS_BETWEEN_SLOW_TRIES = 12, 300
 _SECONDS_TO_TAKE_EFFECT = 30
 _SECONDS_TO_ENQUEUE = 120
 _SECONDS_TO_WORK_OUT = 300
@@ -115,6 +116,10 @@ def _refused(seen: Observation, it: Delivery) -> Blocked | None:
     if ended is None or not (ended.final or it.tries >= MOST_TRIES):
         return None
     refusal = ended.refusal or "GitHub accepted the request, and nothing came of it."
+    if ended.passing and it.tries < MOST_TRIES + _SLOW_TRIES:
+        again_at = ended.at + _SECONDS_BETWEEN_SLOW_TRIES
+        blocked = Blocked(f"{refusal} It is tried again by itself.", again_at=again_at)
+        return blocked if seen.at < again_at else None
     if attempt.action == "update":
         who = "Its author has" if seen.pull.fork else "Somebody has"
         mend = f"{who} to bring it up to date with {code(seen.pull.base)}."
@@ -132,7 +137,7 @@ def _under_way(seen: Observation, it: Delivery, now: Time) -> Waiting | None:
     left_queue = (event := queue_event(seen)) is not None and event.id > attempt.queue_event
     if ended.refusal is None and not left_queue and now < ended.at + _SECONDS_TO_TAKE_EFFECT:
         return going(attempt.action, seen.pull.base, again_at=it.soon(now))
-    if ended.refusal and now < (again_at := ended.at + 2 ** (it.tries - 1)):
+    if ended.refusal and now < (again_at := ended.at + 2 ** min(it.tries - 1, MOST_TRIES)):
         return going(attempt.action, seen.pull.base, again_at)
     return None
 

@@ -109,8 +109,9 @@ def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:
             return
         case effects.Pushed(push=push) if not it.merged and push not in it.pushes:
             record(turn, it, state.PushHeard(it.number, push))
-        case effects.Advanced(refusal=refusal, counted=counted, final=final):
-            record(turn, it, state.AttemptEnded(it.number, turn.now, refusal, counted, final))
+        case effects.Advanced():
+            how = input.refusal, input.counted, input.final, input.passing
+            record(turn, it, state.AttemptEnded(it.number, turn.now, *how))
         case effects.GroupHeard(sha=sha) if not it.merged and sha != it.group:
             record(turn, it, state.GroupFormed(it.number, sha))
         case effects.RevertReady(revert=revert) if it.failure:

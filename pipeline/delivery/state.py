@@ -142,6 +142,8 @@ class AttemptEnded(DeliveryFact, tag="delivery.attempt_ended"):
     refusal: str | None = None
     counted: bool = True
     final: bool = False
+    passing: bool = False
+    """GitHub was slow or out of order, which may pass by itself."""
 
 
 class TurnEnded(DeliveryFact, tag="delivery.turn_ended"):

@@ -55,16 +55,27 @@ def test_a_merge_whose_answer_is_lost_is_read_back(shop, status):
     assert len(shop.merge_requests()) == 1
 
 
-def test_a_merge_that_keeps_failing_ends_as_blocked(shop):
-    shop.github.faults.answer("PUT", MERGE, 500, times=None)
+def test_a_merge_that_keeps_being_refused_ends_as_blocked(shop):
+    shop.github.faults.answer("PUT", MERGE, 405, times=None)
     pull = shop.green()
     shop.autoloop.wait(400)
-    assert "**Blocked at merge.** It can't be merged. GitHub answered 500" in shop.comment(pull)
+    assert "**Blocked at merge.** It can't be merged. GitHub answered 405" in shop.comment(pull)
     assert (len(shop.merge_requests()), shop.our_check(pull)) == (5, "failure")
 
     shop.github.faults.clear()
     pull.comment("/autoloop retry", by="maintainer")
     assert shop.state(pull) == "delivered"
+
+
+def test_an_outage_blocks_the_merge_and_needs_nobody_afterwards(shop):
+    shop.github.faults.answer("PUT", MERGE, 500, times=None)
+    pull = shop.green()
+    shop.autoloop.wait(100)
+    assert (shop.state(pull), len(shop.merge_requests())) == ("blocked at merge", 5)
+
+    shop.github.faults.clear()
+    shop.autoloop.wait(300)
+    assert pull.merged
 
 
 def test_rules_that_cannot_be_read_block(shop):
