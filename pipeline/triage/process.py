@@ -29,6 +29,7 @@ from pipeline.triage.verdict import Verdict
 NOT_SET_UP = "Triage is not set up here: see `issues.triage` in `.github/autoloop.yml`."
 SWITCHED_OFF = "The repository's `mode` is `off`."
 CLOSED = "The issue is not open."
+NOT_UNASKED = "In shadow mode, only `autoloop triage` starts the agent."
 
 
 class Nothing(Record, tag="triage.state"):
@@ -92,9 +93,10 @@ class TriageProcess:
 
 def _on_new_issue(turn: Turn[Nothing], seen: Seen) -> None:
     item, found = seen.look.item, _agreed(seen)
-    if isinstance(found, TriageSettings):
-        brief = Brief(item, seen.settings.mode == "shadow")
-        _begin(turn, Requested(item, None), found.agent, brief, seen.stranger)
+    if isinstance(found, TriageSettings) and seen.settings.mode == "shadow":
+        turn.record(item, Dropped(item, NOT_UNASKED))
+    elif isinstance(found, TriageSettings):
+        _begin(turn, Requested(item, None), found.agent, Brief(item, shadow=False), seen.stranger)
     elif found not in (NOT_SET_UP, SWITCHED_OFF, CLOSED):
         turn.record(item, Dropped(item, found))
         notice = Notice(f"New issues in {item.repo.name} can't be triaged", found)

@@ -40,5 +40,7 @@ def backlog(github, name, count, settings=SETTINGS):
     url, github.webhook_url = github.webhook_url, None
     repo = github.create_repo(name, {".github/autoloop.yml": settings}, writers=["maintainer"])
     issues = [repo.open_issue(f"Fault {n}", by="outsider") for n in range(count)]
+    for issue in issues:
+        issue.created_at = issue.updated_at = issue.created_at - 24 * HOUR
     github.webhook_url = url
     return issues

@@ -144,11 +144,14 @@ def test_bad_settings_are_told_to_the_operator_once(github, autoloop, labeller, 
     assert writes(github) == []
 
 
-def test_shadow_mode_records_the_verdict_and_writes_nothing(github, autoloop, triager):
+def test_shadow_mode_judges_only_when_asked_and_writes_nothing(github, autoloop, triager):
     blog = github.create_repo("acme/blog", {".github/autoloop.yml": f"mode: shadow\n{SETTINGS}"})
     triager.says(receipt(triage={"labels": ["bug"], "comment": "Hello."}, ask=[question()]))
 
     opened(autoloop, blog)
+    assert triager.given == []
+
+    autoloop.cli("triage", "acme/blog")
 
     assert "would add the label `bug` and a comment" in autoloop.cli("why", "acme/blog#1").out
     assert writes(github) == []
