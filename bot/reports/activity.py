@@ -46,13 +46,14 @@ def lately(store: Store, limit: int) -> list[dict[str, object]]:
     return told
 
 
-def usd_by_day(store: Store, since: Time) -> dict[int, float]:
-    """By days since the epoch."""
+def by_day(store: Store, since: Time) -> tuple[dict[int, int], dict[int, float]]:
+    """The runs and the reported dollars, by days since the epoch."""
     day = func.floor(ATTEMPTS.c.at / DAY).label("day")
-    priced = ATTEMPTS.c.at >= since, ATTEMPTS.c.usd.is_not(None)
-    totals = select(day, func.sum(ATTEMPTS.c.usd)).where(*priced).group_by("day")
+    totals = select(day, func.count(), func.sum(ATTEMPTS.c.usd)).where(ATTEMPTS.c.at >= since)
     with store.database.read() as connection:
-        return {int(day): usd for day, usd in connection.execute(totals)}
+        rows = connection.execute(totals.group_by("day")).all()
+    runs = {int(day): count for day, count, _ in rows}
+    return runs, {int(day): usd for day, _, usd in rows if usd is not None}
 
 
 def _item_name(store: Store, subject: str) -> str | None:

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from kernel.budgets import DAY
 
-DOLLARS = [step * 10.0**power for power in range(-2, 7) for step in (2, 4, 10)]
-SECONDS = [10, 30, 60, 240, 600, 1200, 1800, 3600, *(3600 * hours for hours in (4, 8, 24, 96, 336))]
+COUNTS = [step * 10**power for power in range(7) for step in (2, 4, 6, 10)]
+DOLLARS = [cents / 100 for cents in COUNTS]
+SECONDS = [10, 30, 60, *(60 * minutes for minutes in (4, 10, 20, 30, 60, 100, 240, 480, 1440, 5760))]
 """Tops of an axis that are round, and round when halved."""
 
 

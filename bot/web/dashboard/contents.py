@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.cli.numbers import number_of
 from bot.delivery.index import DELIVERIES
-from bot.delivery.views import delivery_view, latest_deliveries
+from bot.delivery.views import delivery_view, find_delivery, latest_deliveries
 from bot.errors import Failure
 from bot.features import features
 from bot.features.channels import failing_channels
@@ -91,9 +91,14 @@ def run(service: Service, query: Query) -> dict[str, Any]:
 def why(service: Service, query: Query) -> dict[str, Any]:
     store = service.store
     told = explain(store, subject := query.get("subject", ""))
-    asked = queries.questions_about(store, find_item(store, subject)) if "/" in subject else []
-    cards = [card_view(store, each) for each in asked if each.open]
-    return {"told": told.view(), "standing": told.standing, "cards": cards}
+    shown: dict[str, Any] = {"told": told.view(), "standing": told.standing, "cards": [], "delivery": None}
+    if "/" in subject:
+        item = find_item(store, subject)
+        asked = queries.questions_about(store, item)
+        shown["cards"] = [card_view(store, each) for each in asked if each.open]
+        if it := find_delivery(store, item):
+            [shown["delivery"]] = _views(store, [it])
+    return shown
 
 
 def trends(service: Service, query: Query) -> dict[str, Any]:
@@ -104,11 +109,15 @@ def trends(service: Service, query: Query) -> dict[str, Any]:
     times, by_day = shipping.times_to_live(store, since), defaultdict(list)
     for at, seconds in times:
         by_day[int(at // DAY)].append(seconds)
+    runs, usd = activity.by_day(store, since)
+    counts = {day: len(each) for day, each in by_day.items()}
     medians = {day: median(each) for day, each in by_day.items()}
     return {
         "days": DAYS,
         "spent": overview.spending(store, since),
-        "spending": charts.chart(days, activity.usd_by_day(store, since), charts.DOLLARS, dollars),
+        "spending": charts.chart(days, usd, charts.DOLLARS, dollars),
+        "runs": charts.chart(days, runs, charts.COUNTS, "{:,.0f}".format),
+        "output": charts.chart(days, counts, charts.COUNTS, "{:,.0f}".format),
         "proven_live": len(times),
         "median": duration(median(seconds for _, seconds in times)) if times else "–",
         "speed": charts.chart(days, medians, charts.SECONDS, duration),
@@ -116,4 +125,4 @@ def trends(service: Service, query: Query) -> dict[str, Any]:
 
 
 def _views(store: Store, found: Iterable[Delivery]) -> list[dict[str, object]]:
-    return [delivery_view(it) for it in found]
+    return [delivery_view(it) | {"title": store.text(it.title or "")} for it in found]
