@@ -22,7 +22,7 @@ def test_a_delivery_is_followed_from_a_failed_check_to_live(autoloop, shop, page
 
     blocked = sign_in(page, autoloop).locator("#blocked")
     expect(blocked).to_contain_text(MARKUP)
-    blocked.get_by_role("link", name="acme/shop#1").click()
+    blocked.get_by_role("link", name="Improve the shop").click()
     steps = page.get_by_role("list", name="Steps")
     expect(steps).to_contain_text("Checks: blocked")
 
@@ -39,10 +39,10 @@ def test_a_delivery_is_followed_from_a_failed_check_to_live(autoloop, shop, page
 
 
 def test_on_a_phone_a_delivery_is_stopped_and_its_line_released(autoloop, shop):
-    pull = shop.green()
+    pull = shop.green(title=MARKUP)
 
     with browsing(**PHONE) as page:
-        sign_in(page, autoloop).get_by_role("link", name="acme/shop#1").first.tap()
+        sign_in(page, autoloop).get_by_role("link", name=MARKUP).tap()
         page.get_by_text("Stop…").tap()
         page.get_by_role("button", name="Stop").tap()
         expect(page.get_by_text("Line stopped")).to_be_visible()

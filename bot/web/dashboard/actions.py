@@ -15,6 +15,7 @@ from kernel.records import Input
 from kernel.threads import RetryRun, StopRun
 from kernel.turn import Message
 from pipeline.delivery.state import Delivery
+from pipeline.mission.wishes import SwitchMode, TakeBack
 from pipeline.places import Steer, deliveries_stream
 
 ORIGIN = "the dashboard"
@@ -35,6 +36,9 @@ async def act(service: Service, form: Mapping[str, str], by: str) -> str | None:
             if it := await asyncio.to_thread(_delivery, store, name):
                 steer = Steer(it.number, "stop" if wish == "stop" else "retry", by)
                 return await _send(service, deliveries_stream(it.item.repo.id), steer)
+        case {"mission": stream} if stream.startswith("mission/") and stream.isprintable():
+            if input := _mission_wish(form, by):
+                return await _send(service, stream, input)
         case {"scope": scope, "do": "resume"}:
             return await _send(service, operator.STREAM, operator.Resume(scope, by))
     return "That names nothing here. Reload the page."
@@ -45,6 +49,17 @@ def _delivery(store: Store, name: str) -> Delivery | None:
         return find_delivery(store, find_item(store, name))
     except Failure:
         return None
+
+
+def _mission_wish(form: Mapping[str, str], by: str) -> Input | None:
+    match form:
+        case {"do": "unattended" | "normal" as mode}:
+            return SwitchMode(mode == "unattended", by)
+        case {"do": "undo", "checkpoint": number} if _is_number(number):
+            return TakeBack(by, int(number))
+        case {"do": "stop" | "retry" as wish}:
+            return Steer(0, "stop" if wish == "stop" else "retry", by)
+    return None
 
 
 async def _send(service: Service, stream: str, input: Input) -> str | None:

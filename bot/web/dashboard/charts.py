@@ -8,7 +8,12 @@ from kernel.budgets import DAY
 
 COUNTS = [step * 10**power for power in range(7) for step in (2, 4, 6, 10)]
 DOLLARS = [cents / 100 for cents in COUNTS]
-SECONDS = [10, 30, 60, *(60 * minutes for minutes in (4, 10, 20, 30, 60, 100, 240, 480, 1440, 5760))]
+SECONDS = [
+    10,
+    30,
+    60,
+    *(60 * minutes for minutes in (4, 10, 20, 30, 60, 100, 240, 480, 1440, 5760)),
+]
 """Tops of an axis that are round, and round when halved."""
 
 

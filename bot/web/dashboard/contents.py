@@ -9,8 +9,8 @@ from bot.cli.numbers import number_of
 from bot.delivery.index import DELIVERIES
 from bot.delivery.views import delivery_view, find_delivery, latest_deliveries
 from bot.errors import Failure
-from bot.features import features
 from bot.features.channels import failing_channels
+from bot.missions import view as mission_views
 from bot.reports import activity, overview, shipping
 from bot.reports.output import run_details
 from bot.reports.sections import SHOWN
@@ -67,10 +67,8 @@ def deliveries(service: Service, query: Query) -> dict[str, Any]:
 
 
 def missions(service: Service, query: Query) -> dict[str, Any]:
-    sections = (
-        part for each in features() if each.overview for part in each.overview(service.store)
-    )
-    return {"missions": next((part.rows for part in sections if part.key == "missions"), [])}
+    [section] = mission_views.overview(service.store)
+    return {"missions": section.rows}
 
 
 def runs(service: Service, query: Query) -> dict[str, Any]:
@@ -91,7 +89,12 @@ def run(service: Service, query: Query) -> dict[str, Any]:
 def why(service: Service, query: Query) -> dict[str, Any]:
     store = service.store
     told = explain(store, subject := query.get("subject", ""))
-    shown: dict[str, Any] = {"told": told.view(), "standing": told.standing, "cards": [], "delivery": None}
+    shown: dict[str, Any] = {
+        "told": told.view(),
+        "standing": told.standing,
+        "cards": [],
+        "delivery": None,
+    }
     if "/" in subject:
         item = find_item(store, subject)
         asked = queries.questions_about(store, item)
