@@ -38,9 +38,26 @@ def _review(data: dict[str, Any]) -> tuple[str, dict[str, object]]:
     return "The change does what it says.", {"review": {"verdict": "pass"}}
 
 
+def _rule(data: dict[str, Any]) -> tuple[str, dict[str, object]]:
+    if answers := data["answers"]:
+        return f"Did as told: {answers[0]['chosen'] or answers[0]['text']}", {}
+    question = {
+        "title": "The disk of db-1 is 94% full. How should I make room?",
+        "text": "Old write-ahead logs take 61 GB, and all of them are in last night's backup.",
+        "options": ["Prune the logs that are backed up", "Grow the disk by 100 GB"],
+    }
+    return "Old logs fill the disk.", {"ask": [question]}
+
+
 def main() -> None:
     data = json.loads(Path(os.environ["AUTOLOOP_CONTEXT"]).read_text(encoding="utf-8"))
-    tasks = {"triage": _triage, "analyse": _analyse, "work": _work, "review": _review}
+    tasks = {
+        "triage": _triage,
+        "analyse": _analyse,
+        "work": _work,
+        "review": _review,
+        "rule": _rule,
+    }
     conclusion, keys = tasks[os.environ["AUTOLOOP_TASK"]](data)
     print(f"{conclusion}\n\n```autoloop\n{json.dumps(keys)}\n```")
 

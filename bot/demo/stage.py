@@ -48,13 +48,14 @@ class Stage:
     store: Store
     process: "subprocess.Popen[bytes]"
 
-    def create_shop(self, name: str = "acme/shop") -> Repo:
+    def create_shop(self, name: str = "acme/shop", site: Site | None = None) -> Repo:
+        site = site or self.site
         files = {
             agent.FILE: f"def shipping(total):\n    return 0 if {agent.WRONG} else 5\n",
-            ".github/autoloop.yml": _SETTINGS.format(url=self.site.url),
+            ".github/autoloop.yml": _SETTINGS.format(url=site.url),
         }
         shop = self.github.create_repo(name, files, writers=["maintainer"])
-        self.site.commit = shop.head
+        site.commit = shop.head
         return shop
 
     def until(self, what: str, found: Callable[[], T | None]) -> T:
