@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import httpx
 
+from bot.channels.plain import inert
 from bot.channels.protocol import Buttons, Post, find_channel
 from bot.channels.tickets import issue_ticket
 from bot.errors import Failure
@@ -24,6 +25,7 @@ from pipeline.channels import Accepted, ChannelsChosen, ChooseChannels, PostCard
 from pipeline.comments.questions import ShowQuestion
 from pipeline.places import Item
 
+SHOWN_WHOLE = 3000
 SECONDS_TO_SEND = 30
 SECONDS_FOR_THE_COMMENT = 15
 
@@ -66,11 +68,10 @@ class Poster:
             return None
         post = await asyncio.to_thread(post_of, self._store, stored)
         post = replace(post, link=await self._link(stored, order.channel, settings))
-        if (
-            self._service.operator.public_url
-            and settings.answerers
-            and isinstance(channel, Buttons)
-        ):
+        heard = isinstance(channel, Buttons) and self._service.operator.public_url
+        # Nobody may approve in chat what chat can show only a part of.
+        unseen = post.approval and len(inert(post.text).encode()) > SHOWN_WHOLE
+        if heard and settings.answerers and not unseen:
             ticket = asyncio.to_thread(issue_ticket, self._store, "button", stored, order.channel)
             post = replace(post, ticket=await ticket)
         try:

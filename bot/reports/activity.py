@@ -15,7 +15,7 @@ from kernel.records import Time
 from kernel.state import Notice
 from pipeline.channels import CardPosted
 
-_FACTS_READ = 100
+_FACTS_READ = 200
 _ROUTINE = (facts.RunQueued, facts.RunStarted, facts.RunHeld, CardPosted)
 
 
@@ -35,15 +35,20 @@ def pressing_cards(store: Store, limit: int) -> list[queries.StoredCard]:
 
 
 def lately(store: Store, limit: int) -> list[dict[str, object]]:
-    """The newest first."""
-    told: list[dict[str, object]] = []
+    """The latest news of each subject, the newest first."""
+    told: dict[str, dict[str, object]] = {}
     for entry in store.facts(select(FACTS).order_by(FACTS.c.seq.desc()).limit(_FACTS_READ)):
-        if not isinstance(entry.fact, _ROUTINE) and (text := sentence(store, entry.fact)):
-            subject = _item_name(store, entry.subject) or f"E{entry.input}"
-            told.append({"seq": entry.seq, "at": iso(entry.at), "text": text, "subject": subject})
-        if len(told) == limit:
-            break
-    return told
+        if len(told) == limit or entry.subject in told or isinstance(entry.fact, _ROUTINE):
+            continue
+        if text := sentence(store, entry.fact):
+            name = _item_name(store, entry.subject) or f"E{entry.input}"
+            told[entry.subject] = {
+                "seq": entry.seq,
+                "at": iso(entry.at),
+                "text": text,
+                "subject": name,
+            }
+    return list(told.values())
 
 
 def by_day(store: Store, since: Time) -> tuple[dict[int, int], dict[int, float]]:

@@ -1,16 +1,15 @@
 """Rendering a page, and reading its form. Every value is escaped, and nothing foreign is loaded."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import parse_qsl
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
-from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from bot.web import markup
 from bot.web.bodies import read_body
 
 STATIC = Path(__file__).with_name("static")
@@ -55,11 +54,6 @@ def dollars(amount: float | None) -> str:
     return "unknown" if amount is None else f"${amount:,.2f}".removesuffix(".00")
 
 
-def _prose(text: str) -> Markup:
-    """autoloop's sentences put names between backticks. Nothing else in them is markup."""
-    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
-
-
 @pass_context
 def _ago(context: Mapping[str, float], stamp: str) -> str:
     passed = context["now"] - datetime.fromisoformat(stamp).timestamp()
@@ -75,4 +69,5 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"ago": _ago, "dollars": dollars, "duration": duration, "prose": _prose}
+_TEMPLATES.filters |= {"ago": _ago, "dollars": dollars, "duration": duration}
+_TEMPLATES.filters |= {"prose": markup.prose, "linked": markup.linked, "blocks": markup.blocks}

@@ -146,6 +146,12 @@ def test_with_no_answerers_there_are_no_buttons(team, app):
     assert app.buttons == []
 
 
+def test_an_approval_that_is_too_long_to_show_has_no_buttons(team, app):
+    team.is_asked(question(approval=True, text="echo fine; " * 300 + "rm -r data"))
+
+    assert app.buttons == []
+
+
 def test_a_feishu_app_signs_in_to_post_and_answers_the_check_of_its_address(team, chat):
     app = installed(Feishu, team)
     team.is_asked()

@@ -1,0 +1,59 @@
+from html.parser import HTMLParser
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.web.markup import blocks, linked
+
+PIECES = [
+    "`",
+    "```",
+    "```diff",
+    "**",
+    "> ",
+    "\n",
+    "+",
+    "R1",
+    " ",
+    "<i>",
+    '"',
+    "&lt;",
+    "[a](b)",
+    "x",
+]
+
+
+class Reading(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(str(html))
+        self.close()
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_no_text_becomes_markup_of_its_own_or_goes_missing(text):
+    for shown in (Reading(blocks(text)), Reading(linked(text))):
+        assert shown.tags <= {"p", "pre", "span", "code", "b", "blockquote", "a"}
+        for piece in ("<i>", "&lt;", "[a](b)", "+"):
+            assert shown.text.count(piece) == text.count(piece)
+
+
+def test_a_fenced_command_is_shown_to_the_letter():
+    command = "echo `id` **a**\n```\n> file"
+
+    assert Reading(blocks(f"````\n{command}\n````")).text == f"{command}\n"
+    assert Reading(blocks(f"````\n{command}")).text == f"{command}\n"
+
+
+def test_a_diff_is_coloured_and_cannot_hide_behind_the_writing_direction():
+    shown = blocks("**Changes:** `a.py`\n\n```diff\n+ok \u202e\n```")
+
+    assert "<b>Changes:</b> <code>a.py</code>" in shown
+    assert '<span class="good">+ok \\u202e\n</span>' in shown
