@@ -19,6 +19,9 @@ def test_a_mission_is_stopped_left_unattended_and_undone(github, autoloop, page,
     mission.get_by_text("Stop…").click()
     mission.get_by_role("button", name="Stop").click()
     expect(mission).to_contain_text("Halted")
+    tab(page, "Inbox")
+    expect(page.locator("#waiting")).to_contain_text("Halted")
+    tab(page, "Missions")
 
     mission.get_by_role("switch", name="Unattended").click()
     expect(mission.get_by_role("switch")).to_be_checked()

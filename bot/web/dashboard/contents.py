@@ -45,6 +45,7 @@ def inbox(service: Service, query: Query) -> dict[str, Any]:
     return {
         "cards": [card_view(store, each) for each in activity.pressing_cards(store, SHOWN)],
         "blocked": _views(store, shipping.blocked(store, SHOWN)),
+        "halted": [it for it in missions(service, query)["missions"] if it["phase"] == "halted"],
         "deliveries": _views(store, latest_deliveries(store, SHOWN, *moving)),
         "runs": [run_view(store, row) for row in overview.unfinished_runs(store)],
         "lately": activity.lately(store, 8),
