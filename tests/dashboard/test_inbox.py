@@ -1,10 +1,15 @@
 """Cards and runs, on an installation with no GitHub App."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from bot.agents.scripted_model import Say, ScriptedModel
 from bot.web.dashboard import charts
+from bot.web.dashboard.routes import PAGES
 from bot.web.pages import dollars
+from tests.agents.programs import real_agent
 from tests.dashboard.visiting import MARKUP, Visitor, sign_in, tab
 from tests.hub.shop import Shop, ask, rule
 from tests.scripted import receipt
@@ -25,7 +30,7 @@ def test_a_question_appears_by_itself_and_is_approved_by_keyboard(hub, shop, pag
 
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
     expect(page).to_have_title("(1) Inbox · autoloop")
-    page.get_by_role("link", name="Q1", exact=True).focus()
+    page.get_by_role("article").get_by_role("link", name="Q1").focus()
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_text("R2 finished: Restarted.")).to_be_visible()
@@ -126,3 +131,16 @@ def test_a_chart_has_a_round_axis_and_leaves_a_day_with_no_figure_empty():
         ("2 Jan", "", 0),
         ("3 Jan", "$0.50", 0.125),
     ]
+
+
+@pytest.mark.databases
+def test_a_reported_cost_reaches_the_chart(hub, shop):
+    hub.env["AUTOLOOP_SANDBOX"] = "bubblewrap"
+    hub.restart()
+    with ScriptedModel(Say("Done.")) as model:
+        shop.rules(rule(), agents={"worker": real_agent("claude", model)})
+        shop.send()
+
+    visitor = Visitor(hub)
+    assert re.search(r"<title>\d+ \w+: \$\d", visitor.http.get("/trends").text)
+    assert {visitor.http.get(f"/{path}?id=R1&subject=R1").status_code for path in PAGES} == {200}
