@@ -27,6 +27,9 @@ def test_a_mission_is_stopped_left_unattended_and_undone(github, autoloop, page,
     expect(mission.get_by_role("switch")).to_be_checked()
     mission.get_by_role("button", name="Go on").click()
     expect(mission).to_contain_text("Which currency? Dollar without asking")
+    mission.get_by_role("link", name="acme/shop#1").click()
+    page.get_by_role("button", name="Open a draft pull request").click()
+    tab(page, "Missions")
     expect(mission).to_contain_text("Its pull request is acme/shop#2")
 
     mission.get_by_text("Undo…").click()
