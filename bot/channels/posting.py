@@ -94,7 +94,7 @@ class Poster:
     async def _comment(self, stored: StoredCard, item: Item) -> str | None:
         """It is being posted at the same moment. Chat waits for it, but not for long."""
         github, now = self._service.github, self._service.clock()
-        if github is None or now > stored.opened_at + SECONDS_FOR_THE_COMMENT:
+        if github is None:
             return None
         marker = ShowQuestion(item, stored.card).key
         try:
@@ -102,6 +102,6 @@ class Poster:
                 found = await find_comment(github.repo(item.repo), item.number, marker)
         except (Failure, Postponed, TimeoutError):
             return None
-        if found is None:
+        if found is None and now < stored.opened_at + SECONDS_FOR_THE_COMMENT:
             raise Postponed(now + 1)
-        return found.html_url
+        return found.html_url if found else None

@@ -68,6 +68,7 @@ def test_the_first_answer_wins_and_the_second_is_shown_it(hub, team):
     assert [answer["text"] for answer in team.answers] == ["Neither.\nWait."]
 
 
+@pytest.mark.databases
 def test_a_link_lasts_seven_days_and_through_a_restart(hub, team):
     team.is_asked()
 

@@ -47,6 +47,7 @@ def test_a_sources_key_does_not_sign_in(hub):
     assert (response.status_code, response.cookies) == (401, {})
 
 
+@pytest.mark.databases
 def test_the_link_of_open_works_once_and_not_for_long(hub):
     used, old = (invitation(hub).removeprefix(hub.url) for _ in range(2))
 
