@@ -23,7 +23,7 @@ from tests.postgres import Postgres
 from tests.store.rush import Rush, reviewer_rules
 
 SLEEP, SLOTS, ROUNDS = 10, 2, 3
-WEBHOOKS, CONNECTIONS = 2000, 32
+WEBHOOKS, CONNECTIONS = 1000, 32
 
 
 def report(line):
@@ -43,6 +43,13 @@ def sleeper_rules(seconds, at_once, source):
         "agents": {"sleeper": agent},
         "rules": [{"name": "all", "when": when, "to": "sleeper", "parallel": 100}],
     }
+
+
+def cpu(fleet):
+    """Seconds that the processes have used, which depends less on the load. Linux only."""
+    stats = (Path(f"/proc/{each.process.pid}/stat").read_text() for each in fleet.members)
+    ticks = sum(sum(map(int, stat.rpartition(")")[2].split()[11:13])) for stat in stats)
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def ask(store, query):
@@ -88,13 +95,14 @@ def intake(server):
                     fleet.up(f"up{number}")
                 urls, secret = [up.url for up in fleet.ready()], github.webhook_secret
                 store = fleet.members[0].open_store()
-                seconds, p99 = asyncio.run(flood(urls, secret, idle))
-                line = f"{name}, {ups} up: checks {WEBHOOKS / seconds:.0f}/s (p99 {p99:.0f} ms); "
-                start = time.monotonic()
-                seconds, p99 = asyncio.run(flood(urls, secret, kept))
-                line += f"stored {WEBHOOKS / seconds:.0f}/s (p99 {p99:.0f} ms); "
-                wait_for_runs(store, WEBHOOKS)
-                report(f"{line}to a queued run {WEBHOOKS / (time.monotonic() - start):.0f}/s")
+                for kind, delivery in (("checks", idle), ("issues", kept)):
+                    start, used = time.monotonic(), cpu(fleet)
+                    seconds, p99 = asyncio.run(flood(urls, secret, delivery))
+                    line = f"{name}, {ups} up, {kind}: {WEBHOOKS / seconds:.0f}/s, p99 {p99:.0f} ms"
+                    if delivery is kept:
+                        wait_for_runs(store, WEBHOOKS)
+                        line += f", to a queued run {WEBHOOKS / (time.monotonic() - start):.0f}/s"
+                    report(f"{line}, {1000 * (cpu(fleet) - used) / WEBHOOKS:.1f} ms of CPU each")
 
 
 def sample_webhooks(github):
@@ -147,10 +155,11 @@ def deliveries(server):
         with fleet_on(url, github, reviewer_rules()) as fleet:
             up = fleet.up("up", slots=1).ready()
             with lock_watched(url) as held:
-                start = time.monotonic()
+                start, used = time.monotonic(), cpu(fleet)
                 rush.send_to([up])
                 rush.until(rush.delivered)
             seconds = (time.monotonic() - start) * sum(held) / len(held)
+            used = cpu(fleet) - used
         with psycopg.connect(url) as connection:
             sizes = (
                 f"(SELECT sum(pg_column_size(t)) FROM {name} t)" for name in ("facts", "inputs")
@@ -159,7 +168,8 @@ def deliveries(server):
         each = 1 / len(rush.pulls)
         report(
             f"A delivery: {seconds * each:.2f} s of the writers' lock, {size * each / 1000:.0f} kB "
-            f"of log, {len(github.requests) * each:.0f} requests to GitHub"
+            f"of log, {len(github.requests) * each:.0f} requests to GitHub, "
+            f"{used * each:.1f} s of CPU"
         )
 
 

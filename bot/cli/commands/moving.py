@@ -18,6 +18,7 @@ def migrate_to(
     from contextlib import closing
 
     from bot.agents.folders import output_files
+    from bot.runtime.machine import machine_at
     from bot.runtime.serving import only_service
     from bot.settings.operator import load_operator
     from bot.store import moving, replay
@@ -41,6 +42,7 @@ def migrate_to(
         raise Failure(f"The copy differs from its log: {verified.differences[0]}. Don't use it.")
     print_text(
         f"Copied {verified.facts:,} facts to {target}, and verified the copy.\n"
-        "Set AUTOLOOP_DATABASE_URL to it, then start the service from this same home.\n"
+        "Set AUTOLOOP_DATABASE_URL to it, and start from this same home, with no new --name:\n"
+        f"open threads have their worktrees on {machine_at(operator.home).name}.\n"
         f"{source.database} is unchanged."
     )
