@@ -22,7 +22,7 @@ from tests.fleet import Fleet
 from tests.postgres import Postgres
 from tests.store.rush import Rush, reviewer_rules
 
-SLEEP, SLOTS, ROUNDS = 10, 2, 3
+SLEEP, SLOTS, ROUNDS = 30, 2, 2
 WEBHOOKS, CONNECTIONS = 1000, 32
 
 
@@ -94,14 +94,10 @@ def intake(server):
                 for number in range(ups):
                     fleet.up(f"up{number}")
                 urls, secret = [up.url for up in fleet.ready()], github.webhook_secret
-                store = fleet.members[0].open_store()
                 for kind, delivery in (("checks", idle), ("issues", kept)):
-                    start, used = time.monotonic(), cpu(fleet)
+                    used = cpu(fleet)
                     seconds, p99 = asyncio.run(flood(urls, secret, delivery))
                     line = f"{name}, {ups} up, {kind}: {WEBHOOKS / seconds:.0f}/s, p99 {p99:.0f} ms"
-                    if delivery is kept:
-                        wait_for_runs(store, WEBHOOKS)
-                        line += f", to a queued run {WEBHOOKS / (time.monotonic() - start):.0f}/s"
                     report(f"{line}, {1000 * (cpu(fleet) - used) / WEBHOOKS:.1f} ms of CPU each")
 
 
