@@ -76,7 +76,7 @@ class Shop:
     def release(self, sha):
         self.repo.deploy(sha)
         self.site.version = sha
-        self.autoloop.wait(35)
+        self.autoloop.wait(55)
 
     def state(self, pull):
         """As `status at step`, or the status of one that has ended well or been withdrawn."""

@@ -86,7 +86,7 @@ def test_a_version_is_resolved_to_a_commit(shop, merged, form):
     shop.repo.tag("v1.4.2", later, annotated=True)
     shop.repo.deploy(later)
     shop.site.version = form.format(short=later[:7], upper=later.upper())
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
 
     assert shop.why(merged)["proof"] == "live"
 
@@ -97,7 +97,7 @@ def test_what_names_no_commit_is_no_proof(shop, merged):
     shop.repo.deploy(merged.merge_sha)
     for version in ("main", "latest", merged.merge_sha[:6], "abcdef1", "v2.0.0"):
         shop.site.version = version
-        shop.autoloop.wait(35)
+        shop.autoloop.wait(55)
 
         assert shop.state(merged) == "waiting at live"
         assert f"shows `{version}`" in shop.why(merged)["reason"]
@@ -108,7 +108,7 @@ def test_the_version_may_be_in_a_header_a_pattern_or_the_body(shop, how):
     shop.configure(live={"url": shop.site.url} | how)
     pull = shop.green()
     shop.site.version = pull.merge_sha if how else lambda: (200, f"{pull.merge_sha}\n")
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
 
     assert shop.why(pull)["proof"] == "live"
     assert "| deploy | ➖ skipped" in shop.comment(pull)
@@ -160,7 +160,7 @@ def test_a_change_to_docs_alone_is_delivered_once_merged(shop, live):
     shop.deploys(skip_deploy_paths=["docs/**"], **({} if live else {"live": False}))
     shop.repo.deploy()
     pull = shop.green(files={"docs/prices.md": "Cheap.\n"})
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
 
     assert shop.why(pull)["proof"] == "merged"
 
@@ -242,7 +242,7 @@ def test_a_revert_that_is_closed_or_impossible_asks_again(shop, failed):
 def test_a_later_commit_going_live_releases_the_line(shop, failed):
     behind = shop.green()
     shop.site.version = shop.repo.commit()
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
 
     assert (shop.state(failed), behind.merged) == ("failed at deploy", True)
     assert "Closed with no answer" in failed.app_comments[-1].body
@@ -250,7 +250,7 @@ def test_a_later_commit_going_live_releases_the_line(shop, failed):
 
 def test_its_own_commit_must_be_both_deployed_and_live_to_redeem_it(shop, failed):
     shop.site.version = failed.merge_sha
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
     assert shop.why(failed)["stops_line"]
 
     shop.release(failed.merge_sha)

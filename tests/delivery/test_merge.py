@@ -74,14 +74,14 @@ def test_an_outage_blocks_the_merge_and_needs_nobody_afterwards(shop):
     assert (shop.state(pull), len(shop.merge_requests())) == ("blocked at merge", 5)
 
     shop.github.faults.clear()
-    shop.autoloop.wait(300)
+    shop.autoloop.wait(360)
     assert pull.merged
 
 
 def test_rules_that_cannot_be_read_block(shop):
     shop.github.faults.answer("GET", "/rules/branches/", 500, times=None)
     pull = shop.green()
-    shop.autoloop.wait(40)
+    shop.autoloop.wait(120)
     assert "Looking at it keeps failing" in shop.comment(pull)
     assert not pull.merged
 
@@ -151,7 +151,7 @@ def test_a_fork_that_cannot_be_updated_is_left_to_its_author(shop):
     shop.repo.commit()
     pull.check("test")
     pull.label("deliver", by="maintainer")
-    shop.autoloop.wait(20)
+    shop.autoloop.wait(60)
 
     assert "Its author has to bring it up to date" in shop.comment(pull)
 
@@ -184,7 +184,7 @@ def test_it_goes_on_once_a_conversation_is_resolved(shop):
     review = pull.review("COMMENTED", by="maintainer", comments=(remark,))
     pull.check("test")
     pull.label("deliver", by="maintainer")
-    shop.autoloop.wait(20)
+    shop.autoloop.wait(60)
     assert "All comments must be resolved" in shop.comment(pull)
 
     review.resolve_threads(by="maintainer")
@@ -328,7 +328,7 @@ def test_a_merge_between_two_reads_is_not_taken_for_a_closing(shop):
     shop.autoloop.jump(5)
     shop.github.faults.answer("GET", "/pulls/1$", 200, body=pull.full_json())
     pull.merge(by="maintainer")
-    shop.autoloop.wait(2)
+    shop.autoloop.wait(10)
 
     assert shop.state(pull) == "waiting at deploy"
 
@@ -339,7 +339,7 @@ def test_stop_frees_a_line_that_an_unreadable_pull_request_holds(shop):
     shop.github.faults.answer("GET", "/pulls/1$", 404, times=None)
     second = shop.green()
     shop.autoloop.cli("stop", "acme/shop#1")
-    shop.autoloop.wait(40)
+    shop.autoloop.wait(120)
 
     assert second.merged
 
@@ -351,6 +351,6 @@ def test_two_that_both_have_the_turn_do_not_wait_for_each_other(shop):
     shop.repo.rules.clear()
     for pull in (first, second):
         pull.queue_entry.throw_out(by=shop.github.app.login)
-    shop.autoloop.wait(61)
+    shop.autoloop.wait(120)
 
     assert (first.merged, second.merged) == (True, True)

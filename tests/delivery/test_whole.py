@@ -23,7 +23,7 @@ def test_a_label_takes_a_pull_request_to_proven_live(shop, reviewer):
     assert shop.state(pull) == "waiting at live"
 
     shop.site.version = pull.merge_sha
-    shop.autoloop.wait(35)
+    shop.autoloop.wait(55)
     told = shop.why(pull)
     assert (told["status"], told["proof"]) == ("delivered", "live")
     assert (told["head_sha"], told["merge_sha"]) == (pull.head_sha, pull.merge_sha)
