@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from unittest import mock
 
 import httpx
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from bot import cli
 from bot.runtime.machine import machine_at
@@ -20,7 +20,8 @@ from bot.runtime.serving import listen, only_service, serving
 from bot.settings.operator import load_operator
 from bot.store import admission, outbox
 from bot.store.opening import open_store
-from bot.store.tables import EFFECTS
+from bot.store.tables import EFFECTS, INPUTS
+from pipeline.rollout import STREAM, Started
 
 PATIENCE = 120
 
@@ -67,7 +68,7 @@ class Installation:
         self.url = f"http://127.0.0.1:{self._port}"
         machine = machine_at(self.home, self.name, self.slots)
         self.service = Service(self._operator(), self.now, machine)
-        ready, self._crash = threading.Event(), None
+        ready, self._crash, starts = threading.Event(), None, self._starts()
 
         async def serve():
             self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -89,6 +90,8 @@ class Installation:
         self._raise_crash()
         if self.github and "AUTOLOOP_WEBHOOK_SECRET" in self.env:
             self.github.webhook_url = f"{self.url}/webhooks/github"
+        if self.github:
+            self.until(lambda: self._starts() > starts and self._caught_up(), "catching up")
         return self
 
     def stop(self):
@@ -183,6 +186,15 @@ class Installation:
                 return False
             queued = admission.next_run(connection, self.service.limits(), self.now())
         return queued is None and self.service.admitter.caught_up()
+
+    def _starts(self):
+        with self.service.store.database.read() as connection:
+            return connection.scalar(select(func.count()).where(INPUTS.c.tag == Started.tag))
+
+    def _caught_up(self):
+        due = select(EFFECTS.c.key).where(EFFECTS.c.stream == STREAM, EFFECTS.c.due <= self.now())
+        with self.service.store.database.read() as connection:
+            return connection.scalar(due) is None
 
     def _raise_crash(self):
         if self._crash:

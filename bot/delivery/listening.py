@@ -33,7 +33,9 @@ def _about_pull(hook: Hook, item: Item) -> Iterator[Input]:
     assert payload.pull_request
     pull = payload.pull_request
     if hook.type == "pull_request.labeled" and payload.label:
-        if payload.label.name != effects.DELIVERED_LABEL:
+        if hook.polled:  # Its head is the present one, which need not be what was labelled.
+            yield effects.Noticed(item)
+        elif payload.label.name != effects.DELIVERED_LABEL:
             yield Labelled(
                 item, payload.label.name, by, pull.head.sha, pull.base.ref, pull.updated_at
             )

@@ -12,12 +12,13 @@ from bot.github import shapes
 from bot.github.client import GitHub
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
+from bot.rollout.switching import too_early
 from bot.runtime.service import Service
 from kernel.text import Shelf
-from pipeline.delivery.authority import label_event
+from pipeline.delivery.authority import label_event, new_request
 from pipeline.delivery.effects import Look
 from pipeline.delivery.observation import Happening, Observation, Pull
-from pipeline.delivery.state import Bound, Deliveries, Delivery, Requested, StopNoted
+from pipeline.delivery.state import Bound, Deliveries, Delivery, LabelIgnored, Requested, StopNoted
 from pipeline.places import Item, deliveries_stream
 from pipeline.settings import BadSettings
 
@@ -49,12 +50,12 @@ class Observer:
             tuple(_happenings(events, label)),
             heard=look.heard,
         )
-        if seen.settings.mode == "off":
+        if it and seen.settings.mode != "on":
             return seen
-        if not (it and it.merged):
+        if seen.settings.mode == "on" and not (it and it.merged):
             _require_label_event(seen)
         if it is None:
-            return replace(seen, used_event=await asyncio.to_thread(self._used_event, look.item))
+            return await self._look_at_label(api, seen)
         if it.bound is None:
             seen = replace(seen, stop=await asyncio.to_thread(self._latest_stop, look.item))
         return await self._look_closer(api, repository, pull, seen, it)
@@ -62,6 +63,14 @@ class Observer:
     def delivery_at(self, item: Item) -> Delivery | None:
         own = self._service.store.state(deliveries_stream(item.repo.id)).own
         return cast(Deliveries, own).by_number.get(item.number)
+
+    async def _look_at_label(self, api: RepoApi, seen: Observation) -> Observation:
+        seen = replace(seen, used_event=await asyncio.to_thread(self._used_event, seen.item))
+        if (asked := new_request(seen, None)) and (
+            seen.settings.mode != "on" or await too_early(self._service, api, asked.at)
+        ):
+            return replace(seen, early_label=label_event(seen))
+        return seen
 
     async def _look_closer(
         self,
@@ -93,12 +102,12 @@ class Observer:
 
     def _used_event(self, item: Item) -> int:
         """So that a label which autoloop has yet to remove doesn't start the delivery again."""
-        used = [0]
-        for entry in self._service.store.history(item.subject, (Requested.tag, Bound.tag), last=2):
+        used, tags = [0], (Requested.tag, Bound.tag, LabelIgnored.tag)
+        for entry in self._service.store.history(item.subject, tags, last=2):
             match entry.fact:
                 case Requested(request=request):
                     used.append(request.event or 0)
-                case Bound(label_event=event):
+                case Bound(label_event=event) | LabelIgnored(event=event):
                     used.append(event)
         return max(used)
 

@@ -41,6 +41,8 @@ class GitHub:
         self.app = Reader(self.send_as_app, self.cache, "app")
         self.moved: dict[Repo, Repo] = {}
         """Where repositories are now that were renamed or transferred."""
+        self.seen_on: dict[int, Time] = {}
+        """By repository: when its settings were last read, if they said `mode: on`."""
         self._transport = Transport(operator.github_api_url, clock)
         self._signer = AppAuth(self._transport.kit, str(operator.app_id), operator.private_key)
         self._tokens: dict[Grant, _Token] = {}

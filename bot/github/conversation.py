@@ -13,6 +13,7 @@ from bot.github.posting import keep_comment
 from bot.github.question_text import HELP, question_comment
 from bot.github.repo_settings import forget_absence, settings_of
 from bot.reports.why import stamp, story_of
+from bot.rollout.switching import too_early
 from bot.runtime.service import Service
 from bot.store import queries
 from bot.store.store import Store
@@ -106,7 +107,9 @@ class Conversation:
             return
         if not ((item := hook.item) and payload.issue and payload.comment):
             return
-        if payload.action == "created":
+        if hook.polled:
+            yield from hear_comment(self._store, item, payload.issue, payload.comment, shelf)
+        elif payload.action == "created":
             as_written = payload.comment.model_copy(update={"updated_at": 0})
             yield from hear_comment(self._store, item, payload.issue, as_written, shelf)
         elif _adds_a_command(payload.comment.body, payload.changes, shelf):
@@ -114,10 +117,12 @@ class Conversation:
             for message in hear_comment(self._store, item, payload.issue, later, shelf):
                 yield Message(message.stream, message.input, f"{message.key}/edited")
 
-    async def _vet(self, vet: Vet, shelf: Shelf) -> Vetted:
+    async def _vet(self, vet: Vet, shelf: Shelf) -> Vetted | None:
         comment = vet.posted.comment
         api = self._github.repo(comment.item.repo)
         writer, settings = await asyncio.gather(api.can_write(comment.by), settings_of(api))
+        if settings.mode == "on" and await too_early(self._service, api, comment.at):
+            return None
 
         def look_up() -> tuple[tuple[Asked, ...], tuple[str, ...]]:
             busy = (attendant(comment.item) for attendant in self._service.attendants)

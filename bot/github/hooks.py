@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from bot.github import shapes
 from bot.github.shapes import Shape
+from kernel.records import Time
 from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline.places import Item, Repo
@@ -67,6 +68,10 @@ class Hook:
     event: str
     guid: str
     payload: Payload
+    sent_at: Time | None = None
+    """Set if it was long ago."""
+    polled: bool = False
+    """It was pieced together by polling, so it shows things as they are, not as they were."""
 
     @property
     def type(self) -> str:
@@ -90,6 +95,14 @@ class Hook:
     def item(self) -> Item | None:
         repo, posting = self.repo, self.payload.pull_request or self.payload.issue
         return Item(repo, posting.number) if repo and posting else None
+
+    @property
+    def installed(self) -> list[Repo]:
+        """The repositories that it tells the App was installed on."""
+        payload, installation = self.payload, self.payload.installation
+        created = payload.repositories if self.type == "installation.created" else None
+        named = created or payload.repositories_added
+        return [Repo(r.id, r.full_name, installation.id) for r in named] if installation else []
 
 
 Listener = Callable[[Hook, Shelf], Iterable[Message]]

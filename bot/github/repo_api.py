@@ -12,6 +12,7 @@ import httpx
 from bot.github import shapes
 from bot.github.errors import Denied, Uninstalled
 from bot.github.reading import Reader
+from bot.github.repo_settings import settings_of
 from bot.github.transport import Grant, Request
 from bot.runtime.performing import Expected
 from bot.workspace.mirror import Remote
@@ -20,6 +21,8 @@ from pipeline.places import Repo
 
 if TYPE_CHECKING:
     from bot.github.client import GitHub
+
+_SECONDS_A_MODE_HOLDS = 10
 
 
 class _Permission(shapes.Shape):
@@ -60,7 +63,7 @@ class RepoApi(Reader):
         self, method: str, path: str, body: object = None, deadline: Time | None = None
     ) -> httpx.Response:
         """Sent once, with a token for this repository alone, and with no secret in its body."""
-        self._refuse_in_shadow()
+        await self._refuse_unless_on()
         clean = _scrubbed(body, self.github.scrub)
         return await self._send_here(Request(method, path, body=clean, deadline=deadline))
 
@@ -82,15 +85,20 @@ class RepoApi(Reader):
 
         async def token() -> str:
             if push:
-                self._refuse_in_shadow()
+                await self._refuse_unless_on()
             minted: str = await self._wherever_it_is(mint)
             return minted
 
         return Remote(self.repo.id, repository.clone_url, token)
 
-    def _refuse_in_shadow(self) -> None:
+    async def _refuse_unless_on(self) -> None:
+        """Every write passes here, also one that was ordered before the mode changed."""
         if self.github.operator.shadow:
             raise Expected("AUTOLOOP_SHADOW is set, so nothing is written to GitHub.")
+        if self.github.clock() > self.github.seen_on.get(self.repo.id, 0) + _SECONDS_A_MODE_HOLDS:
+            mode = (await settings_of(self)).mode
+            if mode != "on":
+                raise Expected(f"The repository's `mode` is `{mode}`, so nothing is written.")
 
     async def _send_here(self, request: Request) -> httpx.Response:
         async def send() -> httpx.Response:

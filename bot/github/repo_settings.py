@@ -1,19 +1,23 @@
 """Fetching the settings in force for a repository, from its default branch and its owner's."""
 
+from __future__ import annotations
+
 import asyncio
 from base64 import b64decode
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from bot.github.client import GitHub
 from bot.github.reading import Reader
-from bot.github.repo_api import RepoApi
 from bot.github.shapes import Shape
 from bot.settings.repository import SettingsFile, read_settings
 from kernel.records import Time
 from pipeline.settings import BadSettings, Settings
+
+if TYPE_CHECKING:
+    from bot.github.client import GitHub
+    from bot.github.repo_api import RepoApi
 
 NAMES = ("autoloop.yml", "autoloop.yaml")
 PATHS = tuple(f".github/{name}" for name in NAMES)
@@ -34,14 +38,20 @@ class _Ambiguous(Exception):
     pass
 
 
-async def settings_of(api: RepoApi, at: str | None = None) -> Settings | BadSettings:
-    """With `at`, those that the commit would bring. They are for checking, never for use."""
+async def settings_of(
+    api: RepoApi, at: str | None = None, inherited_at: str | None = None
+) -> Settings | BadSettings:
+    """At a given commit, its own or the owner's, they are for checking and never for use."""
     settings: Settings | BadSettings
     try:
-        own, inherited = await asyncio.gather(_file(api, "", api.repo.name, at), _inherited(api))
+        own, inherited = await asyncio.gather(
+            _file(api, "", api.repo.name, at), _inherited(api, inherited_at)
+        )
         settings = _read_settings(own, inherited)
     except _Ambiguous as error:
         settings = BadSettings(str(error))
+    if not (at or inherited_at):
+        api.github.seen_on[api.repo.id] = api.github.clock() if settings.mode == "on" else 0
     shadowed = api.github.operator.shadow and settings.mode == "on"
     return replace(settings, mode="shadow") if shadowed else settings
 
@@ -50,13 +60,13 @@ def forget_absence(github: GitHub, owner: str) -> None:
     _absent_until.get(github, {}).pop(owner.lower(), None)
 
 
-async def _inherited(api: RepoApi) -> SettingsFile | None:
+async def _inherited(api: RepoApi, at: str | None) -> SettingsFile | None:
     github, owner = api.github, api.repo.name.partition("/")[0]
     absent, name = _absent_until.setdefault(github, {}), f"{owner}/.github"
     if name == api.repo.name or absent.get(owner.lower(), 0) > github.clock():
         return None
-    found = await _file(github.installation(api.repo.installation), f"/repos/{name}", name)
-    if found is None:
+    found = await _file(github.installation(api.repo.installation), f"/repos/{name}", name, at)
+    if found is None and not at:
         absent[owner.lower()] = github.clock() + _SECONDS_ABSENT
     return found
 

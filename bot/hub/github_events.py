@@ -24,6 +24,8 @@ from pipeline.sightings import SOURCE, ReportDelivery, Sighting
 
 
 def listen(service: Service, hook: Hook, shelf: Shelf) -> Iterator[Message]:
+    if hook.polled and service.operator.webhook_secret:
+        return  # The webhook brings the same under another id, also after downtime.
     payload, rules = hook.payload, service.rules.current()
     subject = hook.item.title if hook.item else hook.repo.name if hook.repo else None
     if not routing.takers(rules, SOURCE, hook.type, subject):

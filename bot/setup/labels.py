@@ -25,11 +25,7 @@ def _concerned(hook: Hook) -> list[Repo]:
     if hook.type == "push" and hook.repo:
         paths = {path for commit in payload.commits for path in (*commit.added, *commit.modified)}
         return [hook.repo] if paths & set(PATHS) else []
-    created = payload.repositories if hook.type == "installation.created" else None
-    if installation := payload.installation:
-        named = created or payload.repositories_added
-        return [Repo(each.id, each.full_name, installation.id) for each in named]
-    return []
+    return hook.installed
 
 
 async def create(github: GitHub, effect: CreateLabels, shelf: Shelf) -> None:

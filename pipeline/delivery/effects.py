@@ -65,6 +65,12 @@ class Look(OnPull, tag="delivery.look"):
     attempts = 6
 
     heard: Labelled | None = None
+    noticed_at: Time | None = None
+    """When polling saw a label, which it tells of only once."""
+
+    @property
+    def label_heard_at(self) -> Time | None:
+        return self.heard.at if self.heard else self.noticed_at
 
     @property
     def key(self) -> str:

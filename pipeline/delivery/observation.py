@@ -166,6 +166,8 @@ class Observation(Input, tag="delivery.observation"):
     """Oldest first. Of the events about labels, only those about ours."""
     used_event: int = 0
     """No label event up to this one starts a delivery any more."""
+    early_label: Happening | None = None
+    """A label that would start one, had the repository been on when it was added."""
     writers: tuple[str, ...] = ()
     """Of all the people named here, those with write access now."""
     heard: Labelled | None = None

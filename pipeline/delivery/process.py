@@ -70,7 +70,7 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
         case Labelled():
             turn.order(Look(input.item, input))
         case effects.Noticed(item=item):
-            turn.order(Look(item))
+            turn.order(Look(item, noticed_at=turn.now))
         case Commanded(comment=comment, command=command):
             if problem := steering.obey(turn, input):
                 decline(turn, comment, problem)
@@ -124,6 +124,9 @@ def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:
 def _take_look(turn: Turn[Deliveries], seen: Observation) -> None:
     it = turn.own.by_number.get(seen.item.number)
     turn.cancel(effects.advance_key(seen.item))  # It rests on an older look.
+    if it is None and (early := seen.early_label):
+        turn.record(seen.item, state.LabelIgnored(seen.item, early.id, early.by))
+        return
     if seen.settings.mode != "on":
         if it:
             _abandon(turn, it, f"The repository's `mode` is `{seen.settings.mode}`.")
@@ -171,8 +174,8 @@ def _take_failure(turn: Turn[Deliveries], failed: EffectFailed) -> None:
         if it:
             _abandon(turn, it, failed.error)
         return
-    heard = effect.heard if isinstance(effect, Look) else None
-    if heard and not failed.final and turn.now < heard.at + _SECONDS_TO_REMEMBER_A_LABEL:
+    heard_at = effect.label_heard_at if isinstance(effect, Look) else None
+    if heard_at and not failed.final and turn.now < heard_at + _SECONDS_TO_REMEMBER_A_LABEL:
         turn.order(effect, SECONDS_WHILE_BLOCKED)
     match effect:
         case effects.OpenRevert() if it and it.ended:

@@ -213,6 +213,14 @@ class LineReleased(DeliveryFact, tag="delivery.line_released"):
     reason: str
 
 
+class LabelIgnored(Fact, tag="delivery.label_ignored"):
+    """It was added before the repository was switched on."""
+
+    item: Item
+    event: int
+    by: str
+
+
 class Closed(DeliveryFact, tag="delivery.closed"):
     """Nothing is left to do, so it leaves the state."""
 

@@ -9,6 +9,11 @@ from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit
 
 
 def narrate(fact: Fact, read: Read) -> str | None:
+    if isinstance(fact, state.LabelIgnored):
+        return (
+            f"{fact.by}'s label starts nothing, since it is from before the repository was "
+            "switched on or autoloop was restored. Once it is on, add the label again."
+        )
     if not isinstance(fact, state.DeliveryFact):
         return "" if isinstance(fact, state.StopNoted) else None
     return _before_merge(fact, read) or _from_the_merge_on(fact)

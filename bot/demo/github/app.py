@@ -42,6 +42,7 @@ class Installation:
     permissions: dict[str, str]
     created_at: int
     repositories: set[int] = field(default_factory=set)
+    changed_at: int | None = None
     suspended_at: int | None = None
     rate_limit: int = 5000
     used: int = 0

@@ -59,6 +59,7 @@ def _announce(world: World, installation: Installation, action: str) -> None:
 
 
 def _announce_choice(installation: Installation, repo: Repo, action: str) -> None:
+    installation.changed_at = repo.world.clock.now()
     payload: Json = {"action": action, "repository_selection": "selected"}
     payload |= {"repositories_added": [], "repositories_removed": []}
     payload[f"repositories_{action}"] = [_named(repo)]

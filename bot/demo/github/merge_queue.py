@@ -57,9 +57,10 @@ class QueueEntry:
         pull = self.pull
         self.commit = pull.repo.at(merging.build(pull, "squash"))
         branch = f"gh-readonly-queue/{pull.base}/pr-{pull.number}-{pull.base_tip}"
+        self.ref = f"refs/heads/{branch}"
         self._group = {
             "head_sha": self.commit.sha,
-            "head_ref": f"refs/heads/{branch}",
+            "head_ref": self.ref,
             "base_sha": pull.base_tip,
             "base_ref": f"refs/heads/{pull.base}",
             "head_commit": pushes.summary(pull.repo.git.show(self.commit.sha)),

@@ -73,7 +73,7 @@ class World:
             "events": list(self.app.events),
             "html_url": f"{self.url}/settings/installations/{installation.id}",
             "created_at": stamp(installation.created_at),
-            "updated_at": stamp(installation.created_at),
+            "updated_at": stamp(installation.changed_at or installation.created_at),
             "suspended_at": stamp(installation.suspended_at),
         }
 

@@ -131,6 +131,19 @@ def get_ref(call: Call) -> Json:
     return {"ref": ref, "object": {"sha": sha, "type": call.repo.git.text("cat-file", "-t", sha)}}
 
 
+@route("GET ~/git/matching-refs/{ref:path}", "contents")
+def list_matching_refs(call: Call) -> list[Json]:
+    """Of branches, the merge queue's among them."""
+    refs = {f"refs/heads/{name}": sha for name, sha in call.repo.branches.items()}
+    entries = filter(None, (pull.queue_entry for pull in call.repo.pull_requests))
+    refs |= {entry.ref: entry.commit.sha for entry in entries}
+    return [
+        {"ref": ref, "object": {"sha": sha, "type": "commit"}}
+        for ref, sha in sorted(refs.items())
+        if ref.startswith(f"refs/{call.parts['ref']}")
+    ]
+
+
 @route("GET ~/git/tags/(?P<sha>[0-9a-f]+)", "contents")
 def get_tag(call: Call) -> Json:
     text = call.repo.git.run("cat-file", "tag", call.parts["sha"], check=False).stdout.decode()

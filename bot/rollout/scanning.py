@@ -1,0 +1,99 @@
+"""Polling one repository. While it is quiet, that is one request, answered "not modified"."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+
+from bot.errors import Failure
+from bot.github import shapes
+from bot.github.repo_api import RepoApi
+from bot.github.repo_settings import settings_of
+from bot.reports.views import iso
+from bot.rollout import watched
+from bot.rollout.happenings import Listed, hooks_since
+from bot.runtime.service import Service
+from kernel.records import Time
+from kernel.turn import Message
+from pipeline.delivery.effects import Woken
+from pipeline.places import Item, deliveries_stream
+from pipeline.upkeep import HeadProposed, LabelsWanted, upkeep_stream
+
+ORIGIN = "polling GitHub"
+_LATEST = 10
+_OVERLAP = 300
+"""Seconds that are read again, since GitHub's lists lag and its clock is not ours."""
+
+
+class Scanner:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        # A change counts as heard after two rounds. GitHub's times are whole seconds, so a
+        # second change may hide behind the first, and an item's events can lag behind the list.
+        self._heard: dict[int, deque[set[Listed]]] = defaultdict(lambda: deque([set(), set()], 2))
+
+    async def scan(self, api: RepoApi, row: watched.Watched, since: Time, floor: Time) -> None:
+        """Nothing from before `floor` is heard. All before `since` has been."""
+        began, rounds = self._service.clock(), self._heard[row.id]
+        # In steps, so that the addresses stay the same for a while, and their ETags hold.
+        overlapping = (max(row.heard_until, since) // _OVERLAP - 1) * _OVERLAP
+        since = max(overlapping, row.installed_at, floor)
+        changed = await _changed(api, since)
+        heard = rounds[0] & rounds[1] & set(changed)
+        failures = []
+        for issue in reversed(changed):
+            try:
+                if issue not in heard:
+                    await self._hear(api, issue, since)
+                heard.add(issue)
+            except Failure as failure:  # One item must not keep the others from being heard.
+                failures.append(failure)
+        rounds.append(heard)
+        if failures:
+            raise failures[0]
+        if changed:
+            await self._note(row, heard_until=began)
+
+    async def see_to_pushes(self, api: RepoApi, row: watched.Watched, pushes: str) -> None:
+        """A push may have changed the settings, or the base of a delivery."""
+        if pushes == row.pushes:
+            return
+        settings = sha256(repr(await settings_of(api)).encode(errors="replace")).hexdigest()
+        messages = [Message(deliveries_stream(row.id), Woken())]
+        if settings != row.settings:
+            messages.append(Message(upkeep_stream(row.id), LabelsWanted(api.repo)))
+        await self._service.submit(messages, ORIGIN)
+        await self._note(row, name=api.repo.name, pushes=pushes, settings=settings)
+
+    async def _hear(self, api: RepoApi, issue: Listed, since: Time) -> None:
+        pull, shelf = None, self._service.shelf()
+        if issue.pull_request:
+            pull = await api.get(f"/pulls/{issue.number}", shapes.PullRequest)
+        messages = [
+            replace(message, key=message.key or hook.key)
+            for hook in await hooks_since(api, issue, pull, since)
+            for listen in self._service.listeners
+            for message in listen(hook, shelf)
+        ]
+        messages += _about_any_change(Item(api.repo, pull.number), pull) if pull else ()
+        await self._service.submit(messages, ORIGIN, shelf)
+
+    async def _note(self, row: watched.Watched, **values: object) -> None:
+        store = self._service.store
+        await self._service.inbox.write(partial(watched.change, store, row.id, **values))
+
+
+async def _changed(api: RepoApi, since: Time) -> list[Listed]:
+    """Newest first. The list has pull requests too, and moves at a label, comment or review."""
+    read = partial(api.pages, "/issues", Listed, state="all", sort="updated", direction="desc")
+    latest = [each for each in await read(most=_LATEST) if each.updated_at >= since]
+    return latest if len(latest) < _LATEST else await read(since=iso(since))
+
+
+def _about_any_change(item: Item, pull: shapes.PullRequest) -> Iterator[Message]:
+    """A push leaves no event behind."""
+    yield Message(deliveries_stream(item.repo.id), Woken(item.number))
+    if pull.state == "open":
+        proposed = HeadProposed(item, pull.head.sha)
+        yield Message(upkeep_stream(item.repo.id), proposed, f"{item.number}/{pull.head.sha}")

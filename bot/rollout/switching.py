@@ -1,0 +1,116 @@
+"""Whether a label or a command is from before its repository was switched on."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import cast
+
+from sqlalchemy import select
+
+from bot.github import shapes
+from bot.github.client import GitHub
+from bot.github.errors import Uninstalled
+from bot.github.hooks import Hook
+from bot.github.reading import Reader
+from bot.github.repo_api import RepoApi
+from bot.github.repo_settings import forget_absence, settings_of
+from bot.rollout import watched
+from bot.runtime.service import Service
+from bot.store.store import Store
+from bot.store.tables import INPUTS
+from kernel import operator
+from kernel.records import Time
+from kernel.text import Shelf
+from kernel.turn import Message
+from pipeline import rollout
+from pipeline.places import Repo
+
+_WEBHOOK_MAY_LAG = 60
+_A_NEW_HOME_LOOKS_BACK = 3600
+"""Far enough for a label given before the first `up`, not for all that an old App has done."""
+_PUSHES_READ = (10, 1000)
+
+
+class Installation(shapes.Numbered):
+    updated_at: shapes.Moment
+    suspended_at: shapes.Moment | None = None
+
+
+class _Push(shapes.Shape):
+    before: shapes.Sha
+    timestamp: shapes.Moment
+
+
+class _TooLongAgo(Exception):
+    pass
+
+
+async def too_early(service: Service, api: RepoApi, at: Time) -> bool:
+    """For a repository that is on now. GitHub's times are whole seconds, and a tie is in time."""
+    fresh_start = await asyncio.to_thread(last_fresh_start, service.store)
+    if at < fresh_start or at < await _installed_at(service, api):
+        return True
+    owner = api.repo.name.partition("/")[0]
+    try:
+        own, inherited = await asyncio.gather(
+            _head_at(api, "", at),
+            _head_at(api.github.installation(api.repo.installation), f"/repos/{owner}/.github", at),
+        )
+    except _TooLongAgo:
+        return True
+    if inherited:
+        forget_absence(api.github, owner)
+    return bool(own or inherited) and (await settings_of(api, own, inherited)).mode != "on"
+
+
+def last_fresh_start(store: Store) -> Time:
+    """The beginning of the log, the latest restore, or the end of `AUTOLOOP_SHADOW`."""
+    with store.database.read() as connection:
+        first = connection.scalar(select(INPUTS.c.at).order_by(INPUTS.c.number).limit(1))
+    shadow = cast(rollout.Rollout, store.state(rollout.STREAM).own).shadow
+    restores = store.history(operator.STREAM, [operator.Restored.tag], last=1)
+    # It still stands as on for the first moment after a start without it.
+    switched = store.clock() if shadow.on else shadow.at
+    born = (first or store.clock()) - _A_NEW_HOME_LOOKS_BACK
+    return int(max(born, switched, *(each.at for each in restores)))
+
+
+async def _head_at(reader: Reader, root: str, at: Time) -> str | None:
+    """What the default branch was at that time, if it has moved since."""
+    if (repository := await reader.find(root, shapes.Repository)) is None:
+        return None
+    for most in _PUSHES_READ:
+        ref = f"refs/heads/{repository.default_branch}"
+        pushes = await reader.pages(f"{root}/activity", _Push, most=most, ref=ref)
+        later = [push.before for push in pushes if push.timestamp > at]
+        if len(later) < most:
+            return next((sha for sha in reversed(later) if sha.strip("0")), None)
+    raise _TooLongAgo
+
+
+async def _installed_at(service: Service, api: RepoApi) -> Time:
+    known = await asyncio.to_thread(
+        watched.find, service.store, watched.WATCHED.c.id == api.repo.id
+    )
+    if (row := known.get(api.repo.id)) is None or row.installation != api.repo.installation:
+        row = await _add(service, api.github, api.repo, 0)
+    return row.installed_at
+
+
+def listen(service: Service, hook: Hook, shelf: Shelf) -> Iterator[Message]:
+    at = (hook.sent_at or service.clock()) - _WEBHOOK_MAY_LAG
+    for repo in hook.installed:
+        yield Message(rollout.STREAM, rollout.Installed(repo, at), f"{hook.key}/{repo.id}")
+
+
+async def watch(service: Service, github: GitHub, effect: rollout.Watch, shelf: Shelf) -> None:
+    await _add(service, github, effect.repo, effect.at)
+
+
+async def _add(service: Service, github: GitHub, repo: Repo, not_before: Time) -> watched.Watched:
+    """GitHub doesn't say when a repository was added, only when the installation last changed."""
+    found = await github.app.find(f"/app/installations/{repo.installation}", Installation)
+    if found is None:
+        raise Uninstalled(repo.name)
+    at = max(found.updated_at, not_before)
+    return await service.inbox.write(partial(watched.add, service.store, repo, at))
