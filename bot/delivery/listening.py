@@ -24,7 +24,7 @@ def listen(github: GitHub, hook: Hook, shelf: Shelf) -> Iterator[Message]:
             yield Message(deliveries_stream(repository.id), effects.Woken())
     elif repo := hook.repo:
         item = hook.item if payload.pull_request else None
-        for input in _about_pull(hook, item) if item else _about_commits(hook, github.app_id):
+        for input in _about_pull(hook, item) if item else about_commits(hook, github.app_id):
             yield Message(deliveries_stream(repo.id), input)
 
 
@@ -46,7 +46,7 @@ def _about_pull(hook: Hook, item: Item) -> Iterator[Input]:
         yield effects.Woken(item.number, reviewed=by_a_person)
 
 
-def _about_commits(hook: Hook, app_id: int) -> Iterator[Input]:
+def about_commits(hook: Hook, app_id: int) -> Iterator[Input]:
     payload = hook.payload
     if run := payload.check_run or payload.check_suite or payload.workflow_run:
         ours = run.app and run.app.id == app_id and run.name in (None, effects.CHECK_NAME)

@@ -45,9 +45,9 @@ class Observer:
             at,
             it.request if it else None,
             settings,
-            _described(pull, label, shelf),
+            described(pull, label, shelf),
             await self._github.login(),
-            tuple(_happenings(events, label)),
+            tuple(happenings(events, label)),
             heard=look.heard,
         )
         if it and seen.settings.mode != "on":
@@ -84,7 +84,7 @@ class Observer:
         if isinstance(seen.settings, BadSettings):
             # Which apps are trusted can't be told, and such settings block whoever asked.
             apps = [name.removesuffix("[bot]").lower() for name in people]
-            return replace(seen, writers=await _writers(api, people, apps))
+            return replace(seen, writers=await writers_among(api, people, apps))
         wanted = seen.settings.deliver
         if seen.pull.merge_sha:
             after = await observe_after_merge(self._service, api, repository, pull, wanted, it)
@@ -93,7 +93,7 @@ class Observer:
             before = await self._readiness.observe(api, repository, pull, wanted, it)
             people |= {push.by for push in (*before.pushes, *it.pushes)} | before.opinions.keys()
             seen = replace(seen, before=before)
-        return replace(seen, writers=await _writers(api, people, wanted.trusted_apps))
+        return replace(seen, writers=await writers_among(api, people, wanted.trusted_apps))
 
     def _latest_stop(self, item: Item) -> StopNoted | None:
         noted = (each.fact for each in self._service.store.history(item.subject, [StopNoted.tag]))
@@ -128,19 +128,21 @@ def _require_label_event(seen: Observation) -> None:
         raise Failure("The pull request has the label, and its events don't say who added it.")
 
 
-async def _writers(api: RepoApi, people: Iterable[str], apps: Iterable[str]) -> tuple[str, ...]:
+async def writers_among(
+    api: RepoApi, people: Iterable[str], apps: Iterable[str]
+) -> tuple[str, ...]:
     names, trusted = sorted(people), tuple(apps)
     can = await asyncio.gather(*(api.can_write(name, trusted) for name in names))
     return tuple(name for name, writes in zip(names, can, strict=True) if writes)
 
 
-def _happenings(events: Iterable[shapes.IssueEvent], label: str) -> Iterable[Happening]:
+def happenings(events: Iterable[shapes.IssueEvent], label: str) -> Iterable[Happening]:
     for event in events:
         if event.label is None or event.label.name.casefold() == label.casefold():
             yield Happening(event.id, event.event, event.actor.login, event.created_at)
 
 
-def _described(pull: shapes.PullRequest, label: str, shelf: Shelf) -> Pull:
+def described(pull: shapes.PullRequest, label: str, shelf: Shelf) -> Pull:
     if pull.merged_at and not pull.merge_commit_sha:
         raise Failure("GitHub shows the pull request as merged, but not as which commit.")
     return Pull(

@@ -16,8 +16,9 @@ from bot.rollout.happenings import Listed, hooks_since
 from bot.runtime.service import Service
 from kernel.records import Time
 from kernel.turn import Message
-from pipeline.delivery.effects import Woken
+from pipeline.delivery.effects import Noticed, Woken
 from pipeline.places import Item, deliveries_stream
+from pipeline.shadow.records import SettingsChanged, shadow_stream
 from pipeline.upkeep import HeadProposed, LabelsWanted, upkeep_stream
 
 ORIGIN = "polling GitHub"
@@ -63,6 +64,7 @@ class Scanner:
         messages = [Message(deliveries_stream(row.id), Woken())]
         if settings != row.settings:
             messages.append(Message(upkeep_stream(row.id), LabelsWanted(api.repo)))
+            messages.append(Message(shadow_stream(row.id), SettingsChanged(api.repo)))
         await self._service.submit(messages, ORIGIN)
         await self._note(row, name=api.repo.name, pushes=pushes, settings=settings)
 
@@ -94,6 +96,7 @@ async def _changed(api: RepoApi, since: Time) -> list[Listed]:
 def _about_any_change(item: Item, pull: shapes.PullRequest) -> Iterator[Message]:
     """A push leaves no event behind."""
     yield Message(deliveries_stream(item.repo.id), Woken(item.number))
+    yield Message(shadow_stream(item.repo.id), Noticed(item))
     if pull.state == "open":
         proposed = HeadProposed(item, pull.head.sha)
         yield Message(upkeep_stream(item.repo.id), proposed, f"{item.number}/{pull.head.sha}")

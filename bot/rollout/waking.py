@@ -10,15 +10,19 @@ from bot.github import shapes
 from bot.github.repo_api import RepoApi, segment
 from bot.rollout.scanning import ORIGIN
 from bot.runtime.service import Service
+from bot.shadow.index import SHADOWS, latest_shadows
+from bot.store.store import Store
 from kernel.records import Input
 from kernel.turn import Message
 from pipeline.delivery.effects import DeployChanged, GroupHeard, Woken
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Done, Waiting
 from pipeline.places import deliveries_stream
+from pipeline.shadow.records import shadow_stream
 
 _MOST = 25
 """Of those that changed last. Each costs three requests a round; the rest have their timers."""
+_SECONDS_A_SHADOW_IS_WATCHED = 3600
 
 
 class _Target(shapes.Shape):
@@ -36,9 +40,7 @@ class Waker:
         self._checks: dict[str, object] = {}
 
     async def begin_round(self) -> None:
-        store, under_way = self._service.store, DELIVERIES.c.open.is_(True)
-        found = await asyncio.to_thread(latest_deliveries, store, _MOST, under_way)
-        self._waiting = [(deliveries_stream(it.item.repo.id), it) for it in found]
+        self._waiting = await asyncio.to_thread(_under_way, self._service.store)
         subjects = {it.item.subject for _, it in self._waiting}
         self._checks = {key: seen for key, seen in self._checks.items() if key in subjects}
 
@@ -60,6 +62,16 @@ class Waker:
             if checks != self._checks.get(it.item.subject):
                 self._checks[it.item.subject] = checks
                 yield Woken(it.number)
+
+
+def _under_way(store: Store) -> list[tuple[str, Delivery]]:
+    """Each with its stream."""
+    real = latest_deliveries(store, _MOST, DELIVERIES.c.open.is_(True))
+    lately = SHADOWS.c.at > store.clock() - _SECONDS_A_SHADOW_IS_WATCHED
+    shadows = latest_shadows(store, _MOST, SHADOWS.c.open.is_(True), lately)
+    found = [(deliveries_stream(it.item.repo.id), it) for it in real]
+    found += ((shadow_stream(it.delivery.item.repo.id), it.delivery) for it in shadows)
+    return found[:_MOST]
 
 
 async def _group(api: RepoApi, it: Delivery) -> str | None:

@@ -16,11 +16,11 @@ from pipeline.upkeep import CreateLabels, LabelsWanted, upkeep_stream
 
 
 def listen(hook: Hook, shelf: Shelf) -> Iterator[Message]:
-    for repo in _concerned(hook):
+    for repo in with_new_settings(hook):
         yield Message(upkeep_stream(repo.id), LabelsWanted(repo), hook.key)
 
 
-def _concerned(hook: Hook) -> list[Repo]:
+def with_new_settings(hook: Hook) -> list[Repo]:
     payload = hook.payload
     if hook.type == "push" and hook.repo:
         paths = {path for commit in payload.commits for path in (*commit.added, *commit.modified)}

@@ -38,7 +38,7 @@ def consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
     wanted = seen.settings.deliver
     if wanted.live and (probed := count_probe(after, it, wanted, wanted.live, turn.now)):
         it = record(turn, it, probed)
-    steps = _judge(after, it, wanted, turn.now)
+    steps = judge_after_merge(after, it, wanted, turn.now)
     done = isinstance(steps.deploy, Done) and isinstance(steps.live, Done)
     running = _running(after, it, wanted) if it.failure else None
     if running and it.merged and running != it.merged.sha:
@@ -58,7 +58,9 @@ def consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
             look(turn, it, at - turn.now)
 
 
-def _judge(after: AfterMerge, it: Delivery, wanted: DeliverSettings, now: float) -> Steps:
+def judge_after_merge(
+    after: AfterMerge, it: Delivery, wanted: DeliverSettings, now: float
+) -> Steps:
     skip = None
     if not after.on_default_branch:
         skip = Skipped("Deploy and live apply to the default branch only.")
@@ -76,11 +78,16 @@ def _judge(after: AfterMerge, it: Delivery, wanted: DeliverSettings, now: float)
     return replace(it.steps, deploy=deploy, live=live)
 
 
+def proof_of(steps: Steps) -> Proof:
+    if isinstance(steps.live, Passed):
+        return "live"
+    return "deployed" if isinstance(steps.deploy, Passed) else "merged"
+
+
 def _deliver(turn: Turn[Deliveries], it: Delivery, steps: Steps) -> None:
     assert it.merged
     sha, it = commit(it.merged.sha), record_steps(turn, it, steps)
-    proof: Proof = "deployed" if isinstance(steps.deploy, Passed) else "merged"
-    proof = "live" if isinstance(steps.live, Passed) else proof
+    proof = proof_of(steps)
     stopped.drop_question(turn, it, f"{sha} is {proof} after all.")
     record(turn, it, Ended(it.number, "delivered", f"{sha} is {proof}.", turn.now, proof))
     turn.order(SetLabels(it.item, add=DELIVERED_LABEL, remove=it.request.label))

@@ -121,9 +121,10 @@ def test_an_oversized_body_that_hides_its_length_is_refused_too(autoloop):
 
 
 def test_an_event_of_no_interest_is_acknowledged_and_stores_nothing(autoloop):
+    before = inputs(autoloop)
     assert send(autoloop, b'{"zen": "Keep it plain."}', event="ping").status_code == 202
     assert send(autoloop, b'{"action": "made"}', event="not_invented_yet").status_code == 202
-    assert inputs(autoloop) == 0
+    assert inputs(autoloop) == before
 
 
 def test_what_could_not_be_stored_is_not_acknowledged(autoloop, issue, body, monkeypatch):

@@ -1,0 +1,59 @@
+"""`shadow`: what autoloop would have done."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import JsonOption, print_json, print_table, print_text
+from bot.errors import BadUsage, Failure
+
+app = typer.Typer()
+
+
+@app.command()
+def shadow(
+    place: Annotated[str | None, typer.Argument(help="OWNER or OWNER/REPO. Default: all.")] = None,
+    review: Annotated[
+        str | None, typer.Option(metavar="OWNER/REPO#N", help="Have the agent review this one.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="Rows for each outcome.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """Report what shadow mode would have merged, and where it would have differed from people."""
+    from bot.shadow.index import outcome_of
+    from bot.shadow.views import report, shadow_view
+    from bot.store.opening import open_store
+
+    if review:
+        _ask_for_review(review)
+        return
+    if place is not None and not re.fullmatch(r"[\w-]+(/[\w.-]+)?", place):
+        raise BadUsage(f"{place!r} is not OWNER or OWNER/REPO.")
+    counts, shadows = report(open_store(), place, limit)
+    if as_json:
+        print_json({"counts": counts, "pull_requests": [shadow_view(it) for it in shadows]})
+    elif not shadows:
+        print_text(
+            "Nothing was judged in shadow mode. `mode: shadow` or AUTOLOOP_SHADOW starts it."
+        )
+    else:
+        print_text("Merged by people: {agreed} agreed, {differed} differed.".format_map(counts))
+        print_text("Open: {would merge} would merge, {would hold} would hold.\n".format_map(counts))
+        rows = (
+            (it.delivery.item.title, outcome_of(it), " ".join(it.differences) or it.delivery.reason)
+            for it in shadows
+        )
+        print_table(("PULL REQUEST", "OUTCOME", "WHY"), rows)
+
+
+def _ask_for_review(name: str) -> None:
+    from bot.cli.acting import Operator
+    from bot.reports.why import find_item
+    from pipeline.shadow.records import ReviewWanted, shadow_stream
+
+    operator = Operator()
+    repo, number = map(int, find_item(operator.store, name).split("#"))
+    if not operator.send(shadow_stream(repo), ReviewWanted(number)).ordered:
+        raise Failure(f"{name} is no open pull request of a repository in shadow mode.")
+    print_text(f"The verdict will show in `autoloop why {name}`. Nothing is posted.")

@@ -1,0 +1,1 @@
+"""Shadow mode's looks at GitHub, and its report. It only reads."""

@@ -1,0 +1,77 @@
+"""What shadow mode hears, reads and remembers."""
+
+from dataclasses import field
+
+from kernel.records import Effect, Fact, Input, Record, Time
+from pipeline.delivery.observation import Observation
+from pipeline.delivery.state import Delivery
+from pipeline.delivery.verdicts import Steps
+from pipeline.places import Item, Repo
+
+
+def shadow_stream(repo_id: int) -> str:
+    return f"shadow/{repo_id}"
+
+
+class Shadow(Record, tag="shadow"):
+    delivery: Delivery
+    """As it would stand, had a writer asked for the present head."""
+    review_wanted: bool = False
+    differences: tuple[str, ...] = ()
+    """Where autoloop would have done otherwise than people did."""
+
+
+class Shadows(Record, tag="shadows"):
+    since: Time | None = None
+    """None unless the repository is in shadow mode."""
+    by_number: dict[int, Shadow] = field(default_factory=dict)
+
+
+class SettingsChanged(Input, tag="shadow.settings_changed"):
+    repo: Repo
+
+
+class ReviewWanted(Input, tag="shadow.review_wanted"):
+    number: int
+
+
+class Survey(Effect, tag="shadow.survey"):
+    repo: Repo
+
+    @property
+    def key(self) -> str:
+        return "survey"
+
+
+class Surveyed(Input, tag="shadow.surveyed"):
+    repo: Repo
+    open: tuple[int, ...] | None
+    """Its pull requests. None if it is not in shadow mode."""
+
+
+class Glance(Effect, tag="shadow.glance"):
+    attempts = 6
+
+    item: Item
+
+    @property
+    def key(self) -> str:
+        return f"glance/{self.item.number}"
+
+
+class Glimpse(Input, tag="shadow.glimpse"):
+    seen: Observation
+    """The first after a merge has both `before` and `after`."""
+    merged_at: Time | None
+
+
+class Watching(Fact, tag="shadow.watching"):
+    since: Time | None
+
+
+class Shadowed(Fact, tag="shadow.judged"):
+    item: Item
+    shadow: Shadow
+    before: Steps
+    news: tuple[str, ...] = ()
+    """The differences that are new."""
