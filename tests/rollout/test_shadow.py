@@ -127,7 +127,7 @@ def test_a_real_delivery_takes_over_once_the_repository_is_on(github, autoloop, 
     pull = shop.green()
     write_settings(shop.repo)
     pull.label("bug", by="maintainer")
-    assert (shop.state(pull), pull.merged, writes(github)) == ("withdrawn", False, [])
+    assert (shop.state(pull), pull.merged, pull.app_comments) == ("withdrawn", False, [])
 
     pull.comment("/autoloop deliver", by="maintainer")
     assert (shop.state(pull), "shadow" in shop.why(pull)) == ("delivered", False)
