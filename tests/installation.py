@@ -140,8 +140,8 @@ class Installation:
         if self.github:
             self.github.clock.shift(seconds)
 
-    def until(self, condition, what="a condition", patience=PATIENCE):
-        deadline = time.monotonic() + patience
+    def until(self, condition, what="a condition", patience=None):
+        deadline = time.monotonic() + (patience or PATIENCE)
         while not (value := condition()):
             self._raise_crash()
             assert time.monotonic() < deadline, f"gave up waiting for {what}"

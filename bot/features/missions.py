@@ -27,7 +27,7 @@ def _install(service: Service) -> None:
     if github := service.github:
         service.listeners.append(hearing.listen)
         service.attendants.append(lambda item: view.stream_at(service.store, item.subject))
-        service.performers.add(VetRequest, partial(hearing.vet, github))
+        service.performers.add(VetRequest, partial(hearing.vet, service, github))
         service.performers.add(steps.ShowMission, partial(comment.show, service.store, github))
 
 

@@ -11,6 +11,8 @@ from bot.github.hooks import Hook
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from bot.missions.on_github import BRANCH, closing_of
+from bot.rollout.switching import too_early
+from bot.runtime.service import Service
 from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline.mission import wishes
@@ -74,19 +76,21 @@ def _stream_behind(item: Item, pull: shapes.PullRequest) -> str | None:
     return mission_stream(Item(item.repo, int(found[1]))) if found else None
 
 
-async def vet(github: GitHub, effect: wishes.VetRequest, shelf: Shelf) -> RequestVetted | None:
+async def vet(
+    service: Service, github: GitHub, effect: wishes.VetRequest, shelf: Shelf
+) -> RequestVetted | None:
     heard = effect.heard
     api = github.repo((heard.item if isinstance(heard, Labelled) else heard.pull).repo)
     settings = await settings_of(api)
     if isinstance(heard, Labelled):
-        return await _vet_label(api, heard, settings)
+        return await _vet_label(service, api, heard, settings)
     if settings.mode == "on" and isinstance(fix := wishes.fix_settings(settings), FixSettings):
-        return await _vet_review(api, heard, fix, shelf)
+        return await _vet_review(service, api, heard, fix, shelf)
     return None
 
 
 async def _vet_label(
-    api: RepoApi, heard: Labelled, settings: Settings | BadSettings
+    service: Service, api: RepoApi, heard: Labelled, settings: Settings | BadSettings
 ) -> RequestVetted | None:
     fix = wishes.fix_settings(settings)
     label = fix.label if isinstance(fix, FixSettings) else FixSettings.label
@@ -100,6 +104,9 @@ async def _vet_label(
     if latest.event != "labeled" or latest.actor.login != heard.by:
         return None
     key, at = f"label/{latest.id}", latest.created_at
+    if settings.mode == "on" and await too_early(service, api, at):
+        reason = "It is from before the repository was switched on. Add the label again."
+        return RequestVetted(key, Ignore(heard.item, heard.by, reason, at, aloud=False))
     if not await api.can_write(heard.by):
         reason = "That label starts work only for someone with write access."
     elif settings.mode == "shadow":
@@ -112,7 +119,7 @@ async def _vet_label(
 
 
 async def _vet_review(
-    api: RepoApi, heard: ReviewSubmitted, fix: FixSettings, shelf: Shelf
+    service: Service, api: RepoApi, heard: ReviewSubmitted, fix: FixSettings, shelf: Shelf
 ) -> RequestVetted | None:
     path = f"/pulls/{heard.pull.number}/reviews"
     reviews, remarks = await asyncio.gather(
@@ -121,6 +128,8 @@ async def _vet_review(
     )
     review = next((each for each in reviews if each.id == heard.review), None)
     if review is None or not await api.can_write(by := review.user.login):
+        return None
+    if await too_early(service, api, review.submitted_at):
         return None
     said = [Said(by, shelf.put(review.body))] if review.body else []
     said += (Said(by, shelf.put(r.body), shelf.put(r.path), r.line) for r in remarks)

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from bot.store.opening import open_store
-from tests.rollout.hearing import ROUND, write_settings, writes
+from tests.rollout.hearing import ASK, ROUND, write_settings, writes
 
 
 @pytest.fixture(params=["webhooks", "polling"], autouse=True)
@@ -70,6 +70,24 @@ def test_what_is_from_before_a_change_of_mode_starts_nothing(github, autoloop, s
     autoloop.start()
 
     assert_only_asking_again_starts_them(shop, *pulls)
+
+
+def test_the_label_for_a_fix_counts_only_once_the_repository_is_on(autoloop, shop, agent):
+    agent.says(ASK)
+    fixing = {"fix": {"agent": "triager"}}
+    early, timely = (shop.repo.open_issue("The cart is empty", by="writer") for _ in range(2))
+    autoloop.jump(ROUND)
+    autoloop.stop()
+    write_settings(shop.repo, mode="off", issues=fixing)
+    early.label("autoloop", by="maintainer")
+    autoloop.jump(5)
+    write_settings(shop.repo, issues=fixing)
+    timely.label("autoloop", by="maintainer")
+    autoloop.start()
+    autoloop.wait(ROUND)
+
+    assert [each["data"]["issue"]["number"] for each in agent.given] == [timely.number]
+    assert "before the repository was switched on" in autoloop.cli("why", "acme/shop#1").out
 
 
 def test_a_label_just_after_switching_on_counts_whatever_is_pushed_next(autoloop, shop):
