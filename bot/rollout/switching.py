@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from bot.github import shapes
 from bot.github.client import GitHub
-from bot.github.errors import Uninstalled
+from bot.github.errors import Refused, Uninstalled
 from bot.github.hooks import Hook
 from bot.github.reading import Reader
 from bot.github.repo_api import RepoApi
@@ -81,7 +81,12 @@ async def _head_at(reader: Reader, root: str, at: Time) -> str | None:
         return None
     for most in _PUSHES_READ:
         ref = f"refs/heads/{repository.default_branch}"
-        pushes = await reader.pages(f"{root}/activity", _Push, most=most, ref=ref)
+        try:
+            pushes = await reader.pages(f"{root}/activity", _Push, most=most, ref=ref)
+        except Refused as refusal:
+            if refusal.status in (403, 404):  # Then only what was seen at the time is left out.
+                return None
+            raise
         later = [push.before for push in pushes if push.timestamp > at]
         if len(later) < most:
             return next((sha for sha in reversed(later) if sha.strip("0")), None)
