@@ -1,0 +1,100 @@
+"""Plausible bugs, each one edit to one function of the product."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from kernel import budgets, rules, schedules, threads, timers
+from pipeline.delivery import authority, before_merge, checks, line, live, merge, process, review
+from pipeline.mission import moves
+from tests.simulation.parts import DELIVERY, ISSUES, RULES
+from tests.simulation.promises import Promise
+
+
+@dataclass(frozen=True)
+class Bug:
+    breaks: Promise | None
+    """None for any."""
+    parts: dict
+    function: Callable
+    right: str
+    wrong: str
+
+    @contextmanager
+    def put_in(self):
+        source, edited = textwrap.dedent(inspect.getsource(self.function)), {}
+        assert source.count(self.right) == 1, f"{self.function.__name__} has changed: edit the bug"
+        exec(source.replace(self.right, self.wrong), self.function.__globals__, edited)
+        right, self.function.__code__ = self.function.__code__, edited.popitem()[1].__code__
+        try:
+            yield
+        finally:
+            self.function.__code__ = right
+
+
+BUGS = {
+    "a stranger's push keeps the request": Bug(
+        Promise.AUTHORISED, DELIVERY, authority._trusted, "push.by in seen.writers", "True"
+    ),
+    "a changed base goes unnoticed": Bug(
+        Promise.AUTHORISED, DELIVERY, authority.withdrawal, "bound.base != pull.base", "False"
+    ),
+    "a look's age counts from its end": Bug(
+        None, DELIVERY, before_merge._advance, "seen.at", "turn.now"
+    ),
+    "a review outlives its diff": Bug(
+        Promise.REVIEWED,
+        DELIVERY,
+        review.judge_review,
+        " and it.reviewed.diff == reviewer.diff",
+        "",
+    ),
+    "a required check that never reported passes": Bug(
+        Promise.GREEN, DELIVERY, checks._awaited, "awaited.setdefault(each.name, 0)", "pass"
+    ),
+    "a request for changes is ignored": Bug(
+        Promise.UNOPPOSED, DELIVERY, merge._objection, '"CHANGES_REQUESTED"', '"changes_requested"'
+    ),
+    "a merge that is under way takes no room in the line": Bug(
+        Promise.LINE, DELIVERY, line.judge_line, "if each.has_turn]", "if False]"
+    ),
+    "an open revert lets everything pass the stopped line": Bug(
+        Promise.LINE, DELIVERY, line.judge_line, "each.revert == it.number", "each.revert"
+    ),
+    "one good probe is live": Bug(
+        Promise.LIVE, DELIVERY, live.steady, "it.probed.times >= PROBES", "it.probed.times > 0"
+    ),
+    "a bad probe doesn't break the row": Bug(
+        Promise.LIVE, DELIVERY, live.count_probe, "if row and row.commit else", "if False else"
+    ),
+    "a failing look is never tried again": Bug(
+        Promise.REST, DELIVERY, process._take_failure, "case Look() if it:", "case Look() if 0:"
+    ),
+    "an event joins a run that has begun": Bug(
+        Promise.KEPT, RULES, threads._waiting_run, " or runs[-1].active", ""
+    ),
+    "a second run doesn't wait for the first": Bug(
+        Promise.ONE_RUN, RULES, threads._waiting_run, "if runs:", "if False:"
+    ),
+    "a raised event is no further hop": Bug(
+        Promise.HOPS, RULES, rules.RuleProcess.react, "hops=1", "hops=0"
+    ),
+    "the day's budget is off by one": Bug(
+        Promise.BUDGET, RULES, budgets._over_budget, "day.runs + 1 >", "day.runs >"
+    ),
+    "a new schedule makes up for the past": Bug(
+        Promise.SCHEDULE, RULES, schedules.ClockProcess.evolve, "else at for", "else 0 for"
+    ),
+    "a timer ends without a fact": Bug(
+        Promise.REPLAY,
+        RULES,
+        timers.fire,
+        'turn.record(thread.topic, TimerEnded(thread.name, due.timer.key, "fired"))',
+        "del thread.timers[due.timer.key]",
+    ),
+    "leaving unattended mode publishes what was made in it": Bug(
+        Promise.CONSENT, ISSUES, moves._need_of_approval, "it.wish or it.worked_alone", "it.wish"
+    ),
+}

@@ -1,0 +1,180 @@
+"""Holds each merge and each claim of a delivery against what was true."""
+
+from kernel import facts
+from pipeline import commands
+from pipeline.comments.said import CommandAccepted
+from pipeline.delivery import state
+from pipeline.delivery.observation import Observation
+from pipeline.delivery.review import ReviewBrief
+from pipeline.delivery.stopped import LineStopped
+from pipeline.settings import Settings
+from tests.simulation.conversation import ME
+from tests.simulation.delivery.github import STREAM
+from tests.simulation.promises import Promise, require
+from tests.simulation.world import Part
+
+FRESH_FOR, PROBES, RELEASE = 10, 3, 2
+
+
+class Auditor(Part):
+    def __init__(self, world):
+        super().__init__(world)
+        self.overrides = []
+        self._github, self._talk = world.github, world.conversation
+        self._last_true, self._verdicts, self._probes = {}, {}, {}
+        self._last_in_flight = {}
+        self._unproven, self._failed, self._let_go = [], set(), set()
+
+    def before_step(self):
+        """Nothing changes between steps, so what holds now has held since the last one."""
+        self._unproven = [pull for pull in self._unproven if self._holds_the_line(pull)]
+        self._last_in_flight[self._talk.deliver.in_flight] = self.world.now
+        for pull in self._github.open_pulls:
+            for promise, holds in self._conditions(pull).items():
+                if holds:
+                    self._last_true[pull.head, promise] = self.world.now
+
+    def check_request(self, pull):
+        require(pull.merged_by != ME, Promise.ONCE, f"#{pull.number}")
+
+    def check_merge(self, pull):
+        """Of a merge, or of a handover to the merge queue."""
+        self.world.counts["merges checked"] += 1
+        for promise in self._conditions(pull):
+            age = self.world.now - self._last_true.get((pull.head, promise), 0)
+            require(age <= FRESH_FOR, promise, f"#{pull.number} at {pull.head[:7]}")
+        # Its own merges the product knows of at once, so they get no ten seconds of grace.
+        room = max(n for n, at in self._last_in_flight.items() if self.world.now - at <= FRESH_FOR)
+        fits = self._github.protection.queue or len(self._ahead_of(pull)) < room
+        require(fits, Promise.LINE, f"#{pull.number} is one more than {room} in flight")
+        if pull not in self._unproven:
+            self._unproven.append(pull)
+
+    def check_review(self, brief):
+        known = self._github.diffs[brief.head] in self._verdicts
+        wanted = any(row.effect.key.startswith("run/") for row in self._rows_about(brief))
+        require(not (known and wanted), Promise.REVIEWED, f"{brief.head[:7]} is reviewed again")
+
+    def witness(self, input, turn):
+        if turn.stream != STREAM:
+            return
+        if isinstance(input, Observation):
+            self._take_look(input)
+        for entry in turn.entries:
+            match fact := entry.fact:
+                case facts.RunFinished() if fact.receipt.report:
+                    diff = self._github.diffs[fact.job.brief.head]
+                    self._verdicts.setdefault(diff, (input.result.report.blocks, turn.now))
+                case facts.CardAnswered(card=card) if isinstance(card.purpose, LineStopped):
+                    if input.choice == RELEASE:
+                        self._release(self._github.pulls[card.purpose.number])
+                case CommandAccepted(comment=comment, command=commands.Stop()):
+                    self._take_stop(comment)
+                case state.Ended(status="failed"):
+                    self._failed.add(fact.number)
+                case state.Ended(status="delivered"):
+                    self._check_proof(self._github.pulls[fact.number], fact.proof)
+
+    def check_rest(self):
+        for pull in self._github.pulls.values():
+            shown = pull.shown and f"{pull.shown.heading}. {pull.shown.reason}"
+            require(self._is_at_rest(pull), Promise.REST, f"#{pull.number} shows: {shown}")
+
+    def _conditions(self, pull):
+        settings, wanted = self._talk.settings, self._talk.deliver
+        in_force = isinstance(settings, Settings) and settings.mode == "on"
+        paused = self.world.runs.is_paused("repository acme/shop", "owner acme")
+        return {
+            Promise.AUTHORISED: any(
+                pull.head in grant.heads and grant.base == pull.base
+                for grant in pull.grants
+                if grant.by in self._talk.writers
+            ),
+            Promise.REVIEWED: wanted.review is None or self._has_passed_review(pull),
+            Promise.GREEN: self._github.is_green(pull.head),
+            Promise.UNOPPOSED: in_force and not paused and not pull.opposed,
+            Promise.LINE: not any(each.number in self._failed for each in self._ahead_of(pull)),
+        }
+
+    def _has_passed_review(self, pull):
+        blocks, at = self._verdicts.get(self._github.diffs[pull.head], (True, float("inf")))
+        return not blocks or any(c.item == pull.item and c.at >= at - 5 for c in self.overrides)
+
+    def _ahead_of(self, pull):
+        if pull.reverts and pull.reverts.number in self._failed:
+            return []
+        return [each for each in self._unproven if each.base == pull.base and each.merge_sha]
+
+    def _holds_the_line(self, pull):
+        site, wanted = self.world.site, self._talk.deliver
+        if pull.number in self._let_go or pull.base != "main":
+            return False
+        if pull.merge_sha is None:
+            return pull.queued
+        if wanted.live:
+            return not site.was_served(pull.merge_sha)
+        return bool(wanted.deploy) and not site.was_deployed(pull.merge_sha)
+
+    def _rows_about(self, brief):
+        for row in self.world.store.rows.values():
+            run = getattr(row.effect, "run", None)
+            if run and isinstance(run.job.brief, ReviewBrief) and run.job.brief == brief:
+                yield row
+
+    def _take_look(self, seen):
+        number = seen.item.number
+        if seen.settings.mode == "off":
+            self._let_go.add(number)
+        elif seen.after and seen.after.sighting:
+            row = self._probes.setdefault(number, [])
+            row[:] = [*row, self.world.now] if seen.after.sighting.has_merge else []
+
+    def _release(self, pull):
+        self._let_go.add(pull.number)
+        if pull.reverts:
+            self._release(pull.reverts)
+
+    def _take_stop(self, comment):
+        """A `deliver` comment that is still on its way has not been stopped."""
+        pull, heard = self._github.pulls[comment.item.number], (None, *self._talk.heard)
+        pull.grants = [g for g in pull.grants if g.at >= comment.at or g.comment not in heard]
+
+    def _check_proof(self, pull, proof):
+        site, wanted, what = self.world.site, self._talk.deliver, f"#{pull.number} is not {proof}"
+        self.world.counts[f"claims checked: {proof}"] += 1
+        require(pull.merge_sha, Promise.LIVE, what)
+        if pull.base != "main":
+            require(proof == "merged", Promise.LIVE, what)
+            return
+        owed = "live" if wanted.live else "deployed" if wanted.deploy else "merged"
+        require(proof == owed, Promise.LIVE, f"#{pull.number} is delivered as only {proof}")
+        require(not wanted.deploy or site.was_deployed(pull.merge_sha), Promise.LIVE, what)
+        if wanted.live:
+            row = self._probes.get(pull.number, [])
+            held = (
+                len(row) >= PROBES and row[-1] - row[0] >= (PROBES - 1) * wanted.live.every - 0.01
+            )
+            require(held and site.was_served(pull.merge_sha), Promise.LIVE, what)
+
+    def _is_at_rest(self, pull):
+        status = pull.shown and pull.shown.status
+        if pull.number in self._let_go:  # A repository that is off is told nothing.
+            return True
+        if pull.merged_by == ME:
+            too_late = self._github.protection.queue and status == "withdrawn"
+            return status in ("delivered", "failed") or too_late
+        if not (pull.open and pull.labelled):
+            return status not in ("waiting", "blocked") or self._waits_for_a_person(pull)
+        return self._waits_for_a_person(pull)
+
+    def _waits_for_a_person(self, pull):
+        if pull.shown is None or pull.shown.status != "blocked":
+            return False
+        unreviewed = self._talk.deliver.review and not self._has_passed_review(pull)
+        others = [each for each in self._github.pulls.values() if each.base == pull.base]
+        stopped = any(
+            (each.merge_sha and self._talk.questions(each.item)) or (each.open and each.reverts)
+            for each in others
+        )
+        told_how = "`/autoloop " in pull.shown.reason or "has to bring" in pull.shown.reason
+        return pull.draft or pull.conflict or pull.opposed or unreviewed or stopped or told_how

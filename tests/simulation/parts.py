@@ -1,0 +1,26 @@
+"""What a world is made of. Each part finds the ones before it under these names."""
+
+from tests.simulation.agents import Agents
+from tests.simulation.conversation import Conversation
+from tests.simulation.delivery.auditor import Auditor
+from tests.simulation.delivery.github import GitHub
+from tests.simulation.delivery.host import Host
+from tests.simulation.delivery.people import People
+from tests.simulation.delivery.site import Site
+from tests.simulation.missions import Missions
+from tests.simulation.rules import Rules
+from tests.simulation.runs import Runs
+from tests.simulation.triage import Triage
+from tests.simulation.world import World
+
+STEPS_A_SEED = 2500
+
+CORE = {"runs": Runs, "agents": Agents, "conversation": Conversation}
+DELIVERY = {"github": GitHub, "site": Site, "people": People, "host": Host, "auditor": Auditor}
+ISSUES = {"triage": Triage, "missions": Missions}
+RULES = {"rules": Rules}
+MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, DELIVERY | ISSUES | RULES)
+
+
+def world_of(seed, trace=None):
+    return World(seed, CORE | MIXES[seed % len(MIXES)], trace)

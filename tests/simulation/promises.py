@@ -1,0 +1,32 @@
+"""What the simulation holds the product to."""
+
+from enum import Enum
+
+
+class Promise(Enum):
+    AUTHORISED = "only what a writer asked for is merged"
+    REVIEWED = "only what was reviewed is merged, and no verdict is asked for twice"
+    GREEN = "only what is green is merged"
+    UNOPPOSED = "nothing is merged against an objection, a pause or the settings"
+    ONCE = "nothing is merged twice"
+    LINE = "nothing passes a full or stopped line but its revert"
+    LIVE = "nothing is called deployed or live that wasn't"
+    KEPT = "no acknowledged event, command or answer is lost"
+    ONE_RUN = "a thread has one run at a time"
+    HOPS = "nothing starts past the hop limit"
+    BUDGET = "nothing starts past a budget, a pause or its slots"
+    SCHEDULE = "a schedule's slot runs once"
+    CONSENT = "nothing is published or run that needed a yes and had none"
+    REPLAY = "the replayed log equals the state"
+    REST = "in a healed world everything finishes or waits for a person"
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, detail):
+        super().__init__(f"{promise.value}: {detail}")
+        self.promise = promise
+
+
+def require(holds, promise, detail):
+    if not holds:
+        raise Broken(promise, detail)

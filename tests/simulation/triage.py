@@ -1,0 +1,83 @@
+"""Issues that are opened, closed, swept and triaged."""
+
+from kernel import facts
+from kernel.outcomes import RunEnded
+from kernel.turn import Message
+from pipeline import commands
+from pipeline.places import triage_stream
+from pipeline.settings import Settings
+from pipeline.triage import records
+from pipeline.triage.verdict import Verdict
+from tests.simulation.conversation import TEAM
+from tests.simulation.promises import Promise, require
+from tests.simulation.world import Part
+
+
+class Triage(Part):
+    acts = ("open_issue", "command", "sweep", "close")
+
+    def __init__(self, world):
+        super().__init__(world)
+        self._talk = world.conversation
+        self._open, self._triaged, self._owed = [], set(), set()
+        self._talk.attendants.append(self._attendant)
+        world.agents.errands[records.Brief] = self._judge
+        world.service.performers |= {records.Look: self._look, records.Apply: self._apply}
+
+    def open_issue(self):
+        self._open.append(item := self._talk.new_item(self._talk.somebody(), is_pull=False))
+        self.world.webhook(Message(triage_stream(item), records.IssueOpened(item), "opened"))
+
+    def command(self):
+        if self._open:
+            command = self.world.pick(commands.Triage(), commands.Stop(), commands.Retry())
+            self._talk.comment(self.world.pick(*self._open[-3:]), self._talk.somebody(), command)
+
+    def sweep(self):
+        for item in [each for each in self._open if each not in self._triaged][:3]:
+            swept = records.Swept(item, "triager", False, "olga")
+            self.world.submit(Message(triage_stream(item), swept))
+
+    def close(self):
+        if self._open:
+            self._open.remove(item := self.world.pick(*self._open[-3:]))
+            self.world.webhook(Message(triage_stream(item), records.IssueEnded()))
+
+    def witness(self, input, turn):
+        match input:
+            case records.IssueOpened(item=item) | records.Swept(item=item):
+                self._owed.add(item)
+            case records.Seen(look=look, open=False):
+                self._owed.discard(look.item)
+        is_a_wish = not isinstance(input, RunEnded)
+        stopped = facts.RunCancelled | facts.CardResolved
+        if any(isinstance(entry.fact, stopped) and is_a_wish for entry in turn.entries):
+            self._owed = {item for item in self._owed if triage_stream(item) != turn.stream}
+
+    def check_rest(self):
+        for item in self._owed.intersection(self._open) - self._triaged:
+            waits = self._talk.questions(item)
+            require(waits, Promise.KEPT, f"#{item.number} was never triaged")
+
+    def _attendant(self, item):
+        return self.world.store.state(triage_stream(item)).desk.threads and triage_stream(item)
+
+    def _look(self, look):
+        yield
+        item, settings = look.item, self._talk.settings
+        if not isinstance(settings, Settings) or settings.mode == "off":
+            return records.Seen(look, settings)
+        author, is_open = self._talk.places[item][1], item in self._open
+        yield
+        stranger = None if author in TEAM else author
+        return records.Seen(look, settings, None, is_open, None, stranger, item in self._triaged)
+
+    def _judge(self, effect):
+        yield self.world.within(10, 100)
+        return {"report": Verdict(("bug",))}
+
+    def _apply(self, effect):
+        yield
+        self._triaged.add(effect.item)
+        yield
+        return records.Applied(effect.item, effect.verdict)
