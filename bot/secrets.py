@@ -18,6 +18,9 @@ _Span = tuple[int, int]
 _BREAK = re.compile(r"[\r\n]|\\[rn]")
 _PEM_LINE = re.compile(r"[A-Za-z0-9+/]{16,}=*")
 _BEGIN_KEY = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
+_END_KEY = r"-----END [A-Z0-9 ]{0,50}-----"
+_GAP = r"(?:\s|\\[rn])*+"
+_KEY_BLOCK = re.compile(rf"{_BEGIN_KEY}(?:[^-]|-(?!----[BE]))*+{_END_KEY}")
 
 # Each stays linear: a long run is either consumed, or can be entered at one place only.
 _SHAPES = tuple(
@@ -25,8 +28,8 @@ _SHAPES = tuple(
     for shape in (
         r"(?:gh[pousr]|github_pat)_(?=[\w.-]{20})[\w-]+(?:\.[\w-]+)*",
         r"eyJ[\w-]{8,256}+\.[\w-]{8,}(?:\.[\w-]+)?",  # a JWT
-        _BEGIN_KEY + r"(?:[^-]|-(?!----[BE]))*+-----END [A-Z0-9 ]{0,50}-----",
-        _BEGIN_KEY + r"(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,})+",  # cut off before its end
+        # It may be cut off before its end.
+        rf"{_BEGIN_KEY}(?:{_GAP}[A-Za-z0-9+/=]{{16,}})+(?:{_GAP}[A-Za-z0-9+/=]*+{_GAP}{_END_KEY})?",
         r"https?://(?P<secret>[^\s/\"<>?#]+)@",
         r"://(?P<secret>[^\s/\"<>:]*+:[^\s/\"<>]+)@",
         r"(?i:authorization[\"']?: ?[\"']?(?:basic|bearer|token) )(?P<secret>[\w.+/=-]{16,})",
@@ -83,6 +86,9 @@ def _shaped(text: str) -> Iterator[_Span]:
     for shape in _SHAPES:
         for found in shape.finditer(text):
             yield found.span(found.lastgroup or 0)
+    # Not the whole block: two comments would then hide any code from who approves a diff.
+    for block in _KEY_BLOCK.finditer(text):
+        yield from (line.span() for line in _PEM_LINE.finditer(text, *block.span()))
 
 
 def _forms(secret: str) -> Iterator[str]:

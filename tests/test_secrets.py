@@ -74,6 +74,12 @@ def test_credentials_go_and_the_address_stays(text, scrubbed):
     assert Scrubber([]).scrub(text) == scrubbed
 
 
+@pytest.mark.parametrize("margin", ["+", "-", "> ", "# ", '  "'])
+def test_a_key_goes_whatever_stands_before_its_lines(margin):
+    scrubbed = Scrubber([]).scrub(margin + PEM.replace("\n", f"\n{margin}"))
+    assert not any(line in scrubbed for line in BODY.splitlines())
+
+
 def test_ordinary_text_stays():
     text = (
         "ssh://git@host/r https://host:8080/@me a task-runner-with-a-very-long-name ghs_ tokens\n"

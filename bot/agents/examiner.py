@@ -29,7 +29,8 @@ def serve() -> None:
 
 def _bounded(verdict: Verdict) -> Verdict:
     """Also keeps an answer within the 64 KiB that the service reads as one line."""
-    if isinstance(verdict, Ask) and len(verdict.request) > LONGEST_REQUEST:
+    # As in `repr`, a card spells out the characters that can't be seen.
+    if isinstance(verdict, Ask) and len(repr(verdict.request)[1:-1]) > LONGEST_REQUEST:
         return Refuse("Refused: it is too long for a person to approve.")
     return replace(verdict, reason=verdict.reason[:_LONGEST_REASON])
 

@@ -16,6 +16,7 @@ from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from bot.runtime.performing import Expected
 from bot.runtime.service import Service
+from bot.secrets import Scrubber
 from bot.workspace.checkpoints import Checkpoint, checkpoint
 from bot.workspace.leaks import find_leaks
 from bot.workspace.mirror import BranchMoved, GitError, Mirror
@@ -65,11 +66,19 @@ async def save(worktree: Worktree, message: str) -> Checkpoint:
 async def preview(mirror: Mirror, since: str, sha: str) -> Preview:
     paths = await mirror.changed_paths(since, sha)
     steering = [path for path in paths if needs_approval_to_push(path)]
+    passing = sorted(await mirror.touched_paths(since, sha) - set(paths))
     diff, cut = await mirror.diff(since, sha, _LONGEST_DIFF)
+    redacted = Scrubber([]).scrub(diff) != diff
     parts = (
         f"**Could steer CI, reviews or agents:** {named(steering)}" if steering else "",
         f"**Changes:** {named(paths) or 'nothing'}",
-        fenced(diff, "diff") if diff else "",
+        f"**Only in the commits on the way, and changed back:** {named(passing)}"
+        if passing
+        else "",
+        "**`[redacted]` hides text that looks like a secret, but may be code.**"
+        if redacted
+        else "",
+        fenced(diff.replace("\r\n", "\n"), "diff") if diff else "",
         "**The diff is too long to show in full.**" if cut else "",
     )
     return Preview(bool(steering), "\n\n".join(filter(None, parts)))
@@ -123,6 +132,8 @@ async def pull_request_of(api: RepoApi, branch: str) -> shapes.PullRequest | Non
 
 
 def fenced(code: str, language: str = "") -> str:
+    """A yes must not cover a character that can't be seen, so those are spelled out."""
+    code = "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in code)
     fence = "`" * max([2, *map(len, re.findall("`+", code))]) + "`"
     return f"{fence}{language}\n{code.rstrip()}\n{fence}"
 

@@ -80,7 +80,7 @@ async def prepare_cross_check(
         task=prompts.cross_check(it),
         report=prompts.REVIEW,
         read_report=read_review,
-        data=given.to_cross_check(it) | {"diff": service.scrub(diff), "diff_is_cut": cut},
+        data=given.to_cross_check(it) | {"diff": diff, "diff_is_cut": cut},
         visible=worktree.read_only,
         instructions=await instructions_at(site.mirror, trunk),
         adjust=lambda assignment: replace(assignment, policy=policy),

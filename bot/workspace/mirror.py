@@ -95,6 +95,12 @@ class Mirror:
         await self.ensure(a, b)
         return tuple(readable(change.path) for change in await diffs.changes(self.git, a, b))
 
+    async def touched_paths(self, base_sha: str, head_sha: str) -> set[str]:
+        """Every path that one of the commits after `base_sha` changes."""
+        await self.ensure(base_sha, head_sha)
+        options = ("-z", "--format=", "--name-only", "--no-renames")
+        return set(map(readable, await self.git.names("log", *options, f"{base_sha}..{head_sha}")))
+
     async def read_file(self, sha: str, path: str) -> bytes | None:
         """None if no file is there. A link is followed, but only within the commit."""
         await self.ensure(sha)
