@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kernel.records import Record
-from pipeline.guard.tools import SEARCHERS, TOOLS, Tool
+from pipeline.guard.tools import PACKAGE_MANAGERS, SEARCHERS, TOOLS, Tool
 
 _WRAPPER = re.compile(
     r"env|sudo|doas|time|timeout|nice|nohup|setsid|stdbuf|xargs|command|builtin|exec|watch|busybox"
@@ -133,3 +133,15 @@ def unwrapped(argv: Sequence[str]) -> Iterator[Sequence[str]]:
                 return
             if not argv[at].startswith("-"):
                 yield argv[at:]
+    elif program in PACKAGE_MANAGERS and (command := _in_place_of_a_script(argv)):
+        yield from unwrapped(command)
+
+
+def _in_place_of_a_script(argv: Sequence[str]) -> Sequence[str]:
+    """With no script of that name, yarn and pnpm run the program. `npm run env` runs any."""
+    arguments = read_arguments(argv)
+    runs = arguments.verb in ("run", "run-script")
+    name = arguments.operands[runs : runs + 1]
+    if not name or (arguments.program == "npm" and name != ("env",)) or arguments.verb == "rm":
+        return ()
+    return argv[argv.index(name[0], 1) :]

@@ -122,6 +122,8 @@ VERDICTS = {
         npm exec cowsay
         npm install -g cowsay
         yarn cowsay
+        pnpm add sqlite3
+        pnpm rm lodash
         cargo run
         go run .
         go test -exec=sh ./...
@@ -169,6 +171,7 @@ VERDICTS = {
         git reset --hard
         git clean -fd
         git checkout -- src
+        yarn run rimraf src
         npm run wipe
         npm run reset
         npm run fresh
@@ -197,6 +200,11 @@ VERDICTS = {
         docker push image
         npm run migrate
         yarn db:seed
+        yarn run prisma migrate deploy
+        yarn --cwd src run knex migrate:latest
+        pnpm prisma db push
+        yarn run gh-pages -d dist
+        npm run env -- git push
         npm run setup
         npm run all
         npm run both
