@@ -1,12 +1,14 @@
 """A checkpoint, and the criteria's checks on it. autoloop runs them: no agent's word counts."""
 
 import asyncio
+from pathlib import Path
 
 from bot.github import publishing
 from bot.missions.bench import Bench
 from bot.missions.held import hold
 from bot.sandbox.commands import Finished
 from bot.workspace.checkpoints import reset
+from bot.workspace.local import LocalCheckout
 from kernel.text import Shelf, Words
 from pipeline.guard.policy import Ask
 from pipeline.mission.state import Checked, Held, Verification
@@ -27,10 +29,14 @@ async def verify(bench: Bench, shelf: Shelf) -> Verified:
     results, held = await _run_checks(bench, shelf)
     await reset(worktree, saved.sha)  # What the checks leave behind is not the agent's work.
 
-    leak = None
+    leak, preview = None, await publishing.preview(worktree.mirror, it.base, saved.sha)
     if isinstance(it.topic, Item):
         leak = await publishing.leak_in(bench.service, worktree.mirror, it.base, saved.sha)
-    preview = await publishing.preview(worktree.mirror, it.base, saved.sha)
+    else:
+        paths = await worktree.mirror.changed_paths(it.base, saved.sha)
+        if unseen := await LocalCheckout(Path(it.topic.path), worktree.mirror).ignored(paths):
+            warning = f"**`git status` would not show:** {publishing.named(unseen)}"
+            preview = publishing.Preview(True, f"{warning}\n\n{preview.markdown}")
     summary = await _summary(bench, results)
     if isinstance(it.topic, Item) and len(summary + preview.markdown) > SHOWN_IN_A_QUESTION:
         summary += " The diff is long: the mission's comment on the issue shows more of it."

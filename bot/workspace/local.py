@@ -5,14 +5,14 @@ Files change in `apply` and `take_back` alone; the index, the branches and the s
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
 from bot.errors import BadUsage
 from bot.workspace import diffs, merges, staging
-from bot.workspace.git import Git, GitError, readable
+from bot.workspace.git import Git, GitError, nul_separated, readable
 from bot.workspace.mirror import Mirror, Mirrors
 from bot.workspace.staging import Protected
 
@@ -78,6 +78,15 @@ class LocalCheckout:
     async def take_back(self, start_sha: str, result_sha: str) -> tuple[str, ...]:
         """Undoes `apply`, keeping what the person has changed before and since."""
         return await self.apply(result_sha, start_sha)
+
+    async def ignored(self, paths: Sequence[str]) -> list[str]:
+        """Those that `git status` would not show. All, if git can't tell, as behind a link."""
+        theirs = await self._their_git()
+        theirs = replace(theirs, env={**theirs.env, "GIT_LITERAL_PATHSPECS": "0"})
+        asked = nul_separated(f"./{path}" for path in paths)
+        output = await theirs.run("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1, 128))
+        found = set(os.fsdecode(output.data).split("\0"))
+        return [path for path in paths if output.code == 128 or f"./{path}" in found]
 
     def _in_the_way(self, path: str) -> Iterator[str]:
         """All that writing `path` could destroy. Git would overwrite an ignored file unasked."""

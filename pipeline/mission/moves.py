@@ -112,7 +112,11 @@ def _hand_over(it: Mission, shortfall: str | None) -> Move:
 
 
 def _local_doubt(it: Mission) -> str | None:
-    return "Not every criterion is met." if it.unmet else it.no_more_rounds
+    if it.unmet:
+        return "Not every criterion is met."
+    if it.verification and it.verification.steers:
+        return "It could steer CI or agents, or changes files that git ignores."
+    return it.no_more_rounds
 
 
 def _need_of_approval(it: Mission) -> str | None:

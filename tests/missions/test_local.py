@@ -129,3 +129,16 @@ def test_bad_usage_names_the_cause(checkout, arguments, cause):
     refused = checkout.fix(*arguments)
 
     assert (refused.status, cause in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("path", [".claude/settings.json", ".venv/start.pth"])
+def test_what_would_run_unseen_on_this_machine_needs_a_yes(checkout, crew, path):
+    (checkout.path / ".git/info/exclude").write_text(".venv\n")
+    crew.coder.says(PLAN).says(DONE, price(2) + writes({path: "planted"}))
+
+    waiting = checkout.fix("--unattended", "Raise the price")
+
+    assert not (checkout.path / path).exists()
+    assert f"`{path}`" in waiting.out
+    assert checkout.fix(typed="1\n").status == 0
+    assert (checkout.path / path).exists()
