@@ -73,3 +73,5 @@ async def _refuse_if_stopped(service: Service, it: Mission) -> None:
     now = current_mission(await asyncio.to_thread(service.store.state, it.stream))
     if now and now.halt:
         raise Expected(await asyncio.to_thread(service.store.text, now.halt))
+    if now and now.undo is not None:
+        raise Expected("An undo came first, so nothing was handed over.")

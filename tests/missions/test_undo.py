@@ -66,3 +66,16 @@ def test_work_that_was_never_pushed_leaves_no_trace_in_the_history(shop, crew, t
     assert crew.tasks == ["analyse", "work", "work"]
     assert files(shop) == ["price = 3\n", None, "old\n"]
     assert len(shop.pull.commits()) == 1
+
+
+def test_an_undo_comes_before_a_push_that_still_waits(github, autoloop, shop, crew):
+    crew.coder.says(PLAN).says(DONE, price(2))
+    github.faults.answer("GET", "/pulls", 500, times=None)
+    shop.say("/autoloop fix")
+
+    shop.say("/autoloop undo")
+    github.faults.clear()
+    autoloop.wait(600)
+
+    assert shop.pushed == []
+    assert "Mission: ended" in shop.status
