@@ -38,8 +38,8 @@ class Sandbox:
     @classmethod
     def of(cls, operator: OperatorSettings) -> Self:
         homes = {operator.home, find_home(operator.environ)}  # `try` works in a scratch home
-        # The settings file is named too, since it may be a link that leads out of the home.
-        hidden = [*homes, *(home / ".env" for home in homes)]
+        # The settings files are named too, since they may be links that lead out of the home.
+        hidden = [*homes, *(home / name for home in homes for name in (".env", "rules.json"))]
         if key := operator.environ.get("AUTOLOOP_PRIVATE_KEY_PATH", "").strip():
             hidden += [folder / Path(key).expanduser() for folder in (*homes, Path.cwd())]
         database = operator.database_url or operator.environ.get("AUTOLOOP_DATABASE_URL", "")

@@ -53,6 +53,16 @@ async def test_they_stay_hidden_from_a_run_in_a_scratch_home(desk, private):
     assert reply.message == ".\n"
 
 
+async def test_rules_that_are_a_link_out_of_the_home_stay_hidden(desk):
+    rules = desk.root / "dotfile.json"
+    rules.write_text("{}")
+    (desk.home / "rules.json").symlink_to(rules)
+
+    reply = await desk.turn(shell(SHOW, rules), cwd=desk.root)
+
+    assert reply.message == ".\n"
+
+
 async def test_the_keys_folder_cannot_be_renamed_for_the_next_run_to_read(desk):
     await desk.turn(shell("mv keys moved; touch ran"), cwd=desk.root)
 
