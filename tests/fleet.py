@@ -14,11 +14,11 @@ class Member(Installation):
 
     _crash = None
 
-    def launch(self, *arguments):
+    def launch(self, *arguments, program=("-m", "bot.cli")):
         self._log = self.home.with_suffix(".log")
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-I", "-m", "bot.cli", *map(str, arguments)],
+                [sys.executable, "-I", *program, *map(str, arguments)],
                 env={"PATH": os.environ["PATH"], **self.env},
                 stderr=log,
             )

@@ -1,0 +1,111 @@
+"""What a long log, a long queue and many open questions cost."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from sqlalchemy import func, select
+
+from bot.store.indexes import CARDS, RUNS
+from tests.bench import stores
+from tests.bench.load import Source
+from tests.bench.measuring import AUTOLOOP, ask, at_most, capped, in_turns, timed, up
+from tests.bench.starting import to_ready
+
+FACTS, QUEUED, QUESTIONS = 1_100_000, 5000, 10_000
+ROUNDS, WRITES, IDLE_SECONDS = 7, 300, 60
+
+ONLY_READING = """
+import os, sqlite3
+from bot.store.codec import decode
+from bot.store.opening import whole_logic
+whole_logic()
+log = sqlite3.connect(os.environ["AUTOLOOP_HOME"] + "/autoloop.db")
+for (data,) in log.execute("SELECT data FROM facts"):
+    decode(data)
+"""
+
+
+def size():
+    with stores.queue(0) as idle, stores.queue(QUEUED) as busy:
+        queued = select(func.count()).where(RUNS.c.state == "queued")
+        assert ask(busy.open_store(), queued) >= QUEUED
+        yield from compare(f"{QUEUED:,} queued runs", busy, idle, "R1")
+    with stores.history(0) as short, stores.history(FACTS) as long:
+        yield from compare(f"{FACTS:,} facts", long, short, "acme/shop#1")
+
+
+def compare(what, full, empty, subject):
+    def row(name, rounds, sample):
+        sides = in_turns(rounds, partial(sample, full), partial(sample, empty))
+        return at_most(1.2, f"{name} at {what}; on a new store", *map(median, sides))
+
+    yield row("Start-up", ROUNDS, to_ready)
+    yield row("`status`", ROUNDS, lambda member: timed(AUTOLOOP, "status", env=member.env))
+    yield row("`why`", ROUNDS, lambda member: timed(AUTOLOOP, "why", subject, env=member.env))
+    sources = {member: Source(member) for member in (full, empty)}
+    with up(full), up(empty):
+        yield row("One write", WRITES, lambda member: sources[member].write())
+
+
+def rebuild():
+    with stores.history(FACTS // 10) as short, stores.history(FACTS) as long:
+        ours, reading = in_turns(
+            3,
+            lambda: timed(AUTOLOOP, "rebuild", env=long.env),
+            lambda: timed(sys.executable, "-c", ONLY_READING, env=long.env),
+        )
+        measure = f"`rebuild` of {FACTS:,} facts; reading and decoding them"
+        yield at_most(6, measure, median(ours), median(reading))
+        peaks = map(peak_of_rebuild, (long, short))
+        yield at_most(1.2, "Its peak memory; at a tenth of the facts", *peaks, "{:.0f} MB".format)
+
+
+def peak_of_rebuild(member):
+    """Read while it runs: the figure that `wait4` gives includes the parent's memory."""
+    peak = 0
+    with subprocess.Popen([AUTOLOOP, "rebuild"], env=member.env, stdout=subprocess.DEVNULL) as it:
+        while it.poll() is None:
+            peak = max(peak, megabytes(it.pid, "VmHWM"))
+            time.sleep(0.05)
+    return peak
+
+
+def idle():
+    with stores.questions(QUESTIONS) as member, up(member):
+        assert (
+            ask(member.open_store(), select(func.count()).where(CARDS.c.state == "open"))
+            >= QUESTIONS
+        )
+        time.sleep(10)
+        pid, requests = member.process.pid, len(member.github.requests)
+        runs, before = runs_of(member), cpu_seconds(pid)
+        time.sleep(IDLE_SECONDS)
+        share = 100 * (cpu_seconds(pid) - before) / IDLE_SECONDS
+        children = "".join(
+            file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")
+        )
+        started = len(children.split()) + runs_of(member) - runs
+        yield capped(0, f"Idle with {QUESTIONS:,} open questions: agent processes", started)
+        yield capped(0, "GitHub requests", len(member.github.requests) - requests)
+        yield capped(1, "Share of a core", share, "%")
+        yield capped(120, "Memory", megabytes(pid, "VmRSS"), " MB")
+
+
+def runs_of(member):
+    return ask(member.open_store(), select(func.sum(RUNS.c.attempts)))
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid, name):
+    """0 once the process has ended."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(name)) * 1024 / 1e6
