@@ -51,7 +51,8 @@ def about_commits(hook: Hook, app_id: int) -> Iterator[Input]:
     if run := payload.check_run or payload.check_suite or payload.workflow_run:
         ours = run.app and run.app.id == app_id and run.name in (None, effects.CHECK_NAME)
         if not ours:
-            yield effects.CommitChecked(run.head_sha, finished=run.status == "completed")
+            passed = run.name if payload.check_run and run.conclusion == "success" else None
+            yield effects.CommitChecked(run.head_sha, run.status == "completed", passed)
     if hook.event == "status" and payload.sha:
         yield effects.CommitChecked(payload.sha, finished=payload.state != "pending")
     elif hook.event in ("deployment_status", "workflow_run"):

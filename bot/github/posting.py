@@ -1,9 +1,11 @@
 """Writing comments and labels in ways that are safe to repeat."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from bot.github import shapes
 from bot.github.errors import Refused
+from bot.github.reading import Answer
 from bot.github.repo_api import RepoApi, segment
 
 LONGEST_COMMENT = 65_000
@@ -28,12 +30,22 @@ async def find_comment(api: RepoApi, number: int, marker: str) -> shapes.IssueCo
 async def keep_comment(api: RepoApi, number: int, marker: str, body: str) -> str:
     """Make the one comment with this marker say `body`, and give its link."""
     body = marked(api.github.scrub(body), marker)
+
+    async def write(method: str, path: str) -> str:
+        response = await api.write(method, path, {"body": body})
+        comment = shapes.IssueComment.model_validate_json(response.content)
+        api.github.cache.put((api.repo.id, number, marker), Answer(comment, len(response.content)))
+        return comment.html_url
+
+    # Each edit changes the list of comments, so searching it again would count against the limit.
+    if (last := api.github.cache.get((api.repo.id, number, marker))) and last.value.body != body:
+        with _unless_gone():
+            return await write("PATCH", f"/issues/comments/{last.value.id}")
     found = await find_comment(api, number, marker)
     if found is None:
-        response = await api.write("POST", f"/issues/{number}/comments", {"body": body})
-        return shapes.IssueComment.model_validate_json(response.content).html_url
+        return await write("POST", f"/issues/{number}/comments")
     if found.body != body:
-        await api.write("PATCH", f"/issues/comments/{found.id}", {"body": body})
+        return await write("PATCH", f"/issues/comments/{found.id}")
     return found.html_url
 
 
@@ -42,8 +54,14 @@ async def add_labels(api: RepoApi, number: int, labels: Iterable[str]) -> None:
 
 
 async def remove_label(api: RepoApi, number: int, label: str) -> None:
-    try:
+    with _unless_gone():
         await api.write("DELETE", f"/issues/{number}/labels/{segment(label)}")
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
     except Refused as refusal:
         if refusal.status != 404:
             raise

@@ -22,26 +22,26 @@ _CACHE_BYTES = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class _Answer:
+class Answer:
     value: Any
-    etag: str | None
-    next: str | None
     size: int
+    etag: str | None = None
+    next: str | None = None
 
 
 class Cache:
     """Earlier answers. GitHub is always asked, but "not modified" costs nothing of the limit."""
 
     def __init__(self) -> None:
-        self._answers: OrderedDict[object, _Answer] = OrderedDict()
+        self._answers: OrderedDict[object, Answer] = OrderedDict()
         self._size = 0
 
-    def get(self, key: object) -> _Answer | None:
+    def get(self, key: object) -> Answer | None:
         if key in self._answers:
             self._answers.move_to_end(key)
         return self._answers.get(key)
 
-    def put(self, key: object, answer: _Answer) -> None:
+    def put(self, key: object, answer: Answer) -> None:
         earlier = self._answers.pop(key, None)
         self._answers[key] = answer
         self._size += answer.size - (earlier.size if earlier else 0)
@@ -80,7 +80,7 @@ class Reader:
             url, query = answer.next, {}
         raise Failure(f"GitHub lists more than {PAGE * MOST_PAGES:,} entries at {path}.")
 
-    async def _read(self, url: str, params: dict[str, Any], shape: Any, under: str = "") -> _Answer:
+    async def _read(self, url: str, params: dict[str, Any], shape: Any, under: str = "") -> Answer:
         key = (self._who, url, str(params), shape)
         known = self._cache.get(key)
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
@@ -92,7 +92,7 @@ class Reader:
         # A full last page stays the same when a further page appears behind it.
         may_grow = isinstance(value, list) and len(value) >= PAGE and not following
         etag = None if may_grow else response.headers.get("etag")
-        answer = _Answer(value, etag, following, len(response.content))
+        answer = Answer(value, len(response.content), etag, following)
         self._cache.put(key, answer)
         return answer
 

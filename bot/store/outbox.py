@@ -15,6 +15,18 @@ _KEYED = (EFFECTS.c.stream == bindparam("in_stream"), EFFECTS.c.key == bindparam
 _FIND = select(EFFECTS.c.id, EFFECTS.c.due, EFFECTS.c.revision).where(*_KEYED)
 _DROP = EFFECTS.delete().where(*_KEYED)
 _CHANGE = EFFECTS.update().where(EFFECTS.c.id == bindparam("with_id"))
+_DUE = (
+    select(EFFECTS)
+    .where(
+        EFFECTS.c.due <= bindparam("now"),
+        EFFECTS.c.id.not_in(bindparam("ids")),
+        tuple_(EFFECTS.c.stream, EFFECTS.c.lane).not_in(bindparam("lanes")),
+    )
+    .order_by(EFFECTS.c.due, EFFECTS.c.id)
+    .limit(bindparam("limit"))
+)
+_NEXT_DUE = select(func.min(EFFECTS.c.due)).where(EFFECTS.c.due > bindparam("after"))
+_JOBS = select(EFFECTS.c.id, EFFECTS.c.job).where(EFFECTS.c.id.in_(bindparam("ids")))
 
 
 def place(connection: Connection, id: int, stream: str, order: Order, cause: int | None) -> None:
@@ -53,26 +65,19 @@ def postpone(connection: Connection, claim: Claim, until: Time) -> None:
 def due(connection: Connection, now: Time, besides: Collection[Claim], limit: int) -> list[Claim]:
     """Oldest first, without those that are under way and those behind them in their lanes."""
     lanes = [(claim.stream, claim.effect.lane) for claim in besides]
-    waiting = select(EFFECTS).where(
-        EFFECTS.c.due <= now,
-        EFFECTS.c.id.not_in([claim.id for claim in besides]),
-        tuple_(EFFECTS.c.stream, EFFECTS.c.lane).not_in(lanes),
-    )
-    rows = connection.execute(waiting.order_by(EFFECTS.c.due, EFFECTS.c.id).limit(limit))
-    return [claim_of(row) for row in rows]
+    given = {"now": now, "ids": [claim.id for claim in besides], "lanes": lanes, "limit": limit}
+    return [claim_of(row) for row in connection.execute(_DUE, given)]
 
 
 def next_due(connection: Connection, after: Time) -> Time | None:
-    found: Time | None = connection.scalar(
-        select(func.min(EFFECTS.c.due)).where(EFFECTS.c.due > after)
-    )
+    found: Time | None = connection.scalar(_NEXT_DUE, {"after": after})
     return found
 
 
 def still_ordered(connection: Connection, claims: Collection[Claim]) -> set[tuple[int, int | None]]:
     """Each as its id and its present job."""
-    found = select(EFFECTS.c.id, EFFECTS.c.job).where(EFFECTS.c.id.in_([c.id for c in claims]))
-    return {(id, job) for id, job in connection.execute(found)}
+    found = connection.execute(_JOBS, {"ids": [claim.id for claim in claims]})
+    return {(id, job) for id, job in found}
 
 
 def claim_of(row: Row[*tuple[Any, ...]]) -> Claim:

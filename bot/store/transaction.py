@@ -15,8 +15,9 @@ from bot.store.tables import COUNTERS, FACTS, INPUTS, STREAMS, TEXTS
 from kernel.loop import decide, initial_state
 from kernel.records import Input, Time
 from kernel.state import State
-from kernel.turn import Cancel, Context, Turn, evolve
+from kernel.turn import Cancel, Context, Order, Turn, evolve
 
+_NUMBERS = select(COUNTERS)
 _STATE = select(STREAMS.c.state).where(STREAMS.c.name == bindparam("name"))
 _EARLIER = select(INPUTS.c.number).where(
     INPUTS.c.stream == bindparam("stream"), INPUTS.c.key == bindparam("key")
@@ -34,11 +35,12 @@ class Transaction:
         self.connection, self.now = connection, now
         self._logic = logic
         # Writers take turns, so numbers have no gaps and become visible in order.
-        self._stored = connection.execute(select(COUNTERS)).one()._asdict()
+        self._stored = connection.execute(_NUMBERS).one()._asdict()
         self._next = dict(self._stored)
         self._states: dict[str, State] = {}
         self._changed: set[str] = set()
         self._ordering: set[str] = set()
+        self._ordered: dict[tuple[str, str], Order | Cancel] = {}
         self._keys: dict[tuple[str, str | None], int] = {}
         self._inputs: list[dict[str, Any]] = []
         self._facts: list[dict[str, Any]] = []
@@ -51,14 +53,17 @@ class Transaction:
 
     def apply(self, envelope: Envelope) -> Outcome:
         """Decide an input, and then each input that it sends on."""
-        if envelope.settles and not outbox.settle(self.connection, envelope.settles):
-            return Outcome(duplicate=True)
+        if claim := envelope.settles:
+            self._ordered.pop((claim.stream, claim.effect.key), None)
+            if not outbox.settle(self.connection, claim):
+                return Outcome(duplicate=True)
         waiting: deque[Envelope] = deque()
-        outcomes = [self._apply_one(envelope, waiting)]
+        outcome = self._apply_one(envelope, waiting)
         while waiting:
-            outcomes.append(self._apply_one(waiting.popleft(), waiting))
-        facts = tuple(fact for outcome in outcomes for fact in outcome.facts)
-        return replace(outcomes[0], facts=facts, ordered=any(each.ordered for each in outcomes))
+            sent = self._apply_one(waiting.popleft(), waiting)
+            facts, ordered = outcome.facts + sent.facts, outcome.ordered or sent.ordered
+            outcome = replace(outcome, facts=facts, ordered=ordered)
+        return outcome
 
     def flush(self) -> None:
         """Write what was gathered. Until then, queries don't see it."""
@@ -100,11 +105,7 @@ class Transaction:
         self._keep_facts(turn)
         self._keep_texts(envelope, turn)
         for order in turn.orders:
-            if isinstance(order, Cancel):
-                outbox.cancel(self.connection, stream, order.key)
-            else:
-                outbox.place(self.connection, self._number("effect"), stream, order, cause)
-                self._ordering.add(stream)
+            self._keep_order(stream, order, cause)
         waiting.extend(
             Envelope(m.stream, m.input, envelope.origin, m.key, envelope.texts, m.hops, cause)
             for m in turn.messages
@@ -147,6 +148,17 @@ class Transaction:
                     self._rows.add(put)
             self._states[turn.stream] = state
             self._changed.add(turn.stream)
+
+    def _keep_order(self, stream: str, order: Order | Cancel, cause: int | None) -> None:
+        key = order.key if isinstance(order, Cancel) else order.effect.key
+        if self._ordered.get((stream, key)) == order:
+            return  # A burst of webhooks asks for the same look many times.
+        self._ordered[stream, key] = order
+        if isinstance(order, Cancel):
+            outbox.cancel(self.connection, stream, key)
+        else:
+            outbox.place(self.connection, self._number("effect"), stream, order, cause)
+            self._ordering.add(stream)
 
     def _keep_texts(self, envelope: Envelope, turn: Turn[Any]) -> None:
         """Only those that a fact or an effect refers to."""

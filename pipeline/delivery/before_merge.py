@@ -12,7 +12,7 @@ from pipeline.delivery.observation import BeforeMerge, Observation
 from pipeline.delivery.recording import look, record, record_steps, stand_at
 from pipeline.delivery.review import judge_review, see_to_review
 from pipeline.delivery.state import Attempted, Bound, Deliveries, Delivery, Ended, RefusalsCleared
-from pipeline.delivery.verdicts import Blocked, Done, Steps, Verdict
+from pipeline.delivery.verdicts import Blocked, Done, Steps, Verdict, Waiting
 from pipeline.settings import BadSettings, DeliverSettings
 
 
@@ -88,6 +88,8 @@ def _judge(
         it = record(turn, it, RefusalsCleared(it.number))
     review = judge_review(before.reviewer, it, turn.desk, wanted, turn.now)
     checks = judge_checks(seen, before, it, bound, wanted)
+    if isinstance(checks, Waiting) and it.steps.checks.watched not in (None, checks.watched):
+        look(turn, it)  # What passed during this look woke nothing, and may have been the last.
     green = isinstance(review, Done) and isinstance(checks, Done)
     merge = judge_merge(seen, before, it, turn.own, wanted, green)
     steps = Steps(review, checks)

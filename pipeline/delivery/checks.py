@@ -54,7 +54,8 @@ def judge_checks(
 
     began = max(bound.pushed_at, seen.pull.opened_at, seen.time_of("ready_for_review", "reopened"))
     if awaited := _awaited(checks, runs, required):
-        return _waiting(awaited, max(began, delivery.since), head, wanted, seen.at)
+        verdict = _waiting(awaited, max(began, delivery.since), head, wanted, seen.at)
+        return replace(verdict, watched=_watched(checks)) if verdict.on == "progress" else verdict
     if seen.at < began + wanted.settle:
         reason = f"Waiting for checks to show up on {head} (`deliver.settle`)."
         return Waiting(reason, on="progress", again_at=began + wanted.settle)
@@ -125,6 +126,12 @@ def _awaited(
         if not any(each.app is None or app in (None, each.app) for app in apps):
             awaited.setdefault(each.name, 0)
     return awaited
+
+
+def _watched(checks: Sequence[Check]) -> str | None:
+    """All must pass, so waiting for the newest saves a look for each that passes before it."""
+    running = [check for check in checks if check.state == "pending"]
+    return code(max(running, key=lambda check: check.id).name) if len(running) > 1 else None
 
 
 def _waiting(

@@ -36,6 +36,8 @@ class Pushed(Input, tag="delivery.pushed"):
 class CommitChecked(Input, tag="delivery.commit_checked"):
     sha: str
     finished: bool
+    passed: str | None = None
+    """The name of the one check that has passed, if that is all the news."""
 
 
 class DeployChanged(Input, tag="delivery.deploy_changed"):

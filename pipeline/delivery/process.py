@@ -27,7 +27,7 @@ from pipeline.delivery.observation import Labelled, Observation
 from pipeline.delivery.recording import SECONDS_WHILE_BLOCKED, look, record, stand_at
 from pipeline.delivery.review import take_review
 from pipeline.delivery.state import Deliveries, Delivery
-from pipeline.delivery.verdicts import Blocked, Waiting, code
+from pipeline.delivery.verdicts import Blocked, Verdict, Waiting, code
 from pipeline.places import Steer
 
 _SECONDS_TO_REMEMBER_A_LABEL = 24 * 3600
@@ -88,9 +88,9 @@ def _concerned(own: Deliveries, input: Input) -> Iterable[Delivery]:
     match input:
         case effects.Woken(number=None):
             return everyone
-        case effects.CommitChecked(sha=sha, finished=finished):
+        case effects.CommitChecked(sha=sha):
             there = (it for it in everyone if it.head == sha and not it.merged)
-            return [it for it in there if finished or not isinstance(it.steps.checks, Waiting)]
+            return [it for it in there if _may_change(it.steps.checks, input)]
         case effects.DeployChanged():
             return [it for it in everyone if it.merged]
         case effects.BranchMoved(branch=branch):
@@ -100,6 +100,12 @@ def _concerned(own: Deliveries, input: Input) -> Iterable[Delivery]:
     number = getattr(input, "number", None)
     woken = isinstance(input, effects.Woken)
     return [it for it in everyone if it.number == number or (woken and it.revert == number)]
+
+
+def _may_change(checks: Verdict, news: effects.CommitChecked) -> bool:
+    if checks.watched and news.passed is not None:
+        return code(news.passed) == checks.watched
+    return news.finished or not isinstance(checks, Waiting)
 
 
 def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:

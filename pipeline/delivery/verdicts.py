@@ -23,6 +23,8 @@ class Verdict(Record):
     """What it waits for, where other code has to know."""
     again_at: Time | None = field(default=None, compare=False)
     """When it may change although nothing happens."""
+    watched: str | None = None
+    """One of several checks that are running, by `code`. Until it ends, no other's pass matters."""
 
     @property
     def state(self) -> str:

@@ -77,19 +77,15 @@ def peak_of_rebuild(member):
 
 def idle():
     with stores.questions(QUESTIONS) as member, up(member):
-        assert (
-            ask(member.open_store(), select(func.count()).where(CARDS.c.state == "open"))
-            >= QUESTIONS
-        )
+        unanswered = select(func.count()).where(CARDS.c.state == "open")
+        assert ask(member.open_store(), unanswered) == QUESTIONS
         time.sleep(10)
         pid, requests = member.process.pid, len(member.github.requests)
         runs, before = runs_of(member), cpu_seconds(pid)
         time.sleep(IDLE_SECONDS)
         share = 100 * (cpu_seconds(pid) - before) / IDLE_SECONDS
-        children = "".join(
-            file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")
-        )
-        started = len(children.split()) + runs_of(member) - runs
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        started = sum(len(each.read_text().split()) for each in lists) + runs_of(member) - runs
         yield capped(0, f"Idle with {QUESTIONS:,} open questions: agent processes", started)
         yield capped(0, "GitHub requests", len(member.github.requests) - requests)
         yield capped(1, "Share of a core", share, "%")

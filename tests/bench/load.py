@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import json
+import re
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -12,6 +13,7 @@ from uuid import uuid4
 from tests.bench.measuring import p99
 
 CONNECTIONS = 32
+_LENGTH = re.compile(rb"content-length: (\d+)")
 
 
 def webhook(secret, event, payload):
@@ -36,8 +38,7 @@ async def flood(urls, webhooks):
             writer.write(b"%s%s-%d%s" % (head, prefix, number, rest))
             answer = await reader.readuntil(b"\r\n\r\n")
             assert answer.startswith((b"HTTP/1.1 202", b"HTTP/1.1 200")), answer
-            if b"chunked" in answer:
-                await reader.readuntil(b"0\r\n\r\n")
+            await reader.readexactly(int(_LENGTH.search(answer)[1]))
             waits.append(time.monotonic() - sent)
         writer.close()
 

@@ -1,5 +1,7 @@
 """A whole delivery in which nothing arrives together, so that no look is shared."""
 
+from random import Random
+
 from tests.scripted import receipt
 
 MOST_REQUESTS, MOST_WRITES = 60, 12
@@ -21,7 +23,7 @@ def deliver_with_20_checks(shop, reviewer):
     for job in jobs:
         shop.autoloop.settle()
         job.set("in_progress")
-    for job in jobs:
+    for job in Random(0).sample(jobs, len(jobs)):
         shop.autoloop.wait(15)
         job.set("success")
     workflow.set("success")
