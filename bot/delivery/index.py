@@ -6,7 +6,6 @@ from typing import cast
 from sqlalchemy import BigInteger, Double, Index
 from sqlmodel import Field, SQLModel
 
-from bot.store.codec import encode
 from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import table_of
 from kernel.state import State
@@ -50,7 +49,7 @@ def _project(logged: Logged, state: State) -> Iterator[Put]:
             "open": True,
             "status": it.status,
             "proof": it.ended.proof if it.ended else None,
-            "delivery": encode(it),
+            "delivery": it,
             "requested_at": it.requested_at,
             "ended_at": it.ended.at if it.ended else None,
             "seq": logged.seq,

@@ -22,8 +22,8 @@ async def prune(service: Service) -> None:
     home = service.operator.home
     # Listed before the threads are read, so that the folder of a newer thread is not among them.
     folders = set(thread_folder(home, "").parent.glob("*"))
-    threads = await asyncio.to_thread(lambda: list(_open_threads(service.store)))
-    for folder in folders - {thread_folder(home, thread.name) for thread, _ in threads}:
+    in_use = (thread_folder(home, thread.name) for thread, _ in _open_threads(service.store))
+    for folder in await asyncio.to_thread(folders.difference, in_use) if folders else ():
         await delete(folder)
     await service.worktrees.prune(partial(asyncio.to_thread, _with_worktree, service.store))
     for cache in home.glob("caches/*"):  # Each is named after its mirror.

@@ -28,6 +28,11 @@ _FIRST_IN_NEXT_LANE = (
     .order_by(RUNS.c.lane, RUNS.c.priority, RUNS.c.number)
     .limit(1)
 )
+_ACTIVE = select(RUNS.c.agent, RUNS.c.group).where(RUNS.c.state == "active")
+_CAUSE = select(FACTS.c.input).where(FACTS.c.seq == bindparam("seq"))
+_TOTALS = select(func.count(), func.coalesce(func.sum(ATTEMPTS.c.usd), 0.0)).where(
+    ATTEMPTS.c.at >= bindparam("since")
+)
 
 
 def next_run(connection: Connection, limits: Limits, now: Time) -> Row[*tuple[Any, ...]] | None:
@@ -65,9 +70,7 @@ def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits)
     pauses = cast(operator.Pauses, transaction.state(operator.STREAM).own).by_scope
     usage = _usage(transaction.connection, decode(row.job), transaction.now)
     offer = Offer(row.number, limits, usage, pauses)
-    cause = transaction.connection.scalar(
-        select(FACTS.c.input).where(FACTS.c.seq == row.first_fact)
-    )
+    cause = transaction.connection.scalar(_CAUSE, {"seq": row.first_fact})
     outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs", cause=cause))
     transaction.flush()
     return bool(outcome.facts)
@@ -82,23 +85,21 @@ def _first_of_each_lane(connection: Connection) -> Iterator[Row[*tuple[Any, ...]
 
 
 def _active(connection: Connection, job: Job) -> tuple[int, int]:
-    rows = connection.execute(select(RUNS.c.agent, RUNS.c.group).where(RUNS.c.state == "active"))
     counts: Counter[str] = Counter()
-    for agent, group in rows:
+    for agent, group in connection.execute(_ACTIVE):
         counts.update(agent=agent == job.agent, group=group is not None and group == job.group)
     return counts["agent"], counts["group"]
 
 
 def _usage(connection: Connection, job: Job, now: Time) -> Usage:
     def today(*only: ColumnElement[bool]) -> Day:
-        totals = select(func.count(), func.coalesce(func.sum(ATTEMPTS.c.usd), 0.0))
-        since_midnight = ATTEMPTS.c.at >= now // DAY * DAY
-        return Day(*connection.execute(totals.where(since_midnight, *only)).one())
+        return Day(*connection.execute(_TOTALS.where(*only), {"since": now // DAY * DAY}).one())
 
     def last_hour(column: ColumnElement[Any], who: str | None) -> tuple[Time, ...]:
+        if not who:
+            return ()
         starts = select(ATTEMPTS.c.at).where(ATTEMPTS.c.at > now - HOUR, ~ATTEMPTS.c.sweep)
-        in_order = starts.where(column == who).order_by(ATTEMPTS.c.at)
-        return tuple(connection.scalars(in_order)) if who else ()
+        return tuple(connection.scalars(starts.where(column == who).order_by(ATTEMPTS.c.at)))
 
     return Usage(
         *_active(connection, job),

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import BigInteger, Double, Index
 from sqlmodel import Field, SQLModel
 
-from bot.store.codec import encode
 from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import Serial, table_of
 from kernel import facts
@@ -117,11 +116,11 @@ def _project_run(logged: Logged, state: State) -> Iterator[Put]:
             yield change(state="active", held=None, due=None, attempts=attempt)
             yield _started(logged, fact)
         case facts.RunFinished(receipt=receipt):
-            yield change(state=receipt.outcome, last=encode(fact), ended_at=logged.at)
+            yield change(state=receipt.outcome, last=fact, ended_at=logged.at)
         case facts.RunCancelled():
-            yield change(state="cancelled", held=None, last=encode(fact), ended_at=logged.at)
+            yield change(state="cancelled", held=None, last=fact, ended_at=logged.at)
         case facts.AttemptEnded():
-            yield change(state="queued", last=encode(fact))
+            yield change(state="queued", last=fact)
     if isinstance(fact, facts.AttemptEnded):
         row = {"run": fact.run, "attempt": fact.attempt, "ended": True, **vars(fact.spent)}
         yield Put(ATTEMPTS, row, partial=True)
@@ -135,7 +134,7 @@ def _of_job(job: Job) -> dict[str, Any]:
         "group": job.group,
         "lane": f"{job.agent}\n{job.group or ''}",
         "priority": 0 if job.task == "review" else 2 if job.sweep else 1,
-        "job": encode(job),
+        "job": job,
     }
 
 
@@ -175,7 +174,7 @@ def _project_card(logged: Logged, state: State) -> Iterator[Put]:
             yield _opened(logged, card)
         case facts.CardAnswered(card=card) | facts.CardResolved(card=card) as fact:
             how = "answered" if isinstance(fact, facts.CardAnswered) else "resolved"
-            row = {"state": how, "closing": encode(fact), "closed_at": logged.at}
+            row = {"state": how, "closing": fact, "closed_at": logged.at}
             yield Put(CARDS, {"number": card.number} | row, partial=True)
 
 
@@ -188,7 +187,7 @@ def _opened(logged: Logged, card: Card) -> Put:
         "group": card.group,
         "kind": "notice" if notice else "question",
         "state": "told" if notice and notice.fyi else "open",
-        "card": encode(card),
+        "card": card,
         "opened_at": logged.at,
         "first_fact": logged.seq,
     }

@@ -14,8 +14,8 @@ ROWS = {
         latency.merge,
         latency.dispatch,
         latency.requests,
-        history.size,
-        history.rebuild,
+        history.queue,
+        history.facts,
         history.idle,
         starting.start,
     )

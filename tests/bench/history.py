@@ -17,7 +17,7 @@ from tests.bench.measuring import AUTOLOOP, ask, at_most, capped, in_turns, time
 from tests.bench.starting import to_ready
 
 FACTS, QUEUED, QUESTIONS = 1_100_000, 5000, 10_000
-ROUNDS, WRITES, IDLE_SECONDS = 7, 300, 60
+ROUNDS, WRITES, IDLE_SECONDS = 7, 300, 30
 
 ONLY_READING = """
 import os, sqlite3
@@ -30,13 +30,23 @@ for (data,) in log.execute("SELECT data FROM facts"):
 """
 
 
-def size():
+def queue():
     with stores.queue(0) as idle, stores.queue(QUEUED) as busy:
-        queued = select(func.count()).where(RUNS.c.state == "queued")
-        assert ask(busy.open_store(), queued) >= QUEUED
+        assert (
+            ask(busy.open_store(), select(func.count()).where(RUNS.c.state == "queued")) == QUEUED
+        )
         yield from compare(f"{QUEUED:,} queued runs", busy, idle, "R1")
-    with stores.history(0) as short, stores.history(FACTS) as long:
-        yield from compare(f"{FACTS:,} facts", long, short, "acme/shop#1")
+
+
+def facts():
+    with stores.histories(0, FACTS // 10, FACTS) as (new, tenth, long):
+        read = partial(timed, sys.executable, "-c", ONLY_READING, env=long.env)
+        before, (seconds, peak), after = read(), rebuild(long), read()
+        measure = f"`rebuild` of {FACTS:,} facts; reading and decoding them"
+        yield at_most(6, measure, seconds, (before + after) / 2)
+        measure = "Its peak memory; at a tenth of the facts"
+        yield at_most(1.2, measure, peak, rebuild(tenth)[1], "{:.0f} MB".format)
+        yield from compare(f"{FACTS:,} facts", long, new, "acme/shop#1")
 
 
 def compare(what, full, empty, subject):
@@ -52,27 +62,15 @@ def compare(what, full, empty, subject):
         yield row("One write", WRITES, lambda member: sources[member].write())
 
 
-def rebuild():
-    with stores.history(FACTS // 10) as short, stores.history(FACTS) as long:
-        ours, reading = in_turns(
-            3,
-            lambda: timed(AUTOLOOP, "rebuild", env=long.env),
-            lambda: timed(sys.executable, "-c", ONLY_READING, env=long.env),
-        )
-        measure = f"`rebuild` of {FACTS:,} facts; reading and decoding them"
-        yield at_most(6, measure, median(ours), median(reading))
-        peaks = map(peak_of_rebuild, (long, short))
-        yield at_most(1.2, "Its peak memory; at a tenth of the facts", *peaks, "{:.0f} MB".format)
-
-
-def peak_of_rebuild(member):
-    """Read while it runs: the figure that `wait4` gives includes the parent's memory."""
-    peak = 0
+def rebuild(member):
+    """Its seconds and peak memory. That is read as it runs: `wait4` would include the parent's."""
+    start, peak = time.perf_counter(), 0
     with subprocess.Popen([AUTOLOOP, "rebuild"], env=member.env, stdout=subprocess.DEVNULL) as it:
         while it.poll() is None:
             peak = max(peak, megabytes(it.pid, "VmHWM"))
-            time.sleep(0.05)
-    return peak
+            time.sleep(0.1)
+    assert it.returncode == 0
+    return time.perf_counter() - start, peak
 
 
 def idle():

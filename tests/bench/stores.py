@@ -1,7 +1,9 @@
 """Large stores. The real service does a piece of work once, and its rows are copied many times."""
 
 import re
+import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from sqlalchemy import func, select
@@ -13,6 +15,7 @@ from tests.bench.load import Source
 from tests.bench.measuring import AUTOLOOP, ask, in_a_thread, installed, sleeper_rules, timed
 from tests.delivery.costly import deliver_with_20_checks
 from tests.delivery.shop import SETTINGS, Shop, Site
+from tests.fleet import Member
 from tests.scripted import ScriptedAgent, receipt
 from tests.triage.setting import opened, question
 
@@ -23,8 +26,11 @@ TRIAGE = "issues: {triage: {agent: triager, labels: [bug]}}\n"
 
 
 @contextmanager
-def history(facts):
-    """Each copy is a repository with a delivery of 20 checks, and two issues that were triaged."""
+def histories(*sizes):
+    """A home for each number of facts, yet to be rebuilt.
+
+    A copy is a repository with a delivery of 20 checks, and two issues that were triaged.
+    """
     with scene() as (member, autoloop, agents), closing(Site()) as site:
         shop = Shop(member.github, autoloop, site)
         deliver_with_20_checks(shop, agents["reviewer"])
@@ -35,8 +41,11 @@ def history(facts):
         opened(autoloop, shop.repo)
         autoloop.stop()
         in_one = ask(member.open_store(), select(func.count()).select_from(FACTS))
-        multiply(member, names_of(shop.repo), facts // in_one)
-        yield member
+        homes = [Member(member.home.with_name(str(size)), member.github) for size in sizes]
+        for each, size in zip(homes, sizes, strict=True):
+            shutil.copytree(member.home, each.home, dirs_exist_ok=True)
+            multiply(each, names_of(shop.repo), size // in_one)
+        yield homes
 
 
 @contextmanager
@@ -48,6 +57,7 @@ def questions(number):
         opened(autoloop, repo)
         autoloop.stop()
         multiply(member, names_of(repo), number - 1)
+        timed(AUTOLOOP, "rebuild", env=member.env)
         yield member
 
 
@@ -57,8 +67,9 @@ def queue(number):
     with installed(**sleeper_rules(3600, 1, "bench")) as member:
         with in_a_thread(member) as autoloop:
             source = Source(autoloop, "filler")
-            for _ in range(1 + number):
-                source.post("issues.opened")
+            with ThreadPoolExecutor(16) as senders:
+                list(senders.map(source.post, ["issues.opened"] * (1 + number)))
+            autoloop.settle(runs=False)
         yield member
 
 
@@ -111,7 +122,6 @@ def multiply(member, names, copies):
                 more = (copy_of(row, copy) for copy in range(1, copies + 1) for row in rows)
                 database.executemany(insert, more)
         count_from(database, FIRST + (copies + 1) * STEP)
-    timed(AUTOLOOP, "rebuild", env=member.env)
 
 
 def count_from(database, number):
