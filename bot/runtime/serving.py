@@ -13,6 +13,7 @@ from bot.errors import Failure
 from bot.runtime.service import Service
 from bot.settings.operator import OperatorSettings
 from bot.web.app import create_app
+from bot.web.webhooks import webhooks_before
 
 _SECONDS_TO_FINISH_REQUESTS = 5
 
@@ -47,7 +48,7 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
     app = create_app(service)
     app.state.stopping = False  # A response that never ends by itself looks here.
     config = uvicorn.Config(
-        app,
+        webhooks_before(app, service),
         lifespan="off",
         log_config=None,
         access_log=False,  # a card's link is a credential

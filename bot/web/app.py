@@ -1,21 +1,18 @@
-"""The HTTP application."""
+"""The HTTP application: every route but that of GitHub's webhooks."""
 
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 
 from bot.runtime.service import Service
 from bot.store.database import Unavailable
-from bot.web.bodies import Rejected
+from bot.web.bodies import Rejected, refusal
 from bot.web.health import health_route
 from bot.web.pages import STATIC
-from bot.web.webhooks import webhook_route
 
 
 def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="autoloop", docs_url=None, redoc_url=None, openapi_url=None)
-    # Plain routes: FastAPI's handling of parameters would cost a quarter of the intake's speed.
-    app.add_route("/webhooks/github", webhook_route(service), ["POST"])
     app.add_route("/healthz", health_route(service), ["GET"])
     app.mount("/static", StaticFiles(directory=STATIC))
     for router in service.routers:
@@ -26,6 +23,4 @@ def create_app(service: Service) -> FastAPI:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, Rejected):
-        return JSONResponse({"error": str(error)}, error.status)
-    return JSONResponse({"error": "The database can't be used, so nothing was stored."}, 503)
+    return refusal(error)

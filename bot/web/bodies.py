@@ -1,6 +1,7 @@
-"""Reading a request's body, up to a limit."""
+"""Reading a request's body, up to a limit, and refusing a request."""
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
 
 
 class Rejected(Exception):
@@ -9,6 +10,13 @@ class Rejected(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+def refusal(error: Exception) -> JSONResponse:
+    """For `Rejected` and `Unavailable`."""
+    if isinstance(error, Rejected):
+        return JSONResponse({"error": str(error)}, error.status)
+    return JSONResponse({"error": "The database can't be used, so nothing was stored."}, 503)
 
 
 async def read_body(request: Request, limit: int) -> bytes:
