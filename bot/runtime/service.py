@@ -135,7 +135,7 @@ class Service:
         return JobSupply(self.store, self.inbox, self.machine, gone_after, self.only_agents)
 
     def _wake(self, outcomes: Sequence[Outcome]) -> None:
-        if any(outcome.ordered for outcome in outcomes):
+        if any(outcome.wakes for outcome in outcomes):
             self.drain.pulse.wake()
         if any(outcome.facts for outcome in outcomes):
             self.admitter.pulse.wake()

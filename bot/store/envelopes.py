@@ -48,6 +48,8 @@ class Outcome:
     """Those of the streams that it sent to are included."""
     ordered: bool = False
     """Whether an effect was ordered or cancelled."""
+    wakes: bool = False
+    """Whether that is news to whoever does effects. One that was due already is none."""
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ _NEXT_DUE = select(func.min(EFFECTS.c.due)).where(EFFECTS.c.due > bindparam("aft
 _JOBS = select(EFFECTS.c.id, EFFECTS.c.job).where(EFFECTS.c.id.in_(bindparam("ids")))
 
 
-def place(connection: Connection, id: int, stream: str, order: Order, cause: int | None) -> None:
-    """Add the effect under `id`, or replace the one that waits under the same key."""
+def place(connection: Connection, id: int, stream: str, order: Order, cause: int | None) -> bool:
+    """Add the effect under `id`, or replace the one of the same key. True if it is due sooner."""
     effect = order.effect
     found = connection.execute(_FIND, {"in_stream": stream, "with_key": effect.key}).first()
     row: dict[str, Any] = {"data": encode(effect), "lane": effect.lane}
@@ -42,6 +42,7 @@ def place(connection: Connection, id: int, stream: str, order: Order, cause: int
     elif order.attempt == 1:  # A retry never replaces what was ordered since.
         again = {"due": min(order.due, found.due), "revision": found.revision + 1}
         connection.execute(_CHANGE, row | again | {"with_id": found.id})
+    return found is None or order.due < found.due
 
 
 def cancel(connection: Connection, stream: str, key: str) -> None:

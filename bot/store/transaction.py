@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
@@ -22,11 +23,13 @@ _STATE = select(STREAMS.c.state).where(STREAMS.c.name == bindparam("name"))
 _EARLIER = select(INPUTS.c.number).where(
     INPUTS.c.stream == bindparam("stream"), INPUTS.c.key == bindparam("key")
 )
+_decode_state = lru_cache(maxsize=16)(decode)
+"""The row is always read, but a busy stream's seldom changes between two batches."""
 
 
 def load_state(connection: Connection, logic: Logic, stream: str) -> State:
     data = connection.scalar(_STATE, {"name": stream})
-    state: State = decode(data) if data else initial_state(logic.process_of(stream))
+    state: State = _decode_state(data) if data else initial_state(logic.process_of(stream))
     return state
 
 
@@ -62,7 +65,9 @@ class Transaction:
         while waiting:
             sent = self._apply_one(waiting.popleft(), waiting)
             facts, ordered = outcome.facts + sent.facts, outcome.ordered or sent.ordered
-            outcome = replace(outcome, facts=facts, ordered=ordered)
+            outcome = replace(
+                outcome, facts=facts, ordered=ordered, wakes=outcome.wakes or sent.wakes
+            )
         return outcome
 
     def flush(self) -> None:
@@ -104,14 +109,13 @@ class Transaction:
         cause = event or envelope.cause
         self._keep_facts(turn)
         self._keep_texts(envelope, turn)
-        for order in turn.orders:
-            self._keep_order(stream, order, cause)
+        news = [self._keep_order(stream, order, cause) for order in turn.orders]
         waiting.extend(
             Envelope(m.stream, m.input, envelope.origin, m.key, envelope.texts, m.hops, cause)
             for m in turn.messages
         )
         facts = tuple(entry.fact for entry in turn.entries)
-        return Outcome(event, facts=facts, ordered=bool(turn.orders))
+        return Outcome(event, facts=facts, ordered=bool(news), wakes=any(news))
 
     def _earlier(self, envelope: Envelope) -> int | None:
         if envelope.key is None:
@@ -149,16 +153,16 @@ class Transaction:
             self._states[turn.stream] = state
             self._changed.add(turn.stream)
 
-    def _keep_order(self, stream: str, order: Order | Cancel, cause: int | None) -> None:
+    def _keep_order(self, stream: str, order: Order | Cancel, cause: int | None) -> bool:
         key = order.key if isinstance(order, Cancel) else order.effect.key
         if self._ordered.get((stream, key)) == order:
-            return  # A burst of webhooks asks for the same look many times.
+            return False  # A burst of webhooks asks for the same look many times.
         self._ordered[stream, key] = order
         if isinstance(order, Cancel):
             outbox.cancel(self.connection, stream, key)
-        else:
-            outbox.place(self.connection, self._number("effect"), stream, order, cause)
-            self._ordering.add(stream)
+            return True
+        self._ordering.add(stream)
+        return outbox.place(self.connection, self._number("effect"), stream, order, cause)
 
     def _keep_texts(self, envelope: Envelope, turn: Turn[Any]) -> None:
         """Only those that a fact or an effect refers to."""

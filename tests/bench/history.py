@@ -1,6 +1,5 @@
 """What a long log, a long queue and many open questions cost."""
 
-import os
 import subprocess
 import sys
 import time
@@ -13,7 +12,17 @@ from sqlalchemy import func, select
 from bot.store.indexes import CARDS, RUNS
 from tests.bench import stores
 from tests.bench.load import Source
-from tests.bench.measuring import AUTOLOOP, ask, at_most, capped, in_turns, timed, up
+from tests.bench.measuring import (
+    AUTOLOOP,
+    ask,
+    at_most,
+    capped,
+    cpu_seconds,
+    in_turns,
+    megabytes,
+    timed,
+    up,
+)
 from tests.bench.starting import to_ready
 
 FACTS, QUEUED, QUESTIONS = 1_100_000, 5000, 10_000
@@ -92,14 +101,3 @@ def idle():
 
 def runs_of(member):
     return ask(member.open_store(), select(func.sum(RUNS.c.attempts)))
-
-
-def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def megabytes(pid, name):
-    """0 once the process has ended."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.startswith(name)) * 1024 / 1e6

@@ -88,6 +88,18 @@ def ask(store, query):
         return connection.scalar(query)
 
 
+def cpu_seconds(pid):
+    """Linux only, like `megabytes`."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid, name):
+    """0 once the process has ended."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(name)) * 1024 / 1e6
+
+
 def sleeper_rules(seconds, at_once, source):
     agent = {"use": "command", "command": ["sleep", str(seconds)], "maxActive": at_once}
     when = {"source": source, "types": ["issues.opened"]}

@@ -1,8 +1,6 @@
 """The figures of docs/scaling.md. Run `uv run python -m tests.bench.scaling [PART...]`."""
 
 import asyncio
-import hmac
-import json
 import os
 import sys
 import threading
@@ -10,7 +8,6 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 import psycopg
 from sqlalchemy import func, select
@@ -18,12 +15,14 @@ from sqlalchemy import func, select
 from bot.demo.github import GitHub
 from bot.store.indexes import ATTEMPTS, RUNS
 from bot.store.postgres import WRITERS_LOCK
+from tests.bench.load import flood, webhook
+from tests.bench.measuring import ask, cpu_seconds, sleeper_rules
 from tests.fleet import Fleet
 from tests.postgres import Postgres
 from tests.store.rush import Rush, reviewer_rules
 
 SLEEP, SLOTS, ROUNDS = 30, 2, 2
-WEBHOOKS, CONNECTIONS = 1000, 32
+WEBHOOKS = 1000
 
 
 def report(line):
@@ -36,25 +35,8 @@ def fleet_on(url, github=None, rules=None):
         yield fleet
 
 
-def sleeper_rules(seconds, at_once, source):
-    agent = {"use": "command", "command": ["sleep", str(seconds)], "maxActive": at_once}
-    when = {"source": source, "types": ["issues.opened"]}
-    return {
-        "agents": {"sleeper": agent},
-        "rules": [{"name": "all", "when": when, "to": "sleeper", "parallel": 100}],
-    }
-
-
 def cpu(fleet):
-    """Seconds that the processes have used, which depends less on the load. Linux only."""
-    stats = (Path(f"/proc/{each.process.pid}/stat").read_text() for each in fleet.members)
-    ticks = sum(sum(map(int, stat.rpartition(")")[2].split()[11:13])) for stat in stats)
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
-def ask(store, query):
-    with store.database.read() as connection:
-        return connection.scalar(query)
+    return sum(cpu_seconds(each.process.pid) for each in fleet.members)
 
 
 def wait_for_runs(store, number, *only):
@@ -95,9 +77,10 @@ def intake(server):
                     fleet.up(f"up{number}")
                 urls, secret = [up.url for up in fleet.ready()], github.webhook_secret
                 for kind, delivery in (("checks", idle), ("issues", kept)):
+                    signed = [numbered(secret, delivery, number) for number in range(WEBHOOKS)]
                     used = cpu(fleet)
-                    seconds, p99 = asyncio.run(flood(urls, secret, delivery))
-                    line = f"{name}, {ups} up, {kind}: {WEBHOOKS / seconds:.0f}/s, p99 {p99:.0f} ms"
+                    rate, p99 = asyncio.run(flood(urls, signed))
+                    line = f"{name}, {ups} up, {kind}: {rate:.0f}/s, p99 {1000 * p99:.0f} ms"
                     report(f"{line}, {1000 * (cpu(fleet) - used) / WEBHOOKS:.1f} ms of CPU each")
 
 
@@ -112,36 +95,11 @@ def sample_webhooks(github):
     return latest["check_run"], latest["issues"]
 
 
-def request(secret, delivery, number):
+def numbered(secret, delivery, number):
     payload = dict(delivery.payload)
     if "issue" in payload:
         payload["issue"] = payload["issue"] | {"number": number + 1}
-    body = json.dumps(payload).encode()
-    head = (
-        f"POST /webhooks/github HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n"
-        f"X-Hub-Signature-256: sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}\r\n"
-        f"X-GitHub-Event: {delivery.event}\r\nX-GitHub-Delivery: {number}\r\n\r\n"
-    )
-    return head.encode() + body
-
-
-async def flood(urls, secret, delivery):
-    """Gives the seconds it took, and the 99th percentile of the waits in milliseconds."""
-    requests, waits = iter([request(secret, delivery, n) for n in range(WEBHOOKS)]), []
-
-    async def send(url):  # By hand, since httpx would use more of the cores than the service.
-        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
-        for each in requests:
-            sent = time.monotonic()
-            writer.write(each)
-            answer = await reader.readuntil(b"\r\n\r\n")
-            assert answer.startswith(b"HTTP/1.1 202"), answer
-            waits.append(time.monotonic() - sent)
-        writer.close()
-
-    start = time.monotonic()
-    await asyncio.gather(*(send(urls[each % len(urls)]) for each in range(CONNECTIONS)))
-    return time.monotonic() - start, 1000 * sorted(waits)[len(waits) * 99 // 100]
+    return webhook(secret, delivery.event, payload)
 
 
 def deliveries(server):
