@@ -18,6 +18,7 @@ from kernel.records import Input, Time
 from kernel.state import State
 from kernel.turn import Cancel, Context, Order, Turn, evolve
 
+_NOTHING = Outcome()
 _NUMBERS = select(COUNTERS)
 _STATE = select(STREAMS.c.state).where(STREAMS.c.name == bindparam("name"))
 _EARLIER = select(INPUTS.c.number).where(
@@ -93,18 +94,19 @@ class Transaction:
     def _apply_one(self, envelope: Envelope, waiting: deque[Envelope]) -> Outcome:
         stream, input = envelope.stream, envelope.input
         if input is None:
-            return Outcome()
+            return _NOTHING
         if earlier := self._earlier(envelope):
             return Outcome(earlier, duplicate=True)
         numbers = self._next["input"], self._next["run"], self._next["card"]
         context = Context(stream, self.now, *numbers, envelope.hops)
         process = self._logic.process_of(stream)
         turn = decide(process, self.state(stream), input, context, self._logic.followers)
+        if not (turn.entries or turn.orders or turn.messages):
+            return _NOTHING
         self._next["run"], self._next["card"] = turn.next_run, turn.next_card
 
         # A result that only leads to another look is not worth a row.
-        acted = turn.orders or turn.messages
-        kept = turn.entries or (acted and not envelope.settles)
+        kept = turn.entries or not envelope.settles
         event = self._keep_input(envelope, input) if kept else None
         cause = event or envelope.cause
         self._keep_facts(turn)

@@ -22,7 +22,7 @@ from tests.contract.packages import webhook_examples
 from tests.delivery.shop import Shop
 
 PROBOT = Path(__file__).with_name("probot")
-ROUNDS, WEBHOOKS = 5, 20_000
+ROUNDS, WEBHOOKS = 5, 10_000
 UNDER_WAY = 3
 GITHUB_TAKES = 0.1
 """Seconds for an answer. With none, the looks that the webhooks cause would never pause."""

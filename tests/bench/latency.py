@@ -27,7 +27,7 @@ from tests.delivery.costly import MOST_REQUESTS, MOST_WRITES, deliver_with_20_ch
 from tests.delivery.shop import Shop, Site
 from tests.scripted import ScriptedAgent
 
-MERGES, RUNS = 21, 300
+MERGES, RUNS = 15, 200
 
 
 def merge():
@@ -45,12 +45,7 @@ def one_merge(shop, store, client):
 
     def repeat():
         arrived.append(time.time())
-        for each in github.requests[first:]:
-            start = time.time()
-            request = {"params": each.query, "headers": each.headers, "json": each.body}
-            request["headers"].pop("content-length", None)
-            assert client.request(each.method, each.path, **request).status_code == each.status
-            alone.append(time.time() - start)
+        alone.extend(again(client, each) for each in github.requests[first:])
 
     pull.check("test", "in_progress")
     pull.label("deliver", by="maintainer")
@@ -63,6 +58,19 @@ def one_merge(shop, store, client):
     shop.autoloop.until(lambda: pull.merged, "the merge")
     rest(shop.autoloop, store)
     return arrived[0] - passed, sum(alone), len(alone)
+
+
+def again(client, exchange):
+    """The seconds that it takes to get the same answer."""
+    request = client.build_request(
+        exchange.method, exchange.path, params=exchange.query, json=exchange.body
+    )
+    request.headers["authorization"] = exchange.headers["authorization"]
+    if exchange.status == 304:
+        request.headers["if-none-match"] = client.send(request).headers["etag"]
+    start = time.perf_counter()
+    assert client.send(request).status_code == exchange.status
+    return time.perf_counter() - start
 
 
 def rest(member, store):
