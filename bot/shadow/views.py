@@ -17,7 +17,7 @@ OUTCOMES = ("differed", "would hold", "would merge", "agreed")
 def shadow_view(shadow: Shadow) -> dict[str, object]:
     view = delivery_view(shadow.delivery)
     return view | {
-        "headline": f"In shadow mode. {view['headline']}",
+        "headline": " ".join(("In shadow mode.", str(view["headline"]), *shadow.differences)),
         "requester": None,
         "stops_line": False,
         "shadow": True,

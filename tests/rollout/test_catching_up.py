@@ -74,6 +74,8 @@ def test_catching_up_goes_on_once_github_is_back(github, autoloop, shop):
 
 def test_an_idle_service_with_webhooks_asks_github_nothing(github, autoloop, shop):
     assert shop.state(shop.green()) == "delivered"
+    github.create_repo("acme/blocked")
+    github.faults.answer("GET", "/acme/blocked/issues", 451, times=None)
     autoloop.restart()
     autoloop.wait(60)
     github.requests.clear()
