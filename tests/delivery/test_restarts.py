@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 from bot.runtime.performing import Performers
+from pipeline import rollout
 from tests.scripted import receipt
 
 
@@ -17,7 +18,7 @@ def test_every_effect_is_safe_to_repeat(shop, reviewer, monkeypatch):
     settle, cut, dying = Performers._settle, Counter(), []
 
     async def settle_only_the_second_time(self, claim, *result):
-        if cut[claim.effect.tag, claim.id]:
+        if cut[claim.effect.tag, claim.id] or claim.stream == rollout.STREAM:  # new at each start
             return await settle(self, claim, *result)
         cut[claim.effect.tag, claim.id] += 1
         dying.append(claim)
