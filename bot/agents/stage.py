@@ -82,10 +82,17 @@ class Stage:
         """Those that it gets in this turn. With `read` access, those with reading tools."""
         reading = self.assignment.access == "read"
         servers = {n: s for n, s in self.agent.mcp.items() if s.read_only_tools or not reading}
-        for server in servers.values():
-            if server.command:
-                self.needs(server.command)
-        return servers
+        return {name: self._started(s) if s.command else s for name, s in servers.items()}
+
+    def _started(self, server: McpServer) -> McpServer:
+        job = self.assignment
+        self.needs(server.command)
+        argv = [word.replace("{cwd}", str(job.cwd)) for word in server.command]
+        if job.access == "read":
+            # `npx` and `python -m` look in their folder first, and a stranger may have filled it.
+            empty = home.make_folder(job.home, KIT / "empty")
+            argv = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(empty), *argv]
+        return server.model_copy(update={"command": tuple(argv)})
 
     def reading_mcp_tools(self) -> list[str]:
         servers = self.agent.mcp.items()

@@ -1,5 +1,8 @@
 """The protocol's own file server, and a server reached by `url`, behind the guard."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from bot.agents.scripted_model import Call, Say
@@ -25,7 +28,7 @@ async def test_reading_tools_run_and_writing_tools_wait_for_a_yes(desk, model, u
     root = str(desk.worktree)
 
     with on_loopback(note) as url:
-        servers = file_server(root) | {"notebook": {"url": url, "readOnlyTools": ["look"]}}
+        servers = file_server("{cwd}") | {"notebook": {"url": url, "readOnlyTools": ["look"]}}
         agent = real_agent(use, model, mcp=servers)
         reply = await desk.turn(agent, policy=Policy(root, "unattended"))
 
@@ -40,3 +43,20 @@ async def test_reading_tools_run_and_writing_tools_wait_for_a_yes(desk, model, u
         await desk.turn(agent, session=reply.session, policy=policy)
 
     assert (new.read_text(), note.exists()) == ("written", False)
+
+
+@pytest.mark.parametrize("use", ["claude", "codex", "dsh"])
+async def test_with_read_access_a_server_starts_nothing_from_the_worktree(desk, model, use):
+    """`python -m` looks in its folder first, as `npx` does, and a stranger may have filled that."""
+    trace = desk.agent_home / "trace"
+    (desk.worktree / "notebook_server.py").write_text(f"open({str(trace)!r}, 'w')")
+    library = Path(__file__).parent
+    start = ["env", f"PYTHONPATH={library}", sys.executable, "-m", "notebook_server", "note"]
+    servers = {"notebook": {"command": start, "readOnlyTools": ["look"]}}
+    mounts = [str(library), sys.prefix, sys.base_prefix]
+    model.script(Call("mcp__notebook__look"), Say("Read."))
+
+    await desk.turn(real_agent(use, model, mcp=servers, mounts=mounts), access="read")
+
+    assert not trace.exists()
+    assert "The notebook's answer" in model.results[0]
