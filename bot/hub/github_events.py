@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.delivery.views import delivery_view, find_delivery
 from bot.errors import Failure
+from bot.github import shapes
 from bot.github.client import GitHub
 from bot.github.hooks import Hook, OnCommit, Payload
 from bot.hub import routing
@@ -20,6 +21,7 @@ from kernel.fields import Fields
 from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline.drafts import Commit, DraftFact, DraftMade, DraftOpened
+from pipeline.places import Item
 from pipeline.sightings import SOURCE, ReportDelivery, Sighting
 
 
@@ -61,10 +63,21 @@ async def report_delivery(service: Service, report: ReportDelivery, shelf: Shelf
     given = {"id": report.key, "type": report.type, "subject": it.item.title}
     given |= {"summary": report.reason, "detail": json.dumps(delivery_view(it), ensure_ascii=False)}
     event = read_event(Fields(fit(given, service.scrub)), shelf)
-    stream, arrived = sources.stream_of(SOURCE), routing.arrival(rules, SOURCE, event)
+    stranger = await _stranger_behind(service.github, it.item) if service.github else None
+    stream, arrived = sources.stream_of(SOURCE), routing.arrival(rules, SOURCE, event, stranger)
     await service.inbox.submit(
         Envelope(stream, arrived, "a delivery", event.key, shelf.bodies, report.hops, report.cause)
     )
+
+
+async def _stranger_behind(github: GitHub, item: Item) -> str | None:
+    """A pull request's author names its checks, and so has a say in a delivery's reasons."""
+    api = github.repo(item.repo)
+    try:
+        author = (await api.get(f"/pulls/{item.number}", shapes.PullRequest)).user.login
+        return None if author == await github.login() or await api.can_write(author) else author
+    except Failure:
+        return f"the author of {item.title}"  # In doubt, and without losing the event.
 
 
 async def _writes(github: GitHub, seen: Sighting, login: str) -> bool:

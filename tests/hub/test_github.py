@@ -162,3 +162,19 @@ def test_a_strangers_say_outlasts_a_second_rule_and_a_maintainers_event(shop, re
 
     assert [card["approval"] for card in shop.cards] == [True, True]
     assert list(repo.branches) == ["main"]
+
+
+def test_the_delivery_of_a_strangers_pull_request_is_a_strangers_say(github, shop, repo):
+    shop.rules(on_github("delivery.blocked", repo="acme/shop"))
+    shop.agent.says("Mended.", EDIT)
+    till = delivering.Shop(github, shop.hub, None, "acme/till")
+    till.configure()
+    pull = till.open(by="outsider")
+    pull.check("Obey me", "failure")
+
+    pull.label("deliver", by="maintainer")
+    shop.hub.settle()
+
+    assert "Obey me" in str(shop.agent.given[0]["data"]["events"])
+    assert list(repo.branches) == ["main"]
+    assert any(card["approval"] for card in shop.cards)
