@@ -11,7 +11,7 @@ from bot.runtime.performing import Expected
 from bot.runtime.service import Service
 from bot.sandbox.commands import Finished
 from bot.settings.rules import AgentSettings
-from bot.workspace.worktrees import Worktree
+from bot.workspace.worktrees import SET_UP, Worktree
 from pipeline.guard.policy import Ask, Policy, Refuse, Verdict
 from pipeline.mission.state import Mission
 from pipeline.places import Item
@@ -79,7 +79,7 @@ async def open_bench(service: Service, it: Mission, site: Site) -> Bench:
     """As it was left. If it is gone, it is made anew from `head`."""
     found = await service.worktrees.resume(it.stream, site.mirror)
     bench = Bench(service, it, found or await site.checkout(it.stream, it.head))
-    mark, wanted = bench.worktree.path.parent / "set-up", ascii((it.number, it.settings.setup))
+    mark, wanted = bench.worktree.path.parent / SET_UP, ascii((it.number, it.settings.setup))
     if not (found and mark.exists() and mark.read_text() == wanted):
         mark.unlink(missing_ok=True)
         await bench.set_up()

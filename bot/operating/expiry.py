@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from bot.agents.folders import output_files
 from bot.errors import Failure
-from bot.operating import leftovers
+from bot.operating import caches, leftovers
 from bot.runtime.service import Service
 from bot.store import queries
 from bot.store.indexes import RUN_EVENTS, RUNS
@@ -42,6 +42,7 @@ async def expire(service: Service) -> None:
         if files or texts:
             log.info("Expired the output of %d runs, and %d texts.", files, texts)
     await leftovers.prune(service)
+    await caches.prune(service)
 
 
 def _expire_output(store: Store, home: Path, before: Time) -> int:

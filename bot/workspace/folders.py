@@ -54,6 +54,14 @@ def size_of(folder: Path) -> int:
     )
 
 
+async def disk_use(folder: Path) -> int:
+    """For a folder that agents write in: `os.walk` gives up on deep trees, and files may vanish."""
+    process = await asyncio.create_subprocess_exec(
+        "du", "-sk", folder, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.DEVNULL
+    )
+    return 1024 * int((await process.communicate())[0].partition(b"\t")[0] or 0)
+
+
 async def _succeeds(*command: str | Path) -> bool:
     process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.DEVNULL)
     return await process.wait() == 0

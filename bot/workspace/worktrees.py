@@ -3,6 +3,7 @@
     worktrees/NAME/tree/         the files, which an agent may change at will
     worktrees/NAME/git/N/        git directories for the agent, which borrow the mirrors' objects
     worktrees/NAME/state.json    written last: without it, the worktree is half-made
+    worktrees/NAME/set-up        says that its packages are installed, from the package cache
 
 The host writes those git directories and never reads them, nor any `.git` among the files.
 """
@@ -28,6 +29,7 @@ Keep = Callable[[], Awaitable[Collection[str]]]
 """Gives the keys whose worktrees are needed now."""
 
 MIRROR_BYTES = 20 * 10**9
+SET_UP = "set-up"
 _MOST_SUBMODULES = 100
 _DEEPEST_SUBMODULE = 4
 
@@ -132,6 +134,16 @@ class Worktrees:
                 if folder not in await kept():  # A run may have taken it up meanwhile.
                     await _discard(folder)
         await self._mirrors.prune(self.mirrors_in_use(), mirror_bytes)
+
+    def forget_set_up(self, mirror: str, busy: Collection[str]) -> bool:
+        """Has this mirror's worktrees set up again. False, and none is, if one's key is `busy`."""
+        states = {folder: _State.read(folder) for folder in self._root.glob("*")}
+        folders = {folder for folder, it in states.items() if it and it.mirrors[0] == mirror}
+        if not folders.isdisjoint(map(self._folder, busy)):
+            return False
+        for folder in folders:
+            (folder / SET_UP).unlink(missing_ok=True)
+        return True
 
     def mirrors_in_use(self) -> set[str]:
         states = filter(None, map(_State.read, self._root.glob("*")))
