@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 
+from bot.rollout.polling import Poller
 from bot.runtime.performing import Performers
 from pipeline import rollout
 from tests.scripted import receipt
@@ -37,6 +38,8 @@ def test_every_effect_is_safe_to_repeat(shop, reviewer, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Performers, "_settle", settle_only_the_second_time)
+        # A start's round would order a new look, which would lead to another start, for ever.
+        patch.setattr(Poller, "poll", lambda *_: asyncio.sleep(0))
         pull.label("deliver", by="maintainer")
         shop.autoloop.until(delivered, "the delivery", patience=280)
     shop.autoloop.restart()
