@@ -2,6 +2,9 @@
 
 import os
 import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bot.guard import shell
@@ -23,6 +26,7 @@ from pipeline.guard.policy import (
 )
 
 MAX_COMMAND_LENGTH = 20_000
+CPU_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,38 @@ RawAction = RunCommand | ReadPath | SearchPath | WritePath | McpCall | Unknown
 
 
 def check(action: RawAction, policy: Policy, cwd: str | None = None) -> Verdict:
-    """`cwd` is where the agent stands, by default the root. What can't be examined is refused."""
+    """`cwd` is where the agent stands, by default the root. What can't be examined is refused.
+
+    Call it on the main thread, since it sets a signal's handler.
+    """
     try:
         root = os.path.realpath(policy.root)
         policy = replace(policy, root=root, readable=tuple(map(os.path.realpath, policy.readable)))
-        return judge(_examine(action, locate(cwd or ".", root).real, root), policy)
-    except (OSError, ValueError, RecursionError) as error:
+        with _in_time():
+            return judge(_examine(action, locate(cwd or ".", root).real, root), policy)
+    except (OSError, ValueError, RecursionError, _TooSlow) as error:
         return Refuse(f"Refused, since the guard can't examine it: {error}.")
+
+
+class _TooSlow(Exception):
+    """No `OSError` or `ValueError`: `os.path` swallows those, and would give a wrong answer."""
+
+
+@contextmanager
+def _in_time() -> Iterator[None]:
+    """Braces, globs and wrappers multiply, so that a short command could take hours."""
+
+    def give_up(*_: object) -> None:
+        raise _TooSlow(f"that takes more than {CPU_SECONDS} seconds")
+
+    before = signal.signal(signal.SIGPROF, give_up)
+    # It repeats, since an exception that is raised inside a finaliser is lost.
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS, 0.1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
 
 
 def _examine(action: RawAction, cwd: str, root: str) -> Action:

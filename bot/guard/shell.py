@@ -12,6 +12,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_MATCHES = 10_000
+MAX_PIPES = 1000
+"""tree-sitter's memory grows with the square of a broken pipeline's length: 1 GB at 10,000."""
 
 _BASH = Language(tree_sitter_bash.language())
 # tree-sitter finds the commands. It splits words unlike bash around backslashes, so the words
@@ -23,7 +25,8 @@ _ANY_PIECE = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|.""", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # Braces, `~`, and globs that shells disagree on: fancy brackets, and what may match `..`.
 _EXPANDS = re.compile(
-    r"\{.*(?:,|\.\.).*\}|(?:^|[=:])~|\[(?![\w-]+\])|(?:^|/)\.\**[?.]?\**(?<=[*?])(?:/|$)"
+    r"^[^{]*+\{(?>.*?(?:,|\.\.)).*\}|(?:^|[=:])~|\[(?![\w-]+\])"
+    r"|(?:^|/)\.\**+[?.]?\**+(?<=[*?])(?:/|$)"
 )
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 _KEYWORDS = ("time", "coproc", "!", "{", "}")
@@ -41,6 +44,8 @@ class Parsed:
 
 
 def parse(source: str) -> Parsed:
+    if source.count("|") > MAX_PIPES:
+        raise ValueError(f"a command may hold `|` at most {MAX_PIPES:,} times")
     tree = Parser(_BASH).parse(source.replace("\\\n", "").encode(errors="replace")).root_node
     if not _CONTROL.search(source) and _PLAIN.fullmatch(source):
         words = tuple(_WORD.findall(source))

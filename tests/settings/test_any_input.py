@@ -6,16 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.errors import BadUsage
 from bot.settings.json_syntax import parse_json
-from bot.settings.repository import SettingsFile, normalise, read_settings
-from bot.settings.rules import read_rules
-from pipeline.settings import BadSettings
+from tests.fuzz import targets
+from tests.fuzz.samples import RULES
 from tests.settings.test_repository import EVERYTHING
-from tests.settings.test_rules import FILE, RULE
-
-CRON_RULE = RULE | {"name": "nightly", "when": {"cron": "0 3 * * *"}}
-RULES = FILE | {"rules": [RULE, CRON_RULE], "budgets": {"usdPerDay": 5}}
 
 words = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=8)
 
@@ -57,31 +51,14 @@ def files_like(text, tree):
     return st.binary() | mistyped(text) | changed
 
 
-def assert_plain(problem, name):
-    assert problem.startswith(name)
-    assert "\n" not in problem
-    assert len(problem.encode()) < 1000
-
-
 @given(files_like(EVERYTHING, yaml.safe_load(EVERYTHING)))
 def test_any_repository_file_is_read_or_refused(data):
-    settings = read_settings(SettingsFile("autoloop.yml", data), None)
-
-    if isinstance(settings, BadSettings):
-        assert_plain(settings.problem, "autoloop.yml")
-    else:
-        normalised = yaml.safe_dump(normalise(SettingsFile("a.yml", data)), default_style='"')
-        assert read_settings(SettingsFile("b.yml", normalised.encode()), None) == settings
+    targets.settings(data)
 
 
 @given(files_like(json.dumps(RULES, indent=1), RULES))
 def test_any_rules_file_is_read_or_refused(data):
-    try:
-        rules = read_rules(data, "rules.json", {})
-    except BadUsage as error:
-        assert_plain(str(error), "rules.json")
-    else:
-        assert all(rule.to in rules.agents for rule in rules.rules)
+    targets.rules(data)
 
 
 @given(trees(words | st.integers() | st.floats(-1e300, 1e300)), st.booleans())

@@ -1,0 +1,125 @@
+"""What must hold of each of our parsers, whatever bytes it is given, and samples to start from."""
+
+import json
+import re
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+import yaml
+
+from bot.errors import BadUsage
+from bot.guard.check import RunCommand, check
+from bot.live.extract import Problem, as_version, from_field
+from bot.settings.repository import SettingsFile, normalise, read_settings
+from bot.settings.rules import read_rules
+from bot.store.codec import decode, encode
+from kernel.receipts import read_receipt
+from kernel.text import Shelf
+from pipeline.commands import MAX_COMMANDS, own_words, parse_commands
+from pipeline.delivery.review import read_review
+from pipeline.guard.policy import Allow, Policy
+from pipeline.mission.reports import read_change, read_plan
+from pipeline.settings import BadSettings
+from pipeline.triage.verdict import read_verdict
+from pipeline.versions import CommitId, TagName, parse_version
+from tests.fuzz.samples import SCRIPTS
+
+REPORTS = None, read_review, read_plan, read_change, partial(read_verdict, ["bug"])
+
+
+def receipt(data):
+    """It is read or refused, and either way it can be stored."""
+    for report in REPORTS:
+        assert_storable(
+            read_receipt(data.decode(errors="replace"), shelf := Shelf(), report), shelf
+        )
+
+
+def comment(data):
+    """Its commands can be stored, are the same from Windows, and none runs from a quote."""
+    body = data.decode(errors="replace")
+    commands = parse_commands(body, shelf := Shelf())
+    assert len(commands) <= MAX_COMMANDS
+    for command in commands:
+        assert_storable(command, shelf)
+    assert len(own_words(body)) <= len(body)
+    lines = re.split(r"\r\n?|\n", body)
+    assert parse_commands("\r\n".join(lines), Shelf()) == commands
+    assert parse_commands("".join(f"> {line}\n" for line in lines), Shelf()) == ()
+
+
+def settings(data):
+    """It is refused in one line, or else means the same as what `check --json` prints of it."""
+    read = read_settings(SettingsFile("autoloop.yml", data), None)
+    if isinstance(read, BadSettings):
+        assert_one_line(read.problem, "autoloop.yml")
+    else:
+        written = yaml.safe_dump(normalise(SettingsFile("a.yml", data)), default_style='"')
+        assert read_settings(SettingsFile("b.yml", written.encode()), None) == read
+
+
+def rules(data):
+    """It is refused in one line, or else each rule has its agent."""
+    try:
+        read = read_rules(data, "rules.json", {})
+    except BadUsage as error:
+        assert_one_line(str(error), "rules.json")
+    else:
+        assert all(rule.to in read.agents for rule in read.rules)
+
+
+def guard(data):
+    """A stricter mode never allows more, and nothing after a push gets the push allowed."""
+    command, root = data.decode(errors="replace"), project().name
+    if re.search(r"[*?[]", command) and re.search(r"\.\.|~|(?<![a-z*])/|cd", command):
+        return  # Such a glob could walk the whole disk.
+    strictest_first = [Policy(root, read_only=True)]
+    strictest_first += [Policy(root, mode) for mode in ("cautious", "balanced", "autonomous")]
+    allowed = [isinstance(check(RunCommand(command), each), Allow) for each in strictest_first]
+    assert allowed == sorted(allowed)
+    for mode in ("autonomous", "unattended"):
+        assert not isinstance(check(RunCommand(f"git push; {command}"), Policy(root, mode)), Allow)
+
+
+def version(data):
+    """It names a commit only by digits that it holds, and a tag only if that is safe in a URL."""
+    text = data.decode(errors="replace")
+    try:
+        text = as_version(from_field(text, "build.0.commit") if text[:1] == "{" else text)
+    except Problem:
+        return
+    match parse_version(text):
+        case CommitId(digits):
+            assert re.fullmatch("[0-9a-f]{7,40}", digits)
+            assert re.search(f"(?<![0-9a-f]){digits}(?![0-9a-f])", text.lower())
+        case TagName(name):
+            assert quote(name, safe="/+@") == name == text.strip()
+            assert not {"", ".", ".."} & set(name.split("/"))
+
+
+TARGETS = {each.__name__: each for each in (receipt, comment, settings, rules, guard, version)}
+
+
+def assert_storable(record, shelf):
+    stored = encode(record)
+    assert decode(stored) == record
+    assert set(re.findall(r'"digest":"(\w+)"', stored)) <= shelf.bodies.keys()
+    assert not any(b"\0" in body.encode() for body in shelf.bodies.values())
+
+
+def assert_one_line(problem, name):
+    assert problem.startswith(name)
+    assert "\n" not in problem
+    assert len(problem.encode()) < 1000
+
+
+@cache
+def project():
+    folder = TemporaryDirectory()
+    Path(folder.name, "src").mkdir()
+    for name in ("src/app.py", "README.md", ".env"):
+        Path(folder.name, name).touch()
+    Path(folder.name, "package.json").write_text(json.dumps({"scripts": SCRIPTS}))
+    return folder
