@@ -96,7 +96,10 @@ def _written_out(pattern: str) -> int:
 
 
 def _slugs(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name.lower().removesuffix("[bot]") for name in names)
+    slugs = tuple(name.lower().removesuffix("[bot]").rstrip() for name in names)
+    if not all(slugs) or any("[bot]" in slug for slug in slugs):
+        raise ValueError("must hold the names of Apps, such as `renovate`.")
+    return slugs
 
 
 def _reading(word: tuple[str, ...], meaning: object) -> Callable[[object], object]:

@@ -2,6 +2,7 @@
 
 from kernel.records import Fact
 from kernel.text import Read
+from pipeline.pace import WritesAllowed, WritesDeferred
 from pipeline.triage.records import Applied, Dropped, Judged, Requested
 from pipeline.triage.verdict import Verdict
 
@@ -21,6 +22,10 @@ def narrate(fact: Fact, read: Read) -> str | None:
             return f"Triage added {_parts(verdict)}."
         case Dropped(reason=reason):
             return f"Triage wrote nothing. {reason}"
+        case WritesAllowed():
+            return ""
+        case WritesDeferred():
+            return "A sweep's writes wait for their turn, to stay within GitHub's rate limit."
     return None
 
 

@@ -245,6 +245,11 @@ def test_false_switches_an_inherited_key_off():
     assert read("issues: false", EVERYTHING).fix is None
 
 
+def test_a_trusted_app_is_known_by_its_slug():
+    assert read("deliver: {trusted_apps: 'Renovate [bot]'}").deliver.trusted_apps == ("renovate",)
+    assert "names of Apps" in read("deliver: {trusted_apps: '[bot]'}").problem
+
+
 def test_a_mistake_in_the_owners_file_names_that_file():
     assert read("mode: on", "\nmod: on").problem.startswith("owner.yml, line 2: `mod`")
 

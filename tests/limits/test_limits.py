@@ -1,0 +1,68 @@
+"""docs/limits.md is true."""
+
+import subprocess
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+
+from bot.github import reading
+from bot.settings.rules_schema import Budgets
+from tests.limits.capped import ROUTES
+from tests.limits.table import documented
+from tests.limits.trials import TRIALS
+
+CONSTANTS = {
+    "The same, with its aliases written out": "bot.settings.yaml_syntax:MAX_EXPANDED",
+    "`live.pattern`, multiplied by its repeat counts": (
+        "bot.settings.repository_schema:MAX_WRITTEN_OUT"
+    ),
+    "The shortest `every` or time-out": "bot.settings.repository_schema:MIN_INTERVAL",
+    "An answer typed into a page": "bot.web.card_form:LONGEST_ANSWER",
+    "Open deliveries that `/v1/deliveries` lists": "bot.web.v1.deliveries:OPEN_SHOWN",
+    "Finished deliveries that it lists": "bot.web.v1.deliveries:ENDED_SHOWN",
+    "Rows of a list on the dashboard": "bot.reports.sections:SHOWN",
+    "[Hops](rules.md#loops-end) that start a run": "kernel.events:HOP_LIMIT",
+    "A run's output": "bot.agents.stage:MOST_OUTPUT",
+    "One message of it": "bot.agents.stage:LONGEST_MESSAGE",
+    "What is kept of its start": "bot.agents.transcript:HEAD_BYTES",
+    "What is kept of its end": "bot.agents.transcript:TAIL_BYTES",
+    "The diff that a reviewer is given": "bot.delivery.reviewing:LONGEST_DIFF",
+    "The diff that a cross-check is given": "bot.missions.errands:_LONGEST_DIFF",
+    "Submodules in a worktree": "bot.workspace.worktrees:_MOST_SUBMODULES",
+    "Nesting of submodules": "bot.workspace.worktrees:_DEEPEST_SUBMODULE",
+    "What one glob or pair of braces expands to": "bot.guard.shell:MAX_MATCHES",
+    "Processor time to judge an action": "bot.guard.check:CPU_SECONDS",
+    "An action that needs a yes": "bot.agents.examiner:LONGEST_REQUEST",
+    "Actions that are pending at a time": "pipeline.mission.advance:MOST_PENDING",
+    "A check or a `setup` command": "bot.missions.bench:COMMAND_SECONDS",
+    "The diff in a mission's comment": "bot.github.publishing:_LONGEST_DIFF",
+    "The endpoint's answer, unpacked": "bot.live.probe:_LARGEST_BODY",
+    "The time that it takes": "bot.live.probe:DEADLINE_SECONDS",
+    "Redirects": "bot.live.probe:_MOST_REDIRECTS",
+    "A search with `live.pattern`": "bot.live.extract:PATTERN_SECONDS",
+    "A triage's comment, as it is posted": "bot.triage.acting:_LONGEST_COMMENT",
+    "Replies to someone without write access, in a repository": (
+        "pipeline.comments.process:REPLIES_TO_A_STRANGER"
+    ),
+    "A sweep's writes for an installation, in a minute": "pipeline.pace:PER_MINUTE",
+    "The same, in an hour": "pipeline.pace:PER_HOUR",
+    "An agent's `maxActive`, by default": "kernel.budgets:ACTIVE_PER_AGENT",
+    "A sweep's share of a day's budget": "kernel.budgets:SWEEP_STOPS_AT",
+}
+
+
+def test_each_number_that_is_not_tried_is_the_codes():
+    in_code = {what: resolve_name(name) for what, name in CONSTANTS.items()}
+    in_code["Entries of a list that is read"] = reading.PAGE * reading.MOST_PAGES
+    for key, default in Budgets().model_dump(by_alias=True).items():
+        in_code[f"`{key}`, by default"] = default
+    tried = TRIALS | ROUTES
+
+    assert {what: limit for what, limit in documented().items() if what not in tried} == in_code
+
+
+def test_input_is_taken_up_to_its_limit_and_refused_past_it_in_bounded_memory_and_time():
+    command = [sys.executable, "-m", "tests.limits.capped"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
