@@ -21,6 +21,7 @@ class Record:
     tag: ClassVar[str]
 
     def __init_subclass__(cls, tag: str = "") -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` takes its time to make one up
         dataclass(frozen=True)(cls)
         if tag:
             if RECORDS.setdefault(tag, cls) is not cls:

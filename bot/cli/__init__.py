@@ -1,5 +1,6 @@
 """The command line. It may touch anything in `bot`; only commands import it."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -18,6 +19,7 @@ INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # With the usual 700, a start spends much of its time collecting.
     for stream in (sys.stdout, sys.stderr):
         # Names may be in any script, and the terminal's encoding may not have it.
         if hasattr(stream, "reconfigure"):
