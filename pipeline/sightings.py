@@ -5,7 +5,7 @@ from typing import Any
 from kernel.events import Event
 from kernel.records import Effect, Fact, Record
 from kernel.turn import Turn
-from pipeline.delivery.state import Ended, Judged, Merged
+from pipeline.delivery.facts import Ended, Judged, Merged
 from pipeline.delivery.verdicts import Blocked, Steps
 from pipeline.places import Item, Repo, item_subject
 

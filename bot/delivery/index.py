@@ -9,7 +9,8 @@ from sqlmodel import Field, SQLModel
 from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import table_of
 from kernel.state import State
-from pipeline.delivery.state import Closed, Deliveries, DeliveryFact
+from pipeline.delivery.facts import Closed, DeliveryFact
+from pipeline.delivery.state import Deliveries
 
 
 class DeliveryRow(SQLModel, table=True):

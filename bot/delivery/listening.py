@@ -9,8 +9,8 @@ from kernel.records import Input
 from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline.delivery import effects
+from pipeline.delivery.facts import Push
 from pipeline.delivery.observation import Labelled
-from pipeline.delivery.state import Push
 from pipeline.places import Item, deliveries_stream
 
 _GROUP_BRANCH = re.compile(r"/pr-([0-9]{1,18})-[0-9a-f]+$")

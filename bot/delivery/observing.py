@@ -17,8 +17,9 @@ from bot.runtime.service import Service
 from kernel.text import Shelf
 from pipeline.delivery.authority import label_event, new_request
 from pipeline.delivery.effects import Look
+from pipeline.delivery.facts import Bound, LabelIgnored, Requested, StopNoted
 from pipeline.delivery.observation import Happening, Observation, Pull
-from pipeline.delivery.state import Bound, Deliveries, Delivery, LabelIgnored, Requested, StopNoted
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.places import Item, deliveries_stream
 from pipeline.settings import BadSettings
 

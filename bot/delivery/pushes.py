@@ -6,7 +6,7 @@ from bot.github import shapes
 from bot.github.errors import Refused
 from bot.github.repo_api import RepoApi
 from bot.github.shapes import Shape
-from pipeline.delivery.state import Push
+from pipeline.delivery.facts import Push
 
 _LATEST = 30
 

@@ -12,8 +12,9 @@ from bot.github.repo_api import RepoApi
 from bot.runtime.service import Service
 from bot.store.store import Store
 from kernel import operator
+from pipeline.delivery.facts import Push, Reviewed
 from pipeline.delivery.observation import BeforeMerge, Reviewer
-from pipeline.delivery.state import Delivery, Push, Reviewed
+from pipeline.delivery.state import Delivery
 from pipeline.settings import DeliverSettings
 
 DEFAULT_REVIEWER = "reviewer"

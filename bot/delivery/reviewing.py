@@ -14,8 +14,8 @@ from bot.runtime.service import Service
 from kernel.state import Thread
 from kernel.text import Read, Shelf
 from pipeline.delivery.effects import PostReview
+from pipeline.delivery.facts import Reviewed
 from pipeline.delivery.review import ReviewBrief, read_review
-from pipeline.delivery.state import Reviewed
 
 LONGEST_DIFF = 1_000_000
 

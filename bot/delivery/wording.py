@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from bot.github.question_text import block, line
 from kernel.text import Read
 from pipeline.delivery import verdicts
-from pipeline.delivery.state import Delivery, Finding, Reviewed
+from pipeline.delivery.facts import Finding, Reviewed
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Verdict, code, commit
 
 _SIGNS = {

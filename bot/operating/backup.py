@@ -15,7 +15,8 @@ from tempfile import TemporaryDirectory
 
 from bot.errors import BadUsage, Failure
 from bot.operating import archive
-from bot.settings.operator import OperatorSettings, read_environ
+from bot.settings.environment import read_environ
+from bot.settings.operator import OperatorSettings
 from bot.setup.home import KEY_FILE, set_variables, write_private
 from bot.store.opening import DATABASE_FILE
 from bot.workspace.folders import held

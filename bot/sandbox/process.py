@@ -16,7 +16,8 @@ from bot.sandbox import bubblewrap
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.installations import find_program, installation, script
 from bot.sandbox.paths import real, within
-from bot.settings.operator import OperatorSettings, find_home
+from bot.settings.environment import find_home
+from bot.settings.operator import OperatorSettings
 
 GRACE_SECONDS = 10.0
 WITHOUT_SANDBOX = "AUTOLOOP_SANDBOX=none, which lets agents read and change all that this user can"

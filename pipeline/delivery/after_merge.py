@@ -7,10 +7,11 @@ from pipeline.delivery import stopped
 from pipeline.delivery.before_merge import bad_settings
 from pipeline.delivery.deploy import failed_deploy, judge_deploy
 from pipeline.delivery.effects import DELIVERED_LABEL, SetLabels
+from pipeline.delivery.facts import Ended, Merged, Proof
 from pipeline.delivery.live import count_probe, judge_live, next_probe, only_docs, steady
 from pipeline.delivery.observation import AfterMerge, Observation
 from pipeline.delivery.recording import SECONDS_WHILE_BLOCKED, look, record, record_steps, stand_at
-from pipeline.delivery.state import Deliveries, Delivery, Ended, Merged, Proof
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Ahead, Done, Failed, Passed, Skipped, Steps, code, commit
 from pipeline.settings import BadSettings, DeliverSettings
 

@@ -3,9 +3,10 @@
 from kernel import threads
 from kernel.turn import Turn
 from pipeline.delivery.effects import CheckState, Look, ShowCheck, ShowStatus, advance_key
+from pipeline.delivery.facts import Closed
 from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
 from pipeline.delivery.recording import look
-from pipeline.delivery.state import Closed, Deliveries, Delivery
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Steps
 
 SECONDS_TO_SHOW_PROGRESS = 300

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernel.records import Record, Time
+from pipeline.delivery.facts import Bound, Push, Request
 from pipeline.delivery.observation import BeforeMerge, Happening, Labelled, Observation
-from pipeline.delivery.state import Bound, Delivery, Push, Request
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Blocked, Waiting, code, commit
 
 _WEBHOOK_MAY_LAG = 5

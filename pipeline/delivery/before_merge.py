@@ -7,11 +7,12 @@ from pipeline.delivery import authority
 from pipeline.delivery.authority import Withdrawn
 from pipeline.delivery.checks import judge_checks
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
+from pipeline.delivery.facts import Attempted, Bound, Ended, RefusalsCleared
 from pipeline.delivery.merge import Go, going, handing_over, in_queue, judge_merge, queue_event
 from pipeline.delivery.observation import BeforeMerge, Observation
 from pipeline.delivery.recording import look, record, record_steps, stand_at
 from pipeline.delivery.review import judge_review, see_to_review
-from pipeline.delivery.state import Attempted, Bound, Deliveries, Delivery, Ended, RefusalsCleared
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked, Done, Steps, Verdict, Waiting
 from pipeline.settings import BadSettings, DeliverSettings
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from kernel.records import Time
 from pipeline.delivery.effects import CHECK_NAME
+from pipeline.delivery.facts import Bound
 from pipeline.delivery.observation import BeforeMerge, Check, Observation, Required, WorkflowRun
-from pipeline.delivery.state import Bound, Delivery
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import (
     Blocked,
     Passed,

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from kernel.records import Effect, Input, Time
+from pipeline.delivery.facts import Merged, Push, Reviewed
 from pipeline.delivery.observation import Labelled
-from pipeline.delivery.state import Delivery, Merged, Push, Reviewed
+from pipeline.delivery.state import Delivery
 from pipeline.places import Item
 from pipeline.settings import MergeMethod
 

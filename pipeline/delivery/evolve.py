@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kernel.records import Fact
-from pipeline.delivery import state
+from pipeline.delivery import facts
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked, Done, Failed, Waiting
 
@@ -11,19 +11,19 @@ _PUSHES_REMEMBERED = 30
 
 
 def evolve(own: Deliveries, fact: Fact) -> Deliveries:
-    if not isinstance(fact, state.DeliveryFact):
+    if not isinstance(fact, facts.DeliveryFact):
         return own
     known = own.by_number
-    if isinstance(fact, state.Closed):
+    if isinstance(fact, facts.Closed):
         return Deliveries({number: each for number, each in known.items() if number != fact.number})
-    if isinstance(fact, state.Requested):
+    if isinstance(fact, facts.Requested):
         delivery = _requested(known.get(fact.number), fact)
     else:
         delivery = _after_merge(_merging(_before_merge(known[fact.number], fact), fact), fact)
     return Deliveries({**known, fact.number: delivery})
 
 
-def _requested(old: Delivery | None, fact: state.Requested) -> Delivery:
+def _requested(old: Delivery | None, fact: facts.Requested) -> Delivery:
     new = Delivery(fact.item, fact.request, fact.at, fact.at, fact.at)
     if old is None:
         return new
@@ -35,62 +35,62 @@ def _requested(old: Delivery | None, fact: state.Requested) -> Delivery:
 
 def _before_merge(it: Delivery, fact: Fact) -> Delivery:
     match fact:
-        case state.Bound(at=at, update=update):
+        case facts.Bound(at=at, update=update):
             it = replace(_afresh(it), has_turn=it.has_turn and update, group=None)
             return replace(it, bound=fact, since=at, pushes=it.pushes if not it.bound else ())
-        case state.PushHeard(push=push):
+        case facts.PushHeard(push=push):
             return replace(it, pushes=(push, *it.pushes)[:_PUSHES_REMEMBERED])
-        case state.Moved(item=item):
+        case facts.Moved(item=item):
             return replace(it, item=item)
-        case state.Titled(title=title):
+        case facts.Titled(title=title):
             return replace(it, title=title)
-        case state.Judged():
+        case facts.Judged():
             return _judged(it, fact)
-        case state.ReviewAsked():
+        case facts.ReviewAsked():
             return replace(it, review_asked=fact)
-        case state.Reviewed():
+        case facts.Reviewed():
             return replace(it, reviewed=fact, review_asked=None)
-        case state.ReviewKept(reviewed=reviewed):
+        case facts.ReviewKept(reviewed=reviewed):
             return replace(it, reviewed=reviewed, review_asked=None)
-        case state.Overridden():
+        case facts.Overridden():
             return replace(it, overridden=fact)
-        case state.StopAsked(by=by):
+        case facts.StopAsked(by=by):
             return replace(it, stopped_by=by)
-        case state.LongBlockTold():
+        case facts.LongBlockTold():
             return replace(it, long_block_told=True)
     return it
 
 
 def _merging(it: Delivery, fact: Fact) -> Delivery:
     match fact:
-        case state.Attempted():
+        case facts.Attempted():
             return replace(it, attempt=fact, attempt_ended=None, has_turn=True)
-        case state.AttemptEnded(counted=counted):
+        case facts.AttemptEnded(counted=counted):
             return replace(it, attempt_ended=fact, tries=it.tries + counted)
-        case state.RefusalsCleared():
+        case facts.RefusalsCleared():
             return _afresh(it)
-        case state.TurnEnded():
+        case facts.TurnEnded():
             return replace(it, has_turn=False, group=None)
-        case state.GroupFormed(sha=sha):
+        case facts.GroupFormed(sha=sha):
             return replace(it, group=sha)
-        case state.Merged(at=at):
+        case facts.Merged(at=at):
             return replace(it, merged=fact, since=at, has_turn=False, review_asked=None)
     return it
 
 
 def _after_merge(it: Delivery, fact: Fact) -> Delivery:
     match fact:
-        case state.Probed():
+        case facts.Probed():
             return replace(it, probed=fact)
-        case state.Ended(status=status):
+        case facts.Ended(status=status):
             return replace(it, ended=fact, failure=fact if status == "failed" else None)
-        case state.Retried():
+        case facts.Retried():
             return _retried(it, fact)
-        case state.RevertOpened(revert=revert):
+        case facts.RevertOpened(revert=revert):
             return replace(it, revert=revert.number)
-        case state.RevertDropped():
+        case facts.RevertDropped():
             return replace(it, revert=None)
-        case state.LineReleased(reason=reason):
+        case facts.LineReleased(reason=reason):
             return replace(it, failure=None, release=reason)
     return it
 
@@ -99,14 +99,14 @@ def _afresh(it: Delivery) -> Delivery:
     return replace(it, tries=0, attempt=None, attempt_ended=None)
 
 
-def _retried(it: Delivery, fact: state.Retried) -> Delivery:
+def _retried(it: Delivery, fact: facts.Retried) -> Delivery:
     again = {step: Waiting("Looking again.") for step, v in it.steps if isinstance(v, Failed)}
     asked = None if fact.review_anew else it.review_asked and replace(it.review_asked, at=fact.at)
     it = replace(_afresh(it), steps=replace(it.steps, **again), review_asked=asked)
     return replace(it, since=fact.at, ended=None, stopped_by=None, approval_since=None)
 
 
-def _judged(it: Delivery, fact: state.Judged) -> Delivery:
+def _judged(it: Delivery, fact: facts.Judged) -> Delivery:
     """The deploy's time-out pauses while it awaits an approval. The next begins when it is done."""
     deploy, since, approval_since = fact.steps.deploy, it.since, it.approval_since
     if deploy.on == "approval":

@@ -1,8 +1,9 @@
 """The step `live`: the version endpoint shows the merge commit, or a descendant, and stays so."""
 
 from kernel.records import Time
+from pipeline.delivery.facts import Probed
 from pipeline.delivery.observation import AfterMerge, Sighting
-from pipeline.delivery.state import Delivery, Probed
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Failed, Passed, Verdict, Waiting, commit, span
 from pipeline.globs import matches_list
 from pipeline.settings import DeliverSettings, LiveSettings

@@ -5,7 +5,7 @@ from typing import Literal
 
 from kernel.records import Input, Record, Time
 from kernel.text import Text
-from pipeline.delivery.state import Push, Request, Reviewed, StopNoted
+from pipeline.delivery.facts import Push, Request, Reviewed, StopNoted
 from pipeline.places import Item
 from pipeline.settings import BadSettings, MergeMethod, Settings
 

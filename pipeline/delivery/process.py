@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kernel import facts
+from kernel.facts import CardAnswered, RunFinished, RunHeld, ThreadClosed
 from kernel.operator import Resumed
 from kernel.records import Fact, Input
 from kernel.retries import EffectFailed
@@ -15,7 +15,7 @@ from pipeline.delivery import (
     authority,
     before_merge,
     effects,
-    state,
+    facts,
     steering,
     stopped,
 )
@@ -47,12 +47,12 @@ class DeliveryProcess:
     def react(self, turn: Turn[Deliveries], fact: Fact) -> None:
         earlier = turn.own
         match fact:
-            case facts.CardAnswered(card=card) if isinstance(card.purpose, stopped.LineStopped):
+            case CardAnswered(card=card) if isinstance(card.purpose, stopped.LineStopped):
                 stopped.take_answer(turn, earlier.by_number[card.purpose.number], fact.answer)
-            case facts.RunFinished() | facts.RunHeld() | facts.ThreadClosed():
+            case RunFinished() | RunHeld() | ThreadClosed():
                 for it in earlier.by_number.values():
                     if it.review_asked and it.review_asked.thread == fact.thread:
-                        if isinstance(fact, facts.RunFinished):
+                        if isinstance(fact, RunFinished):
                             take_review(turn, it, fact)
                         look(turn, it)
         follow_up(turn, earlier)
@@ -114,16 +114,16 @@ def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:
             (steering.stop if wish == "stop" else steering.retry)(turn, it, by)
             return
         case effects.Pushed(push=push) if not it.merged and push not in it.pushes:
-            record(turn, it, state.PushHeard(it.number, push))
+            record(turn, it, facts.PushHeard(it.number, push))
         case effects.Advanced():
             how = input.refusal, input.counted, input.final, input.passing
-            record(turn, it, state.AttemptEnded(it.number, turn.now, *how))
+            record(turn, it, facts.AttemptEnded(it.number, turn.now, *how))
         case effects.GroupHeard(sha=sha) if not it.merged and sha != it.group:
-            record(turn, it, state.GroupFormed(it.number, sha))
+            record(turn, it, facts.GroupFormed(it.number, sha))
         case effects.RevertReady(revert=revert) if it.failure:
-            record(turn, it, state.RevertOpened(it.number, revert))
+            record(turn, it, facts.RevertOpened(it.number, revert))
         case effects.Woken(reviewed=True) if before_merge.refused(it):
-            record(turn, it, state.RefusalsCleared(it.number))
+            record(turn, it, facts.RefusalsCleared(it.number))
     look(turn, it)
 
 
@@ -131,14 +131,14 @@ def _take_look(turn: Turn[Deliveries], seen: Observation) -> None:
     it = turn.own.by_number.get(seen.item.number)
     turn.cancel(effects.advance_key(seen.item))  # It rests on an older look.
     if it is None and (early := seen.early_label):
-        turn.record(seen.item, state.LabelIgnored(seen.item, early.id, early.by))
+        turn.record(seen.item, facts.LabelIgnored(seen.item, early.id, early.by))
         return
     if seen.settings.mode != "on":
         if it:
             _abandon(turn, it, f"The repository's `mode` is `{seen.settings.mode}`.")
         return
     if it and it.item != seen.item:
-        it = record(turn, it, state.Moved(it.number, seen.item))
+        it = record(turn, it, facts.Moved(it.number, seen.item))
     if seen.request != (it.request if it else None):
         turn.order(Look(seen.item, seen.heard))  # A command came in during the look.
     elif not (it and it.merged) and authority.lags(seen):
@@ -160,7 +160,7 @@ def _committed(it: Delivery | None, seen: Observation) -> bool:
 def _consider(turn: Turn[Deliveries], it: Delivery, seen: Observation) -> None:
     sha = seen.pull.merge_sha
     if seen.pull.title and it.title is None:
-        it = record(turn, it, state.Titled(it.number, seen.pull.title))
+        it = record(turn, it, facts.Titled(it.number, seen.pull.title))
     if it.merged and sha is None:
         look(turn, it, 1)  # an answer from one of GitHub's replicas that lags
     elif it.merged:
@@ -202,9 +202,9 @@ def _abandon(turn: Turn[Deliveries], it: Delivery, reason: str) -> None:
     """An end that writes nothing to GitHub and stops no line."""
     stopped.drop_question(turn, it, reason)
     if not it.ended:
-        ended = state.Ended(it.number, "failed" if it.merged else "withdrawn", reason, turn.now)
+        ended = facts.Ended(it.number, "failed" if it.merged else "withdrawn", reason, turn.now)
         record(turn, it, ended)
     if it.merged:
-        record(turn, it, state.LineReleased(it.number, reason))
-    turn.record(it.item, state.Closed(it.number))
+        record(turn, it, facts.LineReleased(it.number, reason))
+    turn.record(it.item, facts.Closed(it.number))
     turn.cancel(effects.ShowStatus(it).key)

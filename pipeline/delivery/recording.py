@@ -4,14 +4,8 @@ from kernel import cards
 from kernel.state import Notice
 from kernel.turn import Turn
 from pipeline.delivery.effects import Look
-from pipeline.delivery.state import (
-    Deliveries,
-    Delivery,
-    DeliveryFact,
-    Judged,
-    LongBlockTold,
-    TurnEnded,
-)
+from pipeline.delivery.facts import DeliveryFact, Judged, LongBlockTold, TurnEnded
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Steps
 
 SECONDS_WHILE_WAITING = 60

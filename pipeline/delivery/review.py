@@ -7,16 +7,9 @@ from kernel.state import Desk, Job
 from kernel.text import Shelf
 from kernel.turn import Turn
 from pipeline.delivery.effects import PostReview
+from pipeline.delivery.facts import Finding, Review, ReviewAsked, Reviewed, ReviewKept
 from pipeline.delivery.observation import BeforeMerge, Reviewer
-from pipeline.delivery.state import (
-    Deliveries,
-    Delivery,
-    Finding,
-    Review,
-    ReviewAsked,
-    Reviewed,
-    ReviewKept,
-)
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked, Passed, Skipped, Verdict, Waiting, code, count, span
 from pipeline.places import Item
 from pipeline.settings import DeliverSettings

@@ -11,17 +11,9 @@ from pipeline.comments.said import Commanded, Comment
 from pipeline.delivery import stopped
 from pipeline.delivery.before_merge import withdraw
 from pipeline.delivery.effects import Look, SetLabels, advance_key
+from pipeline.delivery.facts import Overridden, Request, Requested, Retried, StopAsked, StopNoted
 from pipeline.delivery.recording import look, record
-from pipeline.delivery.state import (
-    Deliveries,
-    Delivery,
-    Overridden,
-    Request,
-    Requested,
-    Retried,
-    StopAsked,
-    StopNoted,
-)
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked
 from pipeline.places import Item
 from pipeline.settings import BadSettings

@@ -7,15 +7,9 @@ from kernel.records import Record
 from kernel.state import Answer, Card, Question
 from kernel.turn import Turn
 from pipeline.delivery.effects import OpenRevert, SetLabels
+from pipeline.delivery.facts import Ended, LineReleased, Retried, RevertDropped
 from pipeline.delivery.recording import look, record, record_steps
-from pipeline.delivery.state import (
-    Deliveries,
-    Delivery,
-    Ended,
-    LineReleased,
-    Retried,
-    RevertDropped,
-)
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Failed, Steps, code
 
 OPTIONS = ("Keep waiting", "Open a pull request that reverts it", "Release the line")

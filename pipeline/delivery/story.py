@@ -4,72 +4,72 @@ from collections.abc import Iterator
 
 from kernel.records import Fact
 from kernel.text import Read
-from pipeline.delivery import state
+from pipeline.delivery import facts
 from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit
 
 
 def narrate(fact: Fact, read: Read) -> str | None:
-    if isinstance(fact, state.LabelIgnored):
+    if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "
             "switched on or autoloop was restored. Once it is on, add the label again."
         )
-    if not isinstance(fact, state.DeliveryFact):
-        return "" if isinstance(fact, state.StopNoted) else None
+    if not isinstance(fact, facts.DeliveryFact):
+        return "" if isinstance(fact, facts.StopNoted) else None
     return _before_merge(fact, read) or _from_the_merge_on(fact)
 
 
 def related(fact: Fact) -> Iterator[str]:
-    if isinstance(fact, state.RevertOpened):
+    if isinstance(fact, facts.RevertOpened):
         yield fact.revert.subject
 
 
-def _before_merge(fact: state.DeliveryFact, read: Read) -> str:
+def _before_merge(fact: facts.DeliveryFact, read: Read) -> str:
     match fact:
-        case state.Requested(request=request):
+        case facts.Requested(request=request):
             how = f"added the label {code(request.label)}" if request.event else "asked to deliver"
             return f"{request.by} {how}."
-        case state.Bound(update=True):
+        case facts.Bound(update=True):
             return f"The branch was updated from its base, to {commit(fact.head)}."
-        case state.Bound(pushed_by=str(by)):
+        case facts.Bound(pushed_by=str(by)):
             return f"{by}, who can write, pushed {commit(fact.head)}. The request moves to it."
-        case state.Bound():
+        case facts.Bound():
             return f"The request is for {commit(fact.head)}, into {code(fact.base)}."
-        case state.Moved(item=item):
+        case facts.Moved(item=item):
             return f"The repository is now {item.repo.name}."
-        case state.Judged():
+        case facts.Judged():
             return " ".join(_changes(fact))
-        case state.Reviewed(review=review):
+        case facts.Reviewed(review=review):
             return " ".join(_finding(each, read) for each in review.findings[:10])
-        case state.ReviewKept(reviewed=reviewed):
+        case facts.ReviewKept(reviewed=reviewed):
             return f"R{reviewed.run} has reviewed the same diff, so its verdict stands."
-        case state.Overridden(by=by, reason=reason):
+        case facts.Overridden(by=by, reason=reason):
             return f"{by} overruled the review: {read(reason)}"
     return ""
 
 
-def _from_the_merge_on(fact: state.DeliveryFact) -> str:
+def _from_the_merge_on(fact: facts.DeliveryFact) -> str:
     match fact:
-        case state.AttemptEnded(refusal=str(refusal)):
+        case facts.AttemptEnded(refusal=str(refusal)):
             return refusal
-        case state.StopAsked(by=by):
+        case facts.StopAsked(by=by):
             return f"{by} asked to stop."
-        case state.Retried(by=by):
+        case facts.Retried(by=by):
             return f"{by} had the time-outs start again."
-        case state.Ended(status="failed"):
+        case facts.Ended(status="failed"):
             return f"Failed. {fact.reason}"
-        case state.Ended(status=status, reason=reason):
+        case facts.Ended(status=status, reason=reason):
             return f"{status.capitalize()}: {reason}"
-        case state.RevertOpened(revert=revert):
+        case facts.RevertOpened(revert=revert):
             return f"#{revert.number} was opened to revert it."
-        case state.RevertDropped(reason=reason):
+        case facts.RevertDropped(reason=reason):
             return reason
-        case state.LineReleased(reason=reason):
+        case facts.LineReleased(reason=reason):
             return f"The line is released. {reason}"
     return ""
 
 
-def _changes(fact: state.Judged) -> Iterator[str]:
+def _changes(fact: facts.Judged) -> Iterator[str]:
     for (step, old), (_, new) in zip(fact.before, fact.steps, strict=True):
         only_progress = old.on == new.on == "progress" and step == "checks"
         if new != old and not only_progress and not isinstance(new, Ahead | Failed):
@@ -77,7 +77,7 @@ def _changes(fact: state.Judged) -> Iterator[str]:
             yield f"{heading}: {new.reason}"
 
 
-def _finding(finding: state.Finding, read: Read) -> str:
+def _finding(finding: facts.Finding, read: Read) -> str:
     line = f":{finding.line}" if finding.line else ""
     place = f" at {read(finding.path)}{line}" if finding.path else ""
     return f"{'Blocking' if finding.blocking else 'Suggestion'}{place}: {read(finding.text)[:300]}"

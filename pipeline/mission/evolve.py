@@ -5,7 +5,7 @@ from dataclasses import replace
 from kernel import facts as kernel
 from kernel.records import Fact
 from kernel.state import Answer, Card
-from pipeline.delivery.state import Review
+from pipeline.delivery.facts import Review
 from pipeline.mission import facts, steps
 from pipeline.mission.briefs import CrossCheckBrief
 from pipeline.mission.facts import MayPublish

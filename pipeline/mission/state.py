@@ -8,7 +8,7 @@ from kernel.records import Record, Time, Topic
 from kernel.state import Answer, State
 from kernel.text import Text, Words
 from pipeline.comments.said import IssueText
-from pipeline.delivery.state import Review
+from pipeline.delivery.facts import Review
 from pipeline.mission.reports import Change, Criterion
 from pipeline.places import Item, mission_stream
 from pipeline.settings import FixSettings

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from kernel.records import Time
 from kernel.state import Desk
-from pipeline.delivery import state
+from pipeline.delivery import facts
 from pipeline.delivery.after_merge import judge_after_merge, proof_of
 from pipeline.delivery.before_merge import bad_settings
 from pipeline.delivery.checks import judge_checks
 from pipeline.delivery.evolve import evolve
+from pipeline.delivery.facts import DeliveryFact
 from pipeline.delivery.live import count_probe
 from pipeline.delivery.merge import Go, judge_merge
 from pipeline.delivery.observation import BeforeMerge, Observation
 from pipeline.delivery.review import judge_review
-from pipeline.delivery.state import Deliveries, Delivery, DeliveryFact
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import (
     Blocked,
     Done,
@@ -39,7 +40,7 @@ _HOW = {
 
 
 def begin(item: Item, me: str, now: Time) -> Shadow:
-    return Shadow(Delivery(item, state.Request(me, now, ""), now, now, now))
+    return Shadow(Delivery(item, facts.Request(me, now, ""), now, now, now))
 
 
 def after(it: Delivery, fact: DeliveryFact) -> Delivery:
@@ -47,7 +48,7 @@ def after(it: Delivery, fact: DeliveryFact) -> Delivery:
 
 
 def end(shadow: Shadow, reason: str, now: Time) -> Shadow:
-    ended = state.Ended(shadow.delivery.number, "withdrawn", reason, now)
+    ended = facts.Ended(shadow.delivery.number, "withdrawn", reason, now)
     return replace(shadow, delivery=after(shadow.delivery, ended))
 
 
@@ -70,7 +71,7 @@ def _stand(it: Delivery, steps: Steps, now: Time) -> Delivery:
     """Equal verdicts may differ in `again_at`, so the new ones are kept either way."""
     if steps == it.steps:
         return replace(it, steps=steps)
-    return after(it, state.Judged(it.number, steps, it.steps, now))
+    return after(it, facts.Judged(it.number, steps, it.steps, now))
 
 
 def _judge_open(it: Delivery, seen: Observation, desk: Desk, review_wanted: bool) -> Delivery:
@@ -81,7 +82,7 @@ def _judge_open(it: Delivery, seen: Observation, desk: Desk, review_wanted: bool
     review = _review(it, seen, before, wanted, desk, review_wanted)
     if (bound := it.bound) is None or (bound.head, bound.base) != (pull.head, pull.base):
         pushed_at = next((push.at for push in before.pushes if push.after == pull.head), seen.at)
-        it = after(it, bound := state.Bound(it.number, pull.head, pull.base, seen.at, pushed_at))
+        it = after(it, bound := facts.Bound(it.number, pull.head, pull.base, seen.at, pushed_at))
     checks = judge_checks(seen, before, it, bound, wanted)
     green = isinstance(review, Done) and isinstance(checks, Done)
     merge = judge_merge(seen, before, it, Deliveries(), wanted, green)
@@ -124,7 +125,7 @@ def _take_merge(shadow: Shadow, seen: Observation, at: Time, desk: Desk) -> Shad
         for each in (it.steps.review, it.steps.checks)
     )
     merge = Passed(f"{by} merged it into {code(pull.base)} as {commit(pull.merge_sha)}.")
-    it = after(it, state.Merged(it.number, pull.merge_sha, pull.head, pull.base, by, seen.at))
+    it = after(it, facts.Merged(it.number, pull.merge_sha, pull.head, pull.base, by, seen.at))
     return Shadow(_stand(it, Steps(review, checks_then, merge), seen.at), False, differences)
 
 
@@ -141,9 +142,9 @@ def _follow(shadow: Shadow, seen: Observation) -> Shadow:
     step, verdict = it.steps.current
     if isinstance(verdict, Done):
         proof = proof_of(it.steps)
-        it = after(it, state.Ended(it.number, "delivered", f"{sha} is {proof}.", now, proof))
+        it = after(it, facts.Ended(it.number, "delivered", f"{sha} is {proof}.", now, proof))
     elif isinstance(verdict, Failed | Blocked):
-        it = after(it, state.Ended(it.number, "failed", verdict.reason, now))
+        it = after(it, facts.Ended(it.number, "failed", verdict.reason, now))
         stopped = f"autoloop would have held the line at {step}: {verdict.reason}"
         return Shadow(it, False, (*shadow.differences, stopped))
     return replace(shadow, delivery=it)

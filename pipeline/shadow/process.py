@@ -9,11 +9,12 @@ from kernel.retries import EffectFailed
 from kernel.state import Job
 from kernel.turn import Turn
 from pipeline.delivery import effects
+from pipeline.delivery.facts import Review, ReviewAsked, Reviewed
 from pipeline.delivery.live import next_probe
 from pipeline.delivery.observation import Observation
 from pipeline.delivery.recording import SECONDS_WHILE_WAITING
 from pipeline.delivery.review import ReviewBrief
-from pipeline.delivery.state import Delivery, Review, ReviewAsked, Reviewed
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Steps
 from pipeline.places import Item
 from pipeline.settings import Settings

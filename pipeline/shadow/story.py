@@ -3,7 +3,7 @@
 from kernel.records import Fact
 from kernel.text import Read
 from pipeline.delivery import story
-from pipeline.delivery.state import Judged
+from pipeline.delivery.facts import Judged
 from pipeline.shadow.records import Shadowed, Watching
 
 

@@ -14,7 +14,7 @@ from kernel.text import Text
 from kernel.threads import RunAgent, StopRun
 from kernel.turn import Cancel, Context
 from pipeline.comments.said import IssueText
-from pipeline.delivery.state import Review
+from pipeline.delivery.facts import Review
 from pipeline.mission import steps, wishes
 from pipeline.mission.facts import GuardReported, MayPublish
 from pipeline.mission.process import MissionProcess

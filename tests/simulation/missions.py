@@ -8,7 +8,7 @@ from kernel.text import Text
 from kernel.turn import Message
 from pipeline import commands
 from pipeline.comments.said import CommandAccepted
-from pipeline.delivery.state import Review
+from pipeline.delivery.facts import Review
 from pipeline.mission import facts, state, steps, wishes
 from pipeline.mission.briefs import CrossCheckBrief, MissionBrief
 from pipeline.mission.reports import Change, Criterion, Plan

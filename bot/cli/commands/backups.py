@@ -44,7 +44,8 @@ def restore(
     from bot.operating.backup import refuse_unless_sqlite
     from bot.reports.views import iso
     from bot.runtime.serving import only_service
-    from bot.settings.operator import OperatorSettings, find_home
+    from bot.settings.environment import find_home
+    from bot.settings.operator import OperatorSettings
 
     load = 'pg_restore --clean --dbname="$AUTOLOOP_DATABASE_URL" FILE'
     home = find_home()
@@ -68,7 +69,7 @@ def restore(
 
 def _variables() -> dict[str, str]:
     from bot.errors import BadUsage
-    from bot.settings.operator import read_environ
+    from bot.settings.environment import read_environ
 
     try:
         return read_environ()

@@ -20,7 +20,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate rules.json or an autoloop.yml. With --json, print it with the defaults filled in."""
-    from bot.settings.operator import find_home
+    from bot.settings.environment import find_home
 
     usual = [
         find_home() / "rules.json",
@@ -41,7 +41,7 @@ def check(
 
 def _normalise(path: Path) -> dict[str, Any]:
     from bot.settings import repository, rules
-    from bot.settings.operator import read_environ
+    from bot.settings.environment import read_environ
     from bot.settings.text import read_bytes
 
     try:

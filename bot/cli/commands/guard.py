@@ -49,7 +49,7 @@ def guard(
 
 
 def _added_commands() -> tuple[str, ...]:
-    from bot.settings.operator import find_home
+    from bot.settings.environment import find_home
     from bot.settings.rules import read_rules
     from bot.settings.text import read_bytes
 

@@ -26,7 +26,8 @@ def service(
 ) -> None:
     """Print a systemd unit or a launchd agent that keeps the service running."""
     from bot.operating.units import LAUNCHD_LABEL, launchd_agent, systemd_unit
-    from bot.settings.operator import load_operator, read_environ
+    from bot.settings.environment import read_environ
+    from bot.settings.operator import load_operator
     from bot.settings.rules import RulesFile
 
     operator = load_operator()

@@ -3,7 +3,7 @@
 from kernel import facts
 from pipeline import commands
 from pipeline.comments.said import CommandAccepted
-from pipeline.delivery import state
+from pipeline.delivery.facts import Ended
 from pipeline.delivery.observation import Observation
 from pipeline.delivery.review import ReviewBrief
 from pipeline.delivery.stopped import LineStopped
@@ -70,9 +70,9 @@ class Auditor(Part):
                         self._release(self._github.pulls[card.purpose.number])
                 case CommandAccepted(comment=comment, command=commands.Stop()):
                     self._take_stop(comment)
-                case state.Ended(status="failed"):
+                case Ended(status="failed"):
                     self._failed.add(fact.number)
-                case state.Ended(status="delivered"):
+                case Ended(status="delivered"):
                     self._check_proof(self._github.pulls[fact.number], fact.proof)
 
     def check_rest(self):

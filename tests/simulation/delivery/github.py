@@ -5,8 +5,9 @@ from itertools import count
 
 from kernel.turn import Message
 from pipeline.delivery import effects
+from pipeline.delivery.facts import Push
 from pipeline.delivery.observation import Happening, Labelled, Protection
-from pipeline.delivery.state import Delivery, Push
+from pipeline.delivery.state import Delivery
 from pipeline.places import Item, deliveries_stream
 from tests.simulation.conversation import ME, REPO, STRANGER, TEAM
 from tests.simulation.world import Part
