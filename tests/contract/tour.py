@@ -8,6 +8,7 @@ READS = """
     ~  ~/activity?ref=main  ~/collaborators/maintainer/permission  ~/branches/main
     ~/branches/main/protection  ~/rules/branches/main  ~/contents/app.py  ~/contents/
     ~/commits/main  ~/compare/v1...main  ~/git/ref/tags/v1  ~/git/tags/{tag}
+    ~/git/matching-refs/heads/ma
     ~/commits/{head}/pulls  ~/commits/{head}/check-runs?filter=all  ~/commits/{head}/check-suites
     ~/commits/{head}/status  ~/commits/{head}/statuses  ~/check-runs/{check}
     ~/actions/runs?head_sha={head}  ~/actions/runs/{run}  ~/actions/workflows/ci.yml/runs
