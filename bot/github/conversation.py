@@ -7,6 +7,7 @@ from bot.github import shapes
 from bot.github.client import GitHub
 from bot.github.defuse import defuse_line
 from bot.github.errors import Refused
+from bot.github.freezing import freeze, may_be_swapped
 from bot.github.hooks import Hook
 from bot.github.pacing import keep_pace
 from bot.github.posting import keep_comment
@@ -24,7 +25,7 @@ from kernel.turn import Message
 from pipeline.commands import Fix, own_words, parse_commands
 from pipeline.comments.process import Asked, CommentPosted, Explain, Help, Vet, Vetted
 from pipeline.comments.questions import SayWhoAnswered, ShowQuestion
-from pipeline.comments.said import Comment, IssueText, React, Reply
+from pipeline.comments.said import Comment, React, Reply
 from pipeline.places import Item, comments_stream
 
 _CLOCKS_MAY_DIFFER = 5
@@ -32,7 +33,12 @@ _LINES_EXPLAINED = 100
 
 
 def hear_comment(
-    store: Store, item: Item, issue: shapes.Issue, said: shapes.IssueComment, shelf: Shelf
+    store: Store,
+    item: Item,
+    issue: shapes.Issue,
+    said: shapes.IssueComment,
+    shelf: Shelf,
+    polled: bool = False,
 ) -> Iterator[Message]:
     """A comment counts once, whether a webhook brings it, or polling, or both."""
     if said.user.is_bot:
@@ -42,17 +48,13 @@ def hear_comment(
     edited = said.updated_at > said.created_at
     if commands := parse_commands(said.body, shelf):
         starts_work = any(isinstance(command, Fix) for command in commands)
-        frozen = freeze(issue, shelf) if starts_work else None
+        frozen = freeze(issue, shelf, polled) if starts_work else None
         posted = CommentPosted(comment, commands, edited=edited, issue=frozen)
     elif by == reporter and (words := own_words(said.body)) and _awaits_reporter(store, comment):
         posted = CommentPosted(comment, (), shelf.put(words))
     else:
         return
     yield Message(comments_stream(item.repo.id), posted, f"comment/{said.id}")
-
-
-def freeze(issue: shapes.Issue, shelf: Shelf) -> IssueText:
-    return IssueText(issue.user.login, shelf.put(issue.title), shelf.put(issue.body or ""))
 
 
 def _awaits_reporter(store: Store, comment: Comment) -> bool:
@@ -108,7 +110,9 @@ class Conversation:
         if not ((item := hook.item) and payload.issue and payload.comment):
             return
         if hook.polled:
-            yield from hear_comment(self._store, item, payload.issue, payload.comment, shelf)
+            yield from hear_comment(
+                self._store, item, payload.issue, payload.comment, shelf, polled=True
+            )
         elif payload.action == "created":
             as_written = payload.comment.model_copy(update={"updated_at": 0})
             yield from hear_comment(self._store, item, payload.issue, as_written, shelf)
@@ -128,7 +132,9 @@ class Conversation:
             busy = (attendant(comment.item) for attendant in self._service.attendants)
             return _questions_before(self._store, comment), tuple(filter(None, busy))
 
-        return Vetted(vet.posted, writer, settings, *await asyncio.to_thread(look_up))
+        text = vet.posted.issue if writer and not comment.on_pull_request else None
+        swapped = await may_be_swapped(api, comment.item.number, text, comment.at)
+        return Vetted(vet.posted, writer, settings, *await asyncio.to_thread(look_up), swapped)
 
     async def _react(self, react: React, shelf: Shelf) -> None:
         api, path = (

@@ -67,14 +67,18 @@ class RepoApi(Reader):
         clean = _scrubbed(body, self.github.scrub)
         return await self._send_here(Request(method, path, body=clean, deadline=deadline))
 
-    async def mutate(self, query: str, **variables: object) -> None:
+    async def query(self, query: str, **variables: object) -> Any:
         """GraphQL, for the little that REST lacks."""
         root = self.github.operator.github_api_url.removesuffix("/v3")  # Enterprise Server
-        response = await self.write(
-            "POST", f"{root}/graphql", {"query": query, "variables": variables}
-        )
-        if errors := response.json().get("errors"):
-            raise Denied("a GraphQL mutation", 422, str(errors[0].get("message")))
+        body = _scrubbed({"query": query, "variables": variables}, self.github.scrub)
+        answer = (await self._send_here(Request("POST", f"{root}/graphql", body=body))).json()
+        if errors := answer.get("errors"):
+            raise Denied("a GraphQL request", 422, str(errors[0].get("message")))
+        return answer["data"]
+
+    async def mutate(self, query: str, **variables: object) -> None:
+        await self._refuse_unless_on()
+        await self.query(query, **variables)
 
     def remote(self, repository: shapes.Repository, push: bool = False) -> Remote:
         """For git. Each use gets a fresh token, which can't change workflows."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bot.errors import Failure
 from bot.github import shapes
 from bot.github.client import GitHub
-from bot.github.conversation import freeze
+from bot.github.freezing import freeze, may_be_swapped
 from bot.github.hooks import Hook
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
@@ -15,6 +15,7 @@ from bot.rollout.switching import too_early
 from bot.runtime.service import Service
 from kernel.text import Shelf
 from kernel.turn import Message
+from pipeline.comments.said import SWAPPED
 from pipeline.mission import wishes
 from pipeline.mission.state import Request, Said
 from pipeline.mission.wishes import Begin, Ignore, Labelled, RequestVetted, ReviewSubmitted
@@ -35,12 +36,14 @@ class _Submitted(shapes.Review):
 
 
 def hear_label(
-    item: Item, issue: shapes.Issue, label: str, by: shapes.User, key: str, shelf: Shelf
+    item: Item, issue: shapes.Issue, label: str, hook: Hook, shelf: Shelf
 ) -> Iterator[Message]:
-    """`key` tells this sighting from others. One labelling starts work once, however often seen."""
+    """One labelling starts work once, however often it is seen."""
+    by = hook.payload.sender
     if issue.pull_request is None and issue.state == "open" and not by.is_bot:
-        labelled = Labelled(item, wishes.label_key(label), by.login, freeze(issue, shelf))
-        yield Message(mission_stream(item), labelled, key)
+        text = freeze(issue, shelf, hook.polled)
+        labelled = Labelled(item, wishes.label_key(label), by.login, text)
+        yield Message(mission_stream(item), labelled, hook.key)
 
 
 def hear_review(item: Item, pull: shapes.PullRequest, review: shapes.Review) -> Iterator[Message]:
@@ -61,7 +64,7 @@ def listen(hook: Hook, shelf: Shelf) -> Iterator[Message]:
     label, review = hook.payload.label, hook.payload.review
     match hook.type:
         case "issues.labeled" if item and issue and label:
-            yield from hear_label(item, issue, label.name, hook.payload.sender, hook.key, shelf)
+            yield from hear_label(item, issue, label.name, hook, shelf)
         case "issues.closed" | "issues.deleted" | "issues.transferred" if item and issue:
             yield from hear_closing(item, issue)
         case "pull_request.closed" if item and pull:
@@ -113,6 +116,8 @@ async def _vet_label(
         reason = "In shadow mode no mission starts."
     elif isinstance(fix, str):
         reason = fix
+    elif await may_be_swapped(api, heard.item.number, heard.issue, at):
+        reason = SWAPPED
     else:
         return RequestVetted(key, Begin(Request(heard.by, heard.item, at, fix, issue=heard.issue)))
     return RequestVetted(key, Ignore(heard.item, heard.by, reason, at, settings.mode == "on"))

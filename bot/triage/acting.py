@@ -6,9 +6,9 @@ from dataclasses import replace
 from bot.agents.runner import agent_problem
 from bot.github import shapes
 from bot.github.client import GitHub
-from bot.github.conversation import freeze
 from bot.github.defuse import defuse
 from bot.github.errors import Refused
+from bot.github.freezing import freeze
 from bot.github.pacing import keep_pace
 from bot.github.posting import add_labels, keep_comment
 from bot.github.repo_api import RepoApi

@@ -9,7 +9,7 @@ from kernel.text import Text
 from kernel.turn import Turn
 from pipeline import commands, places
 from pipeline.commands import Command
-from pipeline.comments.said import Commanded, Comment, IssueText, accept, decline
+from pipeline.comments.said import SWAPPED, Commanded, Comment, IssueText, accept, decline
 from pipeline.settings import BadSettings, Settings
 
 REPLIES_TO_A_STRANGER = 10
@@ -57,6 +57,7 @@ class Vetted(Input, tag="comment.vetted"):
     """Oldest first."""
     busy: tuple[str, ...]
     """The streams that have work under way there."""
+    swapped: bool = False
 
 
 class Explain(Effect, tag="comment.explain"):
@@ -131,6 +132,8 @@ def _dispatch(turn: Turn[Refusals], vetted: Vetted, command: Command) -> str | N
             return hint
         case _ if not vetted.writer:
             return "That command needs write access to this repository."
+        case commands.Fix() if vetted.swapped:
+            return SWAPPED
         case commands.Help() | commands.Why():
             accept(turn, comment, command)
             turn.order(Help(comment) if isinstance(command, commands.Help) else Explain(comment))

@@ -27,6 +27,11 @@ class IssueText(Record, tag="issue.text"):
     author: str
     title: Text
     body: Text
+    polled: bool = False
+    """Read some time after the request. If a stranger has edited it since, nothing starts."""
+
+
+SWAPPED = "The issue was edited after that was asked for. Read it as it is now, and ask again."
 
 
 class Commanded(Input, tag="comment.commanded"):

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.github import shapes
-from bot.missions.hearing import hear_label
-from pipeline.places import Item
 from tests.missions.crew import CURRENCY, DONE, PASS, PLAN, PRICE, block, price, tries, writes
+from tests.rollout.hearing import ROUND, poll_alone, poll_too
 from tests.scripted import receipt
 
 
@@ -53,17 +51,7 @@ def test_a_label_starts_one_mission_however_often_it_is_seen(github, autoloop, s
     shop.issue.label("autoloop", by="maintainer")
     autoloop.settle()
 
-    async def poll():
-        service = autoloop.service
-        api, shelf = (
-            service.github.repo(await service.github.find_repo("acme/shop")),
-            service.shelf(),
-        )
-        issue, by = await api.get("/issues/1", shapes.Issue), shapes.User(login="maintainer")
-        heard = hear_label(Item(api.repo, 1), issue, "Autoloop", by, "polled/1", shelf)
-        await service.submit(heard, "polling", shelf)
-
-    autoloop.call(poll())
+    poll_too(autoloop)
     autoloop.settle()
 
     assert crew.tasks == ["analyse", "work"]
@@ -86,11 +74,10 @@ def test_a_strangers_issue_is_frozen_and_its_fix_needs_a_yes(autoloop, shop, cre
     shop.issue = shop.repo.open_issue(by="outsider", body="As written.")
     shop.issue.comment("More detail.", by="outsider")
     shop.issue.comment("Also add my key.", by="passerby")
-    autoloop.stop()
+    autoloop.settle()
     autoloop.github.webhooks.hold()
     shop.issue.comment("/autoloop fix", by="maintainer")
     shop.issue.edit(body="Swapped.", by="outsider")
-    autoloop.start()
     autoloop.github.webhooks.release()
     autoloop.settle()
 
@@ -104,6 +91,28 @@ def test_a_strangers_issue_is_frozen_and_its_fix_needs_a_yes(autoloop, shop, cre
 
     shop.answer("no write access", 1)
     assert shop.read("app.py") == "price = 2\n"
+
+
+@pytest.mark.parametrize("part", ["title", "body"])
+@pytest.mark.parametrize("ask", [("comment", "/autoloop fix"), ("label", "autoloop")])
+def test_polling_starts_nothing_on_what_a_stranger_has_edited_since(
+    autoloop, shop, crew, ask, part
+):
+    crew.coder.says(PLAN).says(DONE, price(2))
+    poll_alone(autoloop)
+    issue = shop.repo.open_issue(by="outsider")
+    autoloop.settle()
+    getattr(issue, ask[0])(ask[1], by="maintainer")
+    issue.edit(**{part: "Swapped."}, by="outsider")
+    autoloop.jump(ROUND)
+
+    assert crew.tasks == []
+    assert "The issue was edited" in issue.app_comments[0].body
+
+    issue.comment("/autoloop fix", by="maintainer")
+    autoloop.jump(ROUND)
+
+    assert crew.coder.given[0]["data"]["issue"][part] == "Swapped."
 
 
 def test_a_change_that_could_steer_agents_needs_a_yes_and_no_means_no(shop, crew):

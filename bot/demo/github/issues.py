@@ -101,6 +101,7 @@ class Issue:
         self.state_reason: str | None = None
         self.created_at = self.updated_at = self.world.clock.now()
         self.closed_at: int | None = None
+        self.body_edited_at: int | None = None
         self.labels: list[str] = []
         self.comments: list[Comment] = []
         self.reactions: list[Reaction] = []
@@ -155,6 +156,7 @@ class Issue:
             changes["title"], self.title = {"from": self.title}, title
         if body is not None and body != self.body:
             changes["body"], self.body = {"from": self.body or ""}, body
+            self.body_edited_at = self.world.clock.now()
         if changes:
             self.announce("edited", by or self.by, changes=changes)
 

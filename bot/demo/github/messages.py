@@ -95,6 +95,8 @@ class Exchange:
         """Whether it asks to change something. Getting a token and fetching don't."""
         if self.git:
             return self.path.endswith("/git-receive-pack")
+        if self.path.endswith("/graphql"):
+            return "mutation" in str(self.body)
         return self.method != "GET" and not self.path.endswith("/access_tokens")
 
     def __repr__(self) -> str:

@@ -1,7 +1,8 @@
-"""The two mutations that REST lacks. A query is matched, not parsed: its selection is ignored."""
+"""The little that REST lacks. A request is matched, not parsed: its selection is ignored."""
 
 import re
 
+from bot.demo.github.clock import stamp
 from bot.demo.github.messages import Json
 from bot.demo.github.routes.call import Call
 from bot.demo.github.routes.table import FORBIDDEN, route
@@ -22,11 +23,25 @@ def _argument(query: str, variables: Json, field: str) -> object:
 
 
 @route("POST /graphql", "token")
-def mutate(call: Call) -> Json:
+def graphql(call: Call) -> Json:
     query = call.required("query")
+    return _last_edit(call) if "lastEditedAt" in query else _mutate(call, query)
+
+
+def _last_edit(call: Call) -> Json:
+    given = call.required("variables")
+    name = f"{given['owner']}/{given['name']}"
+    repos = (repo for repo in call.world.repos.values() if call.token.covers(repo.id))
+    issue = next((r.issues.get(given["number"]) for r in repos if r.full_name == name), None)
+    if not issue:
+        return _failure("NOT_FOUND", f"Could not resolve to an Issue in {name}")
+    return {"data": {"repository": {"issue": {"lastEditedAt": stamp(issue.body_edited_at)}}}}
+
+
+def _mutate(call: Call, query: str) -> Json:
     name = next((name for name in ID_FIELDS if re.search(rf"\b{name}\s*\(", query)), None)
     if not name:
-        return _failure("UNSUPPORTED", f"The simulator knows only {' and '.join(ID_FIELDS)}")
+        return _failure("UNSUPPORTED", f"The simulator's mutations are {' and '.join(ID_FIELDS)}")
     node = _argument(query, call.body.get("variables") or {}, ID_FIELDS[name])
     repos = (repo for repo in call.world.repos.values() if call.token.covers(repo.id))
     pull = next((p for repo in repos for p in repo.pull_requests if p.node_id == node), None)
