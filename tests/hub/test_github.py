@@ -58,7 +58,7 @@ def test_a_change_becomes_a_draft_and_an_answer_finds_the_files_as_they_were_lef
     shop.rules(rule(repo="acme/shop"))
     shop.agent.says(receipt(ask=[ask()]), EDIT)
     shop.agent.says(receipt(change={"title": "Raise the price", "body": "As asked."}))
-    shop.send()
+    event = shop.send()["event"]
     assert repo.pull_requests == []
 
     shop.answer(shop.cards[0], choice=0)
@@ -67,7 +67,7 @@ def test_a_change_becomes_a_draft_and_an_answer_finds_the_files_as_they_were_lef
     assert (pull.draft, pull.title) == (True, "Raise the price")
     [branch] = [name for name in repo.branches if name.startswith("autoloop/alerts-r2")]
     assert repo.read("app.py", branch) == "price = 2"
-    assert "is the draft pull request acme/shop#1" in shop.hub.cli("why", "E1").out
+    assert "is the draft pull request acme/shop#1" in shop.hub.cli("why", f"E{event}").out
 
 
 @pytest.mark.parametrize(

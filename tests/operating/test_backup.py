@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import gzip
 import io
 import os
 import shutil
@@ -7,6 +8,7 @@ import sqlite3
 import subprocess
 import tarfile
 import threading
+import zlib
 from contextlib import closing
 
 import pytest
@@ -157,8 +159,15 @@ def repacked(data, change):
     return packed.getvalue()
 
 
-def flipped(data, at):
-    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+def flipped(data, start):
+    """Some bits change nothing, such as that of a distance within a run of zeros."""
+    for at in range(start, len(data)):
+        damaged = data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+        try:
+            gzip.decompress(damaged)
+        except (OSError, EOFError, zlib.error):
+            return damaged
+    raise AssertionError("no bit matters")
 
 
 def with_database(change):

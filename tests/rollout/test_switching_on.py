@@ -151,4 +151,5 @@ def test_a_write_that_was_ordered_before_the_mode_changed_is_not_made(github, au
     autoloop.jump(11)
     autoloop.wait(6 * 60)
 
-    assert (writes(github), pull.app_comments, shop.state(pull)) == ([], [], "withdrawn")
+    assert (writes(github), pull.app_comments) == ([], [])
+    assert "Withdrawn" in autoloop.cli("why", f"acme/shop#{pull.number}").out
