@@ -137,7 +137,7 @@ def steer(turn: Turn[Any], wish: StopRun | RetryRun) -> None:
 def retry(turn: Turn[Any], name: str, by: str) -> bool:
     """Try a failed run again now, if the thread has one."""
     thread = turn.desk.threads.get(name)
-    if not thread or not thread.runs or thread.runs[0].active or not thread.last_error:
+    if not thread or not thread.runs or thread.runs[0].active or thread.last_error is None:
         return False
     turn.record(thread.topic, facts.ThreadRetried(name, by))
     turn.record(thread.topic, facts.RunHeld(name, thread.runs[0].number, None))

@@ -100,7 +100,8 @@ class Performers:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         known = isinstance(error, Failure | OSError)
-        cause = self._scrub(str(error) if known else f"{type(error).__name__}: {error}")[:1000]
+        kind = type(error).__name__
+        cause = self._scrub((str(error) or kind) if known else f"{kind}: {error}")[:1000]
         tag, stream = claim.effect.tag, claim.stream
         fields = {"effect": tag, "stream": stream, "attempt": claim.attempt}
         log.warning(

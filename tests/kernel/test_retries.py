@@ -145,3 +145,12 @@ def test_an_effect_backs_off_and_in_the_end_its_process_and_the_operator_are_tol
 
     assert (world.orders, world.processes["work"].given_up) == ({}, [last])
     assert world.titles(operator.STREAM) == ["Gave up on test.ring in work"]
+
+
+def test_a_run_can_be_tried_again_although_its_failure_had_no_words(world):
+    world.start()
+    world.send(EffectFailed(world.orders["run/1"].effect, 1, "", final=True))
+
+    world.answer(1, 0)
+
+    assert world.run.hold is None

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from bot.runtime.performing import Postponed
+from bot.store import queries
 from bot.store.database import Unavailable
 from tests.store.tally import Chore, Wish, total, wish
 
@@ -138,3 +139,13 @@ def test_what_a_stop_interrupts_is_done_after_the_next_start(start, crew):
     only.start().settle()
 
     assert (len(crew.begun), total(only.service.store)) == (2, 1)
+
+
+def test_a_failure_with_no_words_is_named_by_its_kind(one, crew, monkeypatch):
+    monkeypatch.setattr(Chore, "attempts", 1)
+    crew.raises.append(TimeoutError())
+    submit(one, wish(order=Chore("once")))
+    one.settle()
+
+    [told] = queries.open_cards(one.service.store, 10)
+    assert told.card.content.text == "TimeoutError"
