@@ -8,6 +8,8 @@ from kernel.state import Answer, Card, Hold, Question, Run, Thread
 from kernel.turn import Turn
 
 START_AFRESH = 1
+_GONE = "machine is gone"
+"""The key of the question. It has spaces, so it is no key that an agent can give."""
 
 
 class Stranded(Record, tag="thread.stranded"):
@@ -37,7 +39,7 @@ def place(
             f"R{run.number} needs the worktree and the session that are there, and goes on by "
             "itself if the machine comes back. Starting afresh loses what was not pushed."
         )
-        question = Question(title, text, ("Wait for it", "Start afresh elsewhere"), key="machine")
+        question = Question(title, text, ("Wait for it", "Start afresh elsewhere"), key=_GONE)
         cards.open_card(
             turn, thread.topic, question, thread=thread.name, purpose=Stranded(holder.name)
         )
