@@ -78,7 +78,7 @@ def queue(
     run = _waiting_run(turn, name, topic, job, turn.hops)
     if event is not None or run.job != job or run.hops < turn.hops:
         turn.record(topic, facts.RunJoined(name, run.number, job, turn.hops, event))
-    if run.job != job and run.hold and run.hold.kind in ("budget", "pause"):
+    if run.job != job and run.hold and run.hold.kind in ("budget", "pause", "machine"):
         turn.record(topic, facts.RunHeld(name, run.number, None))  # It held the earlier job.
     return run.number
 
