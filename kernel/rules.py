@@ -73,7 +73,7 @@ class RuleProcess:
             case RuleFound(job=None) if thread:
                 _give_up(turn, thread)
             case RuleFound(job=Job() as job) if thread:
-                _take_up(turn, thread, with_taint_of(job, thread.job))
+                _take_up(turn, thread, job)
 
     def react(self, turn: Turn[Wakings], fact: Fact) -> None:
         match fact:
@@ -99,7 +99,7 @@ def is_outdated(job: Job, current: Job) -> bool:
 def _take_up(turn: Turn[Any], thread: Thread, job: Job) -> None:
     outdated = [run for run in thread.runs if not run.active and is_outdated(run.job, job)]
     for run in outdated:
-        renewed = replace(job, stranger=run.job.stranger)
+        renewed = replace(with_taint_of(job, thread.job), stranger=run.job.stranger)
         turn.record(thread.topic, facts.RunJoined(thread.name, run.number, renewed, run.hops))
     if outdated:
         threads.retry(turn, thread.name, "The changed rule")
