@@ -1,13 +1,15 @@
 """Starts queued runs as slots, budgets and pauses allow."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from bot.runtime.inbox import Inbox
 from bot.runtime.pulse import TICK, Pulse
 from bot.store import admission
 from bot.store.store import Store
+from bot.store.transaction import Transaction
 from kernel.budgets import Limits
 
 
@@ -18,26 +20,29 @@ class Admitter:
         self.pulse = Pulse()
         self._store, self._inbox, self._limits, self._on_start = store, inbox, limits, on_start
         self._held_under: object = None
+        self._strayed = False
+        """An offer met other pauses than its step had read, and they may be gone by the next."""
 
     async def run(self) -> None:
         await self.pulse.run(self._step)
 
     def caught_up(self) -> bool:
         """Whether held runs were offered under the limits and pauses that are now in force."""
-        return (self._limits(), self._store.pauses()) == self._held_under
+        return not self._strayed and (self._limits(), self._store.pauses()) == self._held_under
 
     async def _step(self) -> float:
         limits = self._limits()
         pauses, has_work = await asyncio.to_thread(self._read, limits)
-        if (limits, pauses) != self._held_under:
+        if self._strayed or (limits, pauses) != self._held_under:
+            self._held_under, self._strayed = None, False
             after: int | None = 0
             while after is not None:
-                after = await self._inbox.write(partial(self._offer_held, limits, after))
+                after = await self._inbox.write(partial(self._offer_held, limits, pauses, after))
                 self._on_start()
             self._held_under = limits, pauses
             return 0
         if has_work:
-            more = await self._inbox.write(partial(self._offer_queued, limits))
+            more = await self._inbox.write(partial(self._offer_queued, limits, pauses))
             self._on_start()
             return 0 if more else TICK
         return TICK
@@ -47,10 +52,16 @@ class Admitter:
             has_work = admission.next_run(connection, limits, self._store.clock()) is not None
         return self._store.pauses(), has_work
 
-    def _offer_held(self, limits: Limits, after: int) -> int | None:
-        with self._store.transaction() as transaction:
+    def _offer_held(self, limits: Limits, pauses: object, after: int) -> int | None:
+        with self._offering(pauses) as transaction:
             return admission.offer_held(transaction, limits, after)
 
-    def _offer_queued(self, limits: Limits) -> bool:
-        with self._store.transaction() as transaction:
+    def _offer_queued(self, limits: Limits, pauses: object) -> bool:
+        with self._offering(pauses) as transaction:
             return admission.offer_queued(transaction, limits)
+
+    @contextmanager
+    def _offering(self, pauses: object) -> Iterator[Transaction]:
+        with self._store.transaction() as transaction:
+            self._strayed |= admission.pauses_in(transaction) != pauses
+            yield transaction

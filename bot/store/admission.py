@@ -66,10 +66,13 @@ def offer_held(transaction: Transaction, limits: Limits, after: int) -> int | No
     return rows[-1].number if len(rows) == BATCH else None
 
 
+def pauses_in(transaction: Transaction) -> dict[str, operator.Paused]:
+    return cast(operator.Pauses, transaction.state(operator.STREAM).own).by_scope
+
+
 def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits) -> bool:
-    pauses = cast(operator.Pauses, transaction.state(operator.STREAM).own).by_scope
     usage = _usage(transaction.connection, decode(row.job), transaction.now)
-    offer = Offer(row.number, limits, usage, pauses)
+    offer = Offer(row.number, limits, usage, pauses_in(transaction))
     cause = transaction.connection.scalar(_CAUSE, {"seq": row.first_fact})
     outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs", cause=cause))
     transaction.flush()
