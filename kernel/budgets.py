@@ -1,5 +1,6 @@
 """Whether a queued run may start. The store counts what spans streams; this decides."""
 
+from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -68,7 +69,7 @@ def admit(turn: Turn[Any], offer: Offer) -> None:
     thread, run = found
     limits = offer.limits
     place = (
-        _paused(run.job, offer, turn.now)
+        paused(run.job, offer.pauses, turn.now)
         or _over_budget(turn, run.job, offer)
         or machines.place(turn, thread, run, limits.pins.get(run.job.agent), limits.machines)
     )
@@ -92,9 +93,9 @@ def _may_be_offered(hold: Hold | None, now: Time) -> bool:
     return hold.until is not None and hold.until <= now
 
 
-def _paused(job: Job, offer: Offer, now: Time) -> Hold | None:
+def paused(job: Job, pauses: Mapping[str, operator.Paused], now: Time) -> Hold | None:
     scopes = operator.scopes(repo=job.repo, agent=job.agent, rule=job.rule)
-    if pause := operator.pause_over(offer.pauses, scopes, now):
+    if pause := operator.pause_over(pauses, scopes, now):
         return Hold("pause", pause.sentence, pause.until)
     return None
 

@@ -16,7 +16,14 @@ ALONE = "autoloop (unattended mode)"
 
 class Trouble(Record, tag="run.trouble"):
     kind: Literal[
-        "failed", "hopeless", "needless", "credentials", "setup", "session_gone", "machine_gone"
+        "failed",
+        "hopeless",
+        "needless",
+        "credentials",
+        "setup",
+        "session_gone",
+        "machine_gone",
+        "paused",
     ]
     """A retry can't help `hopeless`. With `needless`, a person took the work's ground away."""
     cause: Words
@@ -60,7 +67,7 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
             _stay_unreadable(turn, thread, run, left, Unreadable(run.unreadable, run.fallback))
         case Trouble(kind="session_gone") if thread.session:
             turn.record(thread.topic, facts.SessionLost(*attempt))
-        case Trouble(kind="machine_gone", cause=cause):
+        case Trouble(kind="machine_gone" | "paused", cause=cause):
             turn.record(thread.topic, facts.RunFailed(*attempt, cause, counted=False))
         case Trouble(kind="credentials" | "setup", cause=cause):
             failed = facts.RunFailed(*attempt, cause, counted=False)

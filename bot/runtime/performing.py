@@ -12,6 +12,8 @@ from bot.store import outbox
 from bot.store.database import Unavailable
 from bot.store.envelopes import Claim, Envelope
 from bot.store.store import Store
+from kernel.budgets import paused
+from kernel.outcomes import RunEnded, Trouble
 from kernel.records import Effect, Input, Time
 from kernel.retries import EffectFailed
 from kernel.text import Shelf, Text
@@ -85,7 +87,8 @@ class Performers:
             performer = self._by_kind.get(type(claim.effect))
             if performer is None:
                 raise Hopeless("Nothing here can do that. Is the GitHub App set up?")
-            await self._settle(claim, await performer(claim.effect, shelf), shelf)
+            result = await self._held_back(claim) or await performer(claim.effect, shelf)
+            await self._settle(claim, result, shelf)
         except Postponed as postponed:
             await self._postpone(claim, postponed.until)
             return "postponed"
@@ -95,6 +98,15 @@ class Performers:
             await self._settle(claim, self._failed(claim, error), shelf)
             return "failed"
         return "done"
+
+    async def _held_back(self, claim: Claim) -> RunEnded | None:
+        """A pause may have begun while a run waited for a machine, a rate limit or a restart."""
+        if not isinstance(claim.effect, RunAgent):
+            return None
+        run, pauses = claim.effect.run, await asyncio.to_thread(self._store.pauses)
+        now = max(self._store.clock(), claim.due)  # The clock that admitted it may be ahead.
+        hold = paused(run.job, pauses, now)
+        return RunEnded(run.number, run.attempt, Trouble("paused", hold.reason)) if hold else None
 
     def _failed(self, claim: Claim, error: Exception) -> EffectFailed:
         while isinstance(error, ExceptionGroup):

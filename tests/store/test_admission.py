@@ -10,7 +10,10 @@ from bot.store.envelopes import Envelope
 from bot.store.indexes import RUNS
 from kernel import operator
 from kernel.budgets import Limits
+from kernel.outcomes import RunEnded
+from kernel.receipts import Receipt
 from kernel.state import Job
+from kernel.threads import RunAgent
 from tests.store.tally import Shop, rows, wish
 
 pytestmark = pytest.mark.databases
@@ -49,3 +52,48 @@ async def test_a_pause_that_comes_and_goes_between_two_looks_holds_nothing_for_e
     running.cancel()
 
     assert states(store) == ["active"]
+
+
+class Agent:
+    """Stands in for every agent, and ends a run once `busy` is over."""
+
+    def __init__(self):
+        self.begun, self.busy = [], False
+
+    def install(self, service):
+        service.performers.add(RunAgent, self._run)
+
+    async def _run(self, effect, shelf):
+        self.begun.append(effect.run.number)
+        while self.busy:
+            await asyncio.sleep(0.01)
+        return RunEnded(effect.run.number, effect.run.attempt, Receipt("Done."))
+
+
+@pytest.fixture
+def agent():
+    return Agent()
+
+
+@pytest.fixture
+def one(start, agent):
+    return start("one", agent.install)
+
+
+def queue(machine, *names):
+    machine.call(machine.service.inbox.submit(*(wish(f"tally/{n}", run=JOB) for n in names)))
+
+
+def test_a_run_whose_agent_is_not_at_work_does_not_start_it_under_a_pause(one, agent):
+    agent.busy = True
+    queue(one, "a")
+    one.until(lambda: agent.begun)
+    one.cli("pause")
+    one.stop()
+    agent.busy = False
+    one.start().settle()
+    assert (agent.begun, states(one.service.store)) == ([1], ["held"])
+
+    one.cli("resume")
+    one.settle()
+    assert states(one.service.store) == ["done"]
