@@ -9,6 +9,8 @@ from typing import TypeVar
 from bot.store.database import Unavailable
 from bot.store.envelopes import Envelope, Outcome
 from bot.store.store import Store
+from kernel import operator
+from kernel.state import Notice
 
 T = TypeVar("T")
 _Waiting = tuple[Sequence[Envelope], "asyncio.Future[list[Outcome]]"]
@@ -27,6 +29,12 @@ class Inbox:
         done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((envelopes, done))
         return await done
+
+    async def tell_of_bug(self, title: str, consequence: str) -> None:
+        """Tell the operator that a stream's turn raises, unless that notice is still open."""
+        text = f"This is a bug in autoloop, and the service's log has the details. {consequence}"
+        notice = Notice(title, text, key=title, alarm=True)
+        await self.submit(Envelope(operator.STREAM, operator.Tell(notice), "the service"))
 
     async def write(self, work: Callable[[], T]) -> T:
         """Run some other write between two batches."""

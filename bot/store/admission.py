@@ -1,10 +1,11 @@
 """Offering queued runs to the kernel, with the counts that span streams."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy.exc import DBAPIError
 
 from bot.store.codec import decode
 from bot.store.envelopes import Envelope
@@ -19,7 +20,9 @@ from kernel.state import Job
 BATCH = 50
 """Offers in one transaction, so that webhooks never wait long behind them."""
 
-_RUN = select(*RUNS.c["number", "stream", "job", "lane", "priority", "first_fact"])
+_RUN = select(*RUNS.c["number", "stream", "job", "lane", "priority", "first_fact"]).where(
+    RUNS.c.number.not_in(bindparam("aside"))
+)
 _RELEASED = (
     _RUN.where(RUNS.c.state == "held", RUNS.c.due <= bindparam("now")).order_by(RUNS.c.due).limit(1)
 )
@@ -35,32 +38,43 @@ _TOTALS = select(func.count(), func.coalesce(func.sum(ATTEMPTS.c.usd), 0.0)).whe
 )
 
 
-def next_run(connection: Connection, limits: Limits, now: Time) -> Row[*tuple[Any, ...]] | None:
+class Undecided(Exception):
+    """The offer of this run raised. The transaction can't be used any further."""
+
+    def __init__(self, run: int) -> None:
+        self.run = run
+
+
+def next_run(
+    connection: Connection, limits: Limits, now: Time, aside: Collection[int] = ()
+) -> Row[*tuple[Any, ...]] | None:
     """A run whose hold is over, or else the first queued one that has a free slot."""
-    if row := connection.execute(_RELEASED, {"now": now}).first():
+    if row := connection.execute(_RELEASED, {"now": now, "aside": list(aside)}).first():
         return row
-    firsts = sorted(_first_of_each_lane(connection), key=lambda row: (row.priority, row.number))
-    for row in firsts:
+    firsts = _first_of_each_lane(connection, aside)
+    for row in sorted(firsts, key=lambda row: (row.priority, row.number)):
         job = decode(row.job)
         if has_slot(job, limits, Usage(*_active(connection, job))):
             return row
     return None
 
 
-def offer_queued(transaction: Transaction, limits: Limits) -> bool:
+def offer_queued(transaction: Transaction, limits: Limits, aside: Collection[int]) -> bool:
     """True if there may be more to offer."""
     for _ in range(BATCH):
-        row = next_run(transaction.connection, limits, transaction.now)
+        row = next_run(transaction.connection, limits, transaction.now, aside)
         if row is None or not _offer(transaction, row, limits):
             return False
     return True
 
 
-def offer_held(transaction: Transaction, limits: Limits, after: int) -> int | None:
+def offer_held(
+    transaction: Transaction, limits: Limits, aside: Collection[int], after: int
+) -> int | None:
     """Offer runs held by a budget, a pause or a machine. Gives the number to go on after."""
     held = _RUN.where(RUNS.c.state == "held", RUNS.c.held.in_(LIFTED_BY_AN_OFFER))
     page = held.where(RUNS.c.number > after).order_by(RUNS.c.number).limit(BATCH)
-    rows = transaction.connection.execute(page).all()
+    rows = transaction.connection.execute(page, {"aside": list(aside)}).all()
     for row in rows:
         _offer(transaction, row, limits)
     return rows[-1].number if len(rows) == BATCH else None
@@ -74,15 +88,22 @@ def _offer(transaction: Transaction, row: Row[*tuple[Any, ...]], limits: Limits)
     usage = _usage(transaction.connection, decode(row.job), transaction.now)
     offer = Offer(row.number, limits, usage, pauses_in(transaction))
     cause = transaction.connection.scalar(_CAUSE, {"seq": row.first_fact})
-    outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs", cause=cause))
+    try:
+        outcome = transaction.apply(Envelope(row.stream, offer, "the queue of runs", cause=cause))
+    except DBAPIError:
+        raise
+    except Exception as error:
+        raise Undecided(row.number) from error
     transaction.flush()
     return bool(outcome.facts)
 
 
-def _first_of_each_lane(connection: Connection) -> Iterator[Row[*tuple[Any, ...]]]:
+def _first_of_each_lane(
+    connection: Connection, aside: Collection[int]
+) -> Iterator[Row[*tuple[Any, ...]]]:
     """One index look-up a lane, however many runs are queued."""
-    lane = ""
-    while row := connection.execute(_FIRST_IN_NEXT_LANE, {"after": lane}).first():
+    lane, given = "", {"aside": list(aside)}
+    while row := connection.execute(_FIRST_IN_NEXT_LANE, given | {"after": lane}).first():
         yield row
         lane = row.lane
 

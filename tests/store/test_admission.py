@@ -6,15 +6,16 @@ import pytest
 
 from bot.runtime.admitter import Admitter
 from bot.runtime.inbox import Inbox
+from bot.store import queries
 from bot.store.envelopes import Envelope
 from bot.store.indexes import RUNS
-from kernel import operator
+from kernel import facts, operator
 from kernel.budgets import Limits
 from kernel.outcomes import RunEnded
 from kernel.receipts import Receipt
 from kernel.state import Job
 from kernel.threads import RunAgent
-from tests.store.tally import Shop, rows, wish
+from tests.store.tally import Shop, Tally, rows, wish
 
 pytestmark = pytest.mark.databases
 JOB = Job("coder", "work", Shop())
@@ -97,3 +98,33 @@ def test_a_run_whose_agent_is_not_at_work_does_not_start_it_under_a_pause(one, a
     one.cli("resume")
     one.settle()
     assert states(one.service.store) == ["done"]
+
+
+def break_at(monkeypatch, kind):
+    def react(self, turn, fact):
+        if turn.stream == "tally/bad" and isinstance(fact, kind):
+            raise ValueError("a bug in a process")
+
+    monkeypatch.setattr(Tally, "react", react)
+
+
+def told(machine):
+    return [each.card.content.title for each in queries.open_cards(machine.service.store, 10)]
+
+
+@pytest.mark.parametrize("paused", [False, True], ids=["queued", "held"])
+def test_a_run_whose_start_cannot_be_decided_holds_up_no_other(one, monkeypatch, paused):
+    break_at(monkeypatch, facts.RunStarted)
+    if paused:
+        one.cli("pause")
+    queue(one, "a", "bad", "b")
+    if paused:
+        one.settle()
+        one.cli("resume")
+
+    one.until(lambda: states(one.service.store)[::2] == ["done", "done"])
+    assert told(one) == ["R2 can't be started"]
+
+    monkeypatch.setattr(Tally, "react", lambda *_: None)
+    one.restart()
+    one.until(lambda: states(one.service.store) == ["done"] * 3)
