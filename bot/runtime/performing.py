@@ -95,7 +95,7 @@ class Performers:
         except Unavailable:
             raise  # An outage is not the effect's failure, and uses up none of its attempts.
         except Exception as error:
-            await self._settle(claim, self._failed(claim, error), shelf)
+            await self._settle_failure(claim, self._failed(claim, error), shelf)
             return "failed"
         return "done"
 
@@ -126,6 +126,19 @@ class Performers:
         )
         final, expected = isinstance(error, Hopeless), isinstance(error, Expected)
         return EffectFailed(claim.effect, claim.attempt, cause, final, expected)
+
+    async def _settle_failure(self, claim: Claim, failed: EffectFailed, shelf: Shelf) -> None:
+        try:
+            await self._settle(claim, failed, shelf)
+        except Exception:
+            if not isinstance(claim.effect, RunAgent):
+                title = f"The outcome of {claim.effect.tag} in {claim.stream} can't be stored"
+                await self._inbox.tell_of_bug(title, "It is tried again and again.")
+                raise
+            title = f"The end of R{claim.effect.run.number} can't be stored"
+            log.exception("%s", title)
+            await self._inbox.tell_of_bug(title, "Stop the run, or it is done again at a restart.")
+            await asyncio.Future()  # Its row is still due, and no budget would count the repeats.
 
     async def _settle(self, claim: Claim, result: Input | None, shelf: Shelf) -> None:
         origin = f"the result of {claim.effect.tag}"

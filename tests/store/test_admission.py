@@ -128,3 +128,17 @@ def test_a_run_whose_start_cannot_be_decided_holds_up_no_other(one, monkeypatch,
     monkeypatch.setattr(Tally, "react", lambda *_: None)
     one.restart()
     one.until(lambda: states(one.service.store) == ["done"] * 3)
+
+
+def test_a_run_whose_end_cannot_be_stored_is_not_done_over_and_over(one, agent, monkeypatch):
+    monkeypatch.setattr("bot.runtime.drain.AFTER_A_CRASH", 0)
+    break_at(monkeypatch, facts.AttemptEnded)
+    queue(one, "bad")
+    one.until(lambda: told(one) or len(agent.begun) > 1)
+    queue(one, "a")
+    one.until(lambda: states(one.service.store) == ["active", "done"])
+    assert (agent.begun, told(one)) == ([1, 2], ["The end of R1 can't be stored"])
+
+    one.cli("stop", "R1")
+    queue(one, "bad")
+    one.until(lambda: agent.begun == [1, 2, 3])

@@ -8,7 +8,7 @@ import pytest
 from bot.runtime.performing import Postponed
 from bot.store import queries
 from bot.store.database import Unavailable
-from tests.store.tally import Chore, Wish, total, wish
+from tests.store.tally import Chore, Tally, Wish, total, wish
 
 pytestmark = pytest.mark.databases
 
@@ -149,3 +149,21 @@ def test_a_failure_with_no_words_is_named_by_its_kind(one, crew, monkeypatch):
 
     [told] = queries.open_cards(one.service.store, 10)
     assert told.card.content.text == "TimeoutError"
+
+
+def test_an_outcome_that_cannot_be_stored_is_told_once_and_tried_until_it_can(
+    one, crew, monkeypatch
+):
+    monkeypatch.setattr("bot.runtime.drain.AFTER_A_CRASH", 0)
+    monkeypatch.setattr(Chore, "attempts", 1)
+    crew.held.add("look")
+    submit(one, wish(order=Chore("look")))
+    with monkeypatch.context() as bug:
+        bug.setattr(Tally, "decide", None)
+        crew.held.clear()
+        one.until(lambda: len(crew.begun) > 2)
+    one.settle()
+
+    [told] = queries.open_cards(one.service.store, 10)
+    assert told.card.content.title == "The outcome of tally.chore in tally/a can't be stored"
+    assert total(one.service.store) == 1
