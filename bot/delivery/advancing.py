@@ -11,11 +11,16 @@ from bot.github.client import GitHub
 from bot.github.errors import Denied, Refused, TooLate
 from bot.github.reading import parse
 from bot.github.repo_api import RepoApi
+from bot.reports.views import iso
 from bot.runtime.performing import Expected, Postponed
 from bot.runtime.service import Service
 from kernel.text import Shelf
+from pipeline.commands import Stop, parse_commands
 from pipeline.delivery.effects import FRESH_FOR, Advance, Advanced, Dequeue
+from pipeline.delivery.facts import StopNoted
+from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import code
+from pipeline.places import Steer
 
 _DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _WAITS_FOR_THE_QUEUE = (0, 0.5, 1, 2, 4)
@@ -39,13 +44,15 @@ class Advancer:
     def __init__(self, service: Service, github: GitHub) -> None:
         self._service, self._github, self._started = service, github, service.clock()
 
-    async def advance(self, effect: Advance, shelf: Shelf) -> Advanced:
+    async def advance(self, effect: Advance, shelf: Shelf) -> Advanced | Steer:
         number, api = effect.item.number, self._github.repo(effect.item.repo)
         paused = await asyncio.to_thread(pause_over, self._service.store, api.repo.name)
         # While the service was down, the webhook about a removed label may have been lost.
         if paused or effect.seen_at < self._started:
             return Advanced(number, counted=False)
         try:
+            if by := await _stopped_by(api, effect.delivery, shelf):
+                return Steer(number, "stop", by)
             return Advanced(number, await self._ask(api, effect))
         except (Postponed, Expected):
             return Advanced(number, counted=False)  # The next look meets the same.
@@ -97,3 +104,14 @@ class Advancer:
             moves = [e.event for e in await read_events(api, number) if "merge_queue" in e.event]
             if moves[-1:] == ["added_to_merge_queue"]:
                 raise
+
+
+async def _stopped_by(api: RepoApi, it: Delivery, shelf: Shelf) -> str | None:
+    """A stop may be lost or still on its way, and unlike a removed label, no look shows it."""
+    path, since = f"/issues/{it.number}/comments", iso(it.request.at)
+    for said in await api.pages(path, shapes.IssueComment, since=since):
+        by, edited = said.user.login, said.updated_at > said.created_at
+        counts = not edited and StopNoted(by, said.created_at, said.id).follows(it.request)
+        if counts and Stop() in parse_commands(said.body, shelf) and await api.can_write(by):
+            return by
+    return None
