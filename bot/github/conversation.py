@@ -26,6 +26,7 @@ from pipeline.commands import Fix, own_words, parse_commands
 from pipeline.comments.process import Asked, CommentPosted, Explain, Help, Vet, Vetted
 from pipeline.comments.questions import SayWhoAnswered, ShowQuestion
 from pipeline.comments.said import Comment, React, Reply
+from pipeline.delivery.facts import Requested
 from pipeline.places import Item, comments_stream
 
 _CLOCKS_MAY_DIFFER = 5
@@ -79,6 +80,14 @@ def _questions_before(store: Store, comment: Comment) -> tuple[Asked, ...]:
     )
 
 
+def _overtaken(store: Store, comment: Comment) -> bool:
+    for entry in store.history(comment.item.subject, [Requested.tag], last=1):
+        if isinstance(entry.fact, Requested):
+            request = entry.fact.request
+            return comment.id < request.comment if request.comment else comment.at < request.at
+    return False
+
+
 def _answerer(stored: queries.StoredCard | None) -> str | None:
     if stored and isinstance(stored.closing, CardAnswered):
         return defuse_line(stored.closing.answer.by, 100)
@@ -128,13 +137,15 @@ class Conversation:
         if settings.mode == "on" and await too_early(self._service, api, comment.at):
             return None
 
-        def look_up() -> tuple[tuple[Asked, ...], tuple[str, ...]]:
+        def look_up() -> tuple[tuple[Asked, ...], tuple[str, ...], bool]:
             busy = (attendant(comment.item) for attendant in self._service.attendants)
-            return _questions_before(self._store, comment), tuple(filter(None, busy))
+            asked = _questions_before(self._store, comment)
+            return asked, tuple(filter(None, busy)), _overtaken(self._store, comment)
 
         text = vet.posted.issue if writer and not comment.on_pull_request else None
         swapped = await may_be_swapped(api, comment.item.number, text, comment.at)
-        return Vetted(vet.posted, writer, settings, *await asyncio.to_thread(look_up), swapped)
+        asked, busy, overtaken = await asyncio.to_thread(look_up)
+        return Vetted(vet.posted, writer, settings, asked, busy, swapped, overtaken)
 
     async def _react(self, react: React, shelf: Shelf) -> None:
         api, path = (

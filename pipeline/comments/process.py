@@ -58,6 +58,8 @@ class Vetted(Input, tag="comment.vetted"):
     busy: tuple[str, ...]
     """The streams that have work under way there."""
     swapped: bool = False
+    overtaken: bool = False
+    """A delivery was asked for there after the comment was written."""
 
 
 class Explain(Effect, tag="comment.explain"):
@@ -134,6 +136,8 @@ def _dispatch(turn: Turn[Refusals], vetted: Vetted, command: Command) -> str | N
             return "That command needs write access to this repository."
         case commands.Fix() if vetted.swapped:
             return SWAPPED
+        case commands.Deliver() | commands.Stop() if vetted.overtaken:
+            return "That was written before the latest request to deliver, so it did not run."
         case commands.Help() | commands.Why():
             accept(turn, comment, command)
             turn.order(Help(comment) if isinstance(command, commands.Help) else Explain(comment))

@@ -48,3 +48,39 @@ def test_what_only_looks_like_a_stop_holds_nothing(github, autoloop, shop):
     pull.check("test")
 
     assert shop.state(pull) == "delivered"
+
+
+def lose(shop, pull, command):
+    """The next start fetches it."""
+    shop.github.webhooks.drop("issue_comment")
+    pull.comment(command, by="maintainer")
+    shop.github.webhooks.release()
+    shop.autoloop.jump(5)
+
+
+@pytest.mark.parametrize("command", ["/autoloop stop", "/autoloop deliver"])
+def test_a_command_does_not_undo_a_later_request(autoloop, shop, command):
+    pull = shop.open(by="outsider")
+    lose(shop, pull, command)
+    pull.push(by="outsider")
+    autoloop.jump(5)
+    pull.label("deliver", by="maintainer")
+    autoloop.settle()
+    autoloop.restart()
+    autoloop.settle()
+    pull.check("test")
+
+    assert shop.state(pull) == "delivered"
+    assert "written before" in pull.app_comments[-1].body
+
+
+def test_an_old_command_does_not_deliver_it_a_second_time(autoloop, shop):
+    pull = shop.open()
+    pull.check("test")
+    lose(shop, pull, "/autoloop deliver")
+    pull.label("deliver", by="maintainer")
+    assert shop.state(pull) == "delivered"
+    autoloop.restart()
+
+    story = [each["fact"] for each in shop.why(pull)["facts"]]
+    assert story.count("delivery.requested") == 1
