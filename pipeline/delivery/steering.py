@@ -80,7 +80,7 @@ def stop(turn: Turn[Deliveries], it: Delivery, by: str) -> str | None:
     turn.cancel(advance_key(it.item))
     if it.merged:
         stopped.stop_by_hand(turn, it, by)
-    elif it.has_turn:
+    elif it.has_turn or it.steps.merge.on == "merge":
         look(turn, it)  # The merge may have happened, or it may be in the merge queue.
     else:
         withdraw(turn, it, f"{by} stopped it.", None)

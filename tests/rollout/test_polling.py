@@ -170,3 +170,17 @@ def test_a_quiet_repository_costs_one_request_a_token(github, autoloop, polling)
     github.expire_tokens()
     autoloop.wait(3 * ROUND)
     assert github.installation("acme").used == used + 3 + 1
+
+
+def test_a_stop_takes_it_out_of_the_queue_after_a_new_label_too(autoloop, polling, shop):
+    shop.repo.protect(merge_queue=True)
+    pull = shop.green()
+    autoloop.wait(2 * ROUND)
+    pull.unlabel("deliver", by="maintainer")
+    pull.label("deliver", by="maintainer")
+    autoloop.jump(ROUND)
+    assert pull.queue_entry
+    pull.comment("/autoloop stop", by="maintainer")
+    autoloop.jump(ROUND)
+
+    assert (shop.state(pull), pull.queue_entry) == ("withdrawn", None)
