@@ -68,7 +68,7 @@ class Observer:
     async def _look_at_label(self, api: RepoApi, seen: Observation) -> Observation:
         seen = replace(seen, used_event=await asyncio.to_thread(self._used_event, seen.item))
         if (asked := new_request(seen, None)) and (
-            seen.settings.mode != "on" or await too_early(self._service, api, asked.at)
+            seen.settings.mode != "on" or await too_early(self._service, api, asked.at, asked.label)
         ):
             return replace(seen, early_label=label_event(seen))
         return seen

@@ -24,6 +24,7 @@ from kernel.text import Shelf
 from kernel.turn import Message
 from pipeline import rollout
 from pipeline.places import Repo
+from pipeline.settings import BadSettings
 
 _WEBHOOK_MAY_LAG = 60
 _A_NEW_HOME_LOOKS_BACK = 3600
@@ -45,8 +46,11 @@ class _TooLongAgo(Exception):
     pass
 
 
-async def too_early(service: Service, api: RepoApi, at: Time) -> bool:
-    """For a repository that is on now. GitHub's times are whole seconds, and a tie is in time."""
+async def too_early(service: Service, api: RepoApi, at: Time, label: str | None = None) -> bool:
+    """For a repository that is on now. GitHub's times are whole seconds, and a tie is in time.
+
+    `label` must have been the one that starts a delivery then.
+    """
     fresh_start = await asyncio.to_thread(last_fresh_start, service.store)
     if at < fresh_start or at < await _installed_at(service, api):
         return True
@@ -60,7 +64,11 @@ async def too_early(service: Service, api: RepoApi, at: Time) -> bool:
         return True
     if inherited:
         forget_absence(api.github, owner)
-    return bool(own or inherited) and (await settings_of(api, own, inherited)).mode != "on"
+    if not (own or inherited):
+        return False
+    then = await settings_of(api, own, inherited)
+    meant = then.label if isinstance(then, BadSettings) else then.deliver.label
+    return then.mode != "on" or (label is not None and label.casefold() != meant.casefold())
 
 
 def last_fresh_start(store: Store) -> Time:

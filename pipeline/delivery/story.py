@@ -12,7 +12,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
     if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "
-            "switched on or autoloop was restored. Once it is on, add the label again."
+            "switched on, `deliver.label` named it, or autoloop was restored. "
+            "Once it is on, add the label again."
         )
     if not isinstance(fact, facts.DeliveryFact):
         return "" if isinstance(fact, facts.StopNoted) else None

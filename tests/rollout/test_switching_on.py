@@ -153,3 +153,19 @@ def test_a_write_that_was_ordered_before_the_mode_changed_is_not_made(github, au
 
     assert (writes(github), pull.app_comments) == ([], [])
     assert "Withdrawn" in autoloop.cli("why", f"acme/shop#{pull.number}").out
+
+
+def test_a_label_from_before_it_meant_delivery_starts_nothing(autoloop, shop):
+    pull = shop.open()
+    pull.check("test")
+    pull.label("ready", by="maintainer")
+    autoloop.wait(2 * ROUND)
+    shop.configure(label="ready")
+    pull.label("bug", by="helper")
+    autoloop.wait(2 * ROUND)
+    assert (pull.merged, pull.app_comments) == (False, [])
+
+    pull.unlabel("ready", by="maintainer")
+    pull.label("ready", by="maintainer")
+    autoloop.wait(2 * ROUND)
+    assert pull.merged
