@@ -56,7 +56,10 @@ class Observer:
         if seen.settings.mode == "on" and not (it and it.merged):
             _require_label_event(seen)
         if it is None:
-            return await self._look_at_label(api, seen)
+            used = await asyncio.to_thread(self._used_event, seen.item)
+            return await self._look_at_label(api, replace(seen, used_event=used), None)
+        if seen.pull.merge_sha is None:
+            seen = await self._look_at_label(api, seen, it)
         if it.bound is None:
             seen = replace(seen, stop=await asyncio.to_thread(self._latest_stop, look.item))
         return await self._look_closer(api, repository, pull, seen, it)
@@ -65,11 +68,13 @@ class Observer:
         own = self._service.store.state(deliveries_stream(item.repo.id)).own
         return cast(Deliveries, own).by_number.get(item.number)
 
-    async def _look_at_label(self, api: RepoApi, seen: Observation) -> Observation:
-        seen = replace(seen, used_event=await asyncio.to_thread(self._used_event, seen.item))
-        if (asked := new_request(seen, None)) and (
-            seen.settings.mode != "on" or await too_early(self._service, api, asked.at, asked.label)
-        ):
+    async def _look_at_label(
+        self, api: RepoApi, seen: Observation, it: Delivery | None
+    ) -> Observation:
+        asked = new_request(seen, it)
+        if asked is None or (it and asked.event == it.request.event):
+            return seen
+        if seen.settings.mode != "on" or await too_early(self._service, api, asked.at, asked.label):
             return replace(seen, early_label=label_event(seen))
         return seen
 

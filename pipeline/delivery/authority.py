@@ -40,6 +40,8 @@ def new_request(seen: Observation, delivery: Delivery | None) -> Request | None:
     event, heard = label_event(seen), seen.heard
     if not (seen.pull.labelled and event and event.kind == "labeled") or event.by == seen.me:
         return None
+    if event == seen.early_label:
+        return None
     request = Request(event.by, event.at, seen.label, event.id)
     if heard and _is_about(heard, request):
         signed = replace(request, sha=heard.head, base=heard.base)
@@ -75,6 +77,8 @@ def withdrawal(seen: Observation, delivery: Delivery) -> Withdrawn | None:
         return Withdrawn(f"{seen.stop.by} stopped it.")
     if label_removed(seen, delivery):
         return Withdrawn(f"The label {code(request.label)} was removed.")
+    if seen.early_label:
+        return Withdrawn(f"The label was renewed before the repository was switched on. {_AGAIN}")
     if request.by not in seen.writers:
         hint = " See `deliver.trusted_apps`." if request.by.endswith("[bot]") else ""
         return Withdrawn(f"{request.by} has no write access to this repository.{hint}")

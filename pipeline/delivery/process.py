@@ -130,9 +130,10 @@ def _take_news(turn: Turn[Deliveries], it: Delivery, input: Input) -> None:
 def _take_look(turn: Turn[Deliveries], seen: Observation) -> None:
     it = turn.own.by_number.get(seen.item.number)
     turn.cancel(effects.advance_key(seen.item))  # It rests on an older look.
-    if it is None and (early := seen.early_label):
+    if early := seen.early_label:
         turn.record(seen.item, facts.LabelIgnored(seen.item, early.id, early.by))
-        return
+        if it is None:
+            return
     if seen.settings.mode != "on":
         if it:
             _abandon(turn, it, f"The repository's `mode` is `{seen.settings.mode}`.")

@@ -169,3 +169,21 @@ def test_a_label_from_before_it_meant_delivery_starts_nothing(autoloop, shop):
     pull.label("ready", by="maintainer")
     autoloop.wait(2 * ROUND)
     assert pull.merged
+
+
+def test_an_early_label_does_not_renew_a_delivery_that_is_under_way(autoloop, shop):
+    pull = shop.labelled(by="outsider")
+    autoloop.jump(ROUND)
+    autoloop.stop()
+    write_settings(shop.repo, mode="shadow")
+    pull.unlabel("deliver", by="maintainer")
+    pull.push(by="outsider")
+    pull.check("test")
+    autoloop.jump(5)
+    pull.label("deliver", by="maintainer")
+    autoloop.jump(5)
+    write_settings(shop.repo)
+    autoloop.start()
+    autoloop.wait(2 * ROUND)
+
+    assert (shop.state(pull), pull.merged) == ("withdrawn", False)
