@@ -6,7 +6,8 @@ import asyncio
 from base64 import b64decode
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from bot.github.reading import Reader
@@ -34,22 +35,23 @@ class _Entry(Shape):
     content: str = ""
 
 
-class _Ambiguous(Exception):
-    pass
+class _Found(NamedTuple):
+    files: tuple[SettingsFile, ...] = ()
+    problem: str | None = None
 
 
 async def settings_of(
     api: RepoApi, at: str | None = None, inherited_at: str | None = None
 ) -> Settings | BadSettings:
     """At a given commit, its own or the owner's, they are for checking and never for use."""
-    settings: Settings | BadSettings
-    try:
-        own, inherited = await asyncio.gather(
-            _file(api, "", api.repo.name, at), _inherited(api, inherited_at)
-        )
-        settings = _read_settings(own, inherited)
-    except _Ambiguous as error:
-        settings = BadSettings(str(error))
+    own, inherited = await asyncio.gather(
+        _find(api, "", api.repo.name, at), _inherited(api, inherited_at)
+    )
+    pairs = product(own.files or [None], inherited.files or [None])
+    # Of two files, the one that keeps autoloop from writing counts.
+    settings = min((_read_settings(*pair) for pair in pairs), key=lambda each: each.mode == "on")
+    if problem := own.problem or inherited.problem:
+        settings = BadSettings(problem, mode=settings.mode)
     if not (at or inherited_at):
         api.github.seen_on[api.repo.id] = api.github.clock() if settings.mode == "on" else 0
     shadowed = api.github.operator.shadow and settings.mode == "on"
@@ -60,33 +62,33 @@ def forget_absence(github: GitHub, owner: str) -> None:
     _absent_until.get(github, {}).pop(owner.lower(), None)
 
 
-async def _inherited(api: RepoApi, at: str | None) -> SettingsFile | None:
+async def _inherited(api: RepoApi, at: str | None) -> _Found:
     github, owner = api.github, api.repo.name.partition("/")[0]
     absent, name = _absent_until.setdefault(github, {}), f"{owner}/.github"
     if name == api.repo.name or absent.get(owner.lower(), 0) > github.clock():
-        return None
-    found = await _file(github.installation(api.repo.installation), f"/repos/{name}", name, at)
-    if found is None and not at:
+        return _Found()
+    found = await _find(github.installation(api.repo.installation), f"/repos/{name}", name, at)
+    if found == _Found() and not at:
         absent[owner.lower()] = github.clock() + _SECONDS_ABSENT
     return found
 
 
-async def _file(
-    reader: Reader, root: str, repository: str, at: str | None = None
-) -> SettingsFile | None:
+async def _find(reader: Reader, root: str, repository: str, at: str | None) -> _Found:
     ref = {"ref": at} if at else {}
     listing: Any = list[_Entry] | _Entry
     entries = await reader.find(f"{root}/contents/.github", listing, **ref)
     names = (
         [each.name for each in entries if each.name in NAMES] if isinstance(entries, list) else []
     )
+    files, problem = [], None
+    for each in names:
+        file = await reader.get(f"{root}/contents/.github/{each}", listing, **ref)
+        name = f"{repository}/.github/{each}"
+        # GitHub leaves out the content of a file over 1 MB, which must not read as an empty one.
+        if not isinstance(file, _Entry) or (file.size and not file.content):
+            problem = f"{name} is too large, or is not a file."
+        else:
+            files.append(SettingsFile(name, b64decode(file.content)))
     if len(names) > 1:
-        raise _Ambiguous(f"{repository} has both {' and '.join(NAMES)} in .github. Keep one.")
-    if not names:
-        return None
-    file = await reader.get(f"{root}/contents/.github/{names[0]}", listing, **ref)
-    name = f"{repository}/.github/{names[0]}"
-    # GitHub leaves out the content of a file over 1 MB, which must not read as an empty one.
-    if not isinstance(file, _Entry) or (file.size and not file.content):
-        raise _Ambiguous(f"{name} is too large, or is not a file.")
-    return SettingsFile(name, b64decode(file.content))
+        problem = f"{repository} has both {' and '.join(NAMES)} in .github. Keep one."
+    return _Found(tuple(files), problem)

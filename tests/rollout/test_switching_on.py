@@ -187,3 +187,19 @@ def test_an_early_label_does_not_renew_a_delivery_that_is_under_way(autoloop, sh
     autoloop.wait(2 * ROUND)
 
     assert (shop.state(pull), pull.merged) == ("withdrawn", False)
+
+
+@pytest.mark.parametrize("told_by", ["autoloop.yml", "autoloop.yaml", "the owner"])
+def test_a_second_settings_file_does_not_end_shadow_mode(github, autoloop, shop, told_by):
+    files = {f".github/{name}": "deliver: {}\n" for name in ("autoloop.yml", "autoloop.yaml")}
+    if told_by == "the owner":
+        write_settings(github.create_repo("acme/.github"), mode="shadow")
+    else:
+        files[f".github/{told_by}"] = "mode: shadow\n"
+    shop.repo.commit(files)
+    autoloop.jump(ROUND)
+    github.requests.clear()
+    shop.green().comment("/autoloop help", by="maintainer")
+    autoloop.wait(ROUND)
+
+    assert writes(github) == []
