@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from bot.errors import Failure
 from bot.github import shapes
+from bot.github.hooks import Hook
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from bot.reports.views import iso
@@ -73,7 +74,7 @@ class Scanner:
         if issue.pull_request:
             pull = await api.get(f"/pulls/{issue.number}", shapes.PullRequest)
         messages = [
-            replace(message, key=message.key or hook.key)
+            _once(message, hook)
             for hook in await hooks_since(api, issue, pull, since)
             for listen in self._service.listeners
             for message in listen(hook, shelf)
@@ -84,6 +85,13 @@ class Scanner:
     async def _note(self, row: watched.Watched, **values: object) -> None:
         store = self._service.store
         await self._service.inbox.write(partial(watched.change, store, row.id, **values))
+
+
+def _once(message: Message, hook: Hook) -> Message:
+    """But a label gets a look in each of its rounds, since the first may not show it yet."""
+    if isinstance(message.input, Noticed):
+        return message
+    return replace(message, key=message.key or hook.key)
 
 
 async def _changed(api: RepoApi, since: Time) -> list[Listed]:

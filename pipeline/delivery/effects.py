@@ -69,7 +69,7 @@ class Look(OnPull, tag="delivery.look"):
 
     heard: Labelled | None = None
     noticed_at: Time | None = None
-    """When polling saw a label, which it tells of only once."""
+    """When polling saw a label, which it soon stops telling of."""
 
     @property
     def label_heard_at(self) -> Time | None:

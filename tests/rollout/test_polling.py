@@ -184,3 +184,20 @@ def test_a_stop_takes_it_out_of_the_queue_after_a_new_label_too(autoloop, pollin
     autoloop.jump(ROUND)
 
     assert (shop.state(pull), pull.queue_entry) == ("withdrawn", None)
+
+
+def test_a_label_that_the_first_look_does_not_show_is_not_lost(github, autoloop, polling, shop):
+    pull = shop.open()
+    pull.check("test")
+    autoloop.wait(3 * ROUND)
+    unlabelled = pull.full_json()
+
+    def lag():
+        github.faults.answer("GET", "/pulls/1$", 200, body=unlabelled)
+        github.faults.answer("GET", "/issues/1/events$", 200, body=[])
+
+    github.faults.after("GET", "/pulls/1/reviews$", lag)
+    pull.label("deliver", by="maintainer")
+    autoloop.wait(3 * ROUND)
+
+    assert pull.merged
