@@ -18,6 +18,7 @@ from bot.settings.rules import AgentSettings, Rules
 from bot.settings.values import did_you_mean
 from bot.store import queries
 from bot.workspace.folders import delete
+from bot.workspace.git import GitError
 from kernel.facts import Spent
 from kernel.outcomes import RunEnded, Trouble
 from kernel.receipts import read_receipt
@@ -118,4 +119,7 @@ async def _result(reply: Reply, prepared: Preparation, shelf: Shelf) -> Result |
     if reply.trouble:
         return Trouble(reply.trouble.kind, shelf.put(reply.trouble.cause))
     result = read_receipt(reply.message, shelf, prepared.read_report)
-    return await prepared.conclude(reply, result, shelf) if prepared.conclude else result
+    try:
+        return await prepared.conclude(reply, result, shelf) if prepared.conclude else result
+    except (GitError, OSError) as error:  # Raised on, it would lose what the turn has cost.
+        return Trouble("failed", shelf.put(str(error)[:1000]))

@@ -12,11 +12,11 @@ from bot.missions.held import hold
 from bot.missions.sites import site_of
 from bot.runtime.performing import Expected
 from bot.runtime.service import Service
+from bot.store.envelopes import Envelope
 from kernel.outcomes import REWRITES
 from kernel.receipts import Receipt, Unreadable
 from kernel.state import Question, Thread
 from kernel.text import Shelf, Text
-from kernel.turn import Message
 from pipeline.delivery.review import read_review
 from pipeline.guard.policy import Allow, Policy
 from pipeline.mission.briefs import CrossCheckBrief, MissionBrief
@@ -99,8 +99,9 @@ async def _report_guard(bench: Bench, run: int, reply: Reply, granted: tuple[int
         shelf = bench.service.shelf()
         held = tuple(hold(ask, shelf) for ask in reply.pending)
         refusals = tuple(Refusal(shelf.put(r.action), shelf.put(r.reason)) for r in reply.refused)
-        message = Message(bench.it.stream, GuardReported(run, held, refusals, granted))
-        await bench.service.submit([message], f"the guard of R{run}", shelf)
+        report, origin = GuardReported(run, held, refusals, granted), f"the guard of R{run}"
+        envelope = Envelope(bench.it.stream, report, origin, texts=shelf.bodies)
+        await bench.service.inbox.submit_patiently(envelope)
 
 
 async def _check_that_cannot_run(bench: Bench, receipt: Receipt, shelf: Shelf) -> str | None:

@@ -1,6 +1,7 @@
 """The one writer. Inputs that arrive together share a transaction, and so one sync of the disk."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -16,6 +17,8 @@ T = TypeVar("T")
 _Waiting = tuple[Sequence[Envelope], "asyncio.Future[list[Outcome]]"]
 BATCH = 256
 
+log = logging.getLogger(__name__)
+
 
 class Inbox:
     def __init__(self, store: Store) -> None:
@@ -29,6 +32,16 @@ class Inbox:
         done: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
         self._waiting.put_nowait((envelopes, done))
         return await done
+
+    async def submit_patiently(self, envelope: Envelope) -> None:
+        """Waits out an outage, since a full disk is no reason to do hours of work again."""
+        while True:
+            try:
+                await self.submit(envelope)
+                return
+            except Unavailable as error:
+                log.error("%s Waiting to store %s.", error, envelope.origin)
+                await asyncio.sleep(2)
 
     async def tell_of_bug(self, title: str, consequence: str) -> None:
         """Tell the operator that a stream's turn raises, unless that notice is still open."""

@@ -145,13 +145,7 @@ class Performers:
         envelope = Envelope(
             claim.stream, result, origin, None, shelf.bodies, claim.hops, claim.cause, claim
         )
-        while True:
-            try:
-                await self._inbox.submit(envelope)
-                return
-            except Unavailable as error:  # A full disk is no reason to do hours of work again.
-                log.error("%s The result of %s waits.", error, claim.effect.tag)
-                await asyncio.sleep(2)
+        await self._inbox.submit_patiently(envelope)
 
     async def _postpone(self, claim: Claim, until: Time) -> None:
         def write() -> None:

@@ -1,7 +1,11 @@
 """GitHub as a source of events, and rules that work in a repository."""
 
+from dataclasses import replace
+
 import pytest
 
+from bot.agents import runner
+from bot.workspace.git import GitError
 from tests.delivery import shop as delivering
 from tests.hub.shop import Shop, ask, rule
 from tests.scripted import receipt
@@ -68,6 +72,25 @@ def test_a_change_becomes_a_draft_and_an_answer_finds_the_files_as_they_were_lef
     [branch] = [name for name in repo.branches if name.startswith("autoloop/alerts-r2")]
     assert repo.read("app.py", branch) == "price = 2"
     assert "is the draft pull request acme/shop#1" in shop.hub.cli("why", f"E{event}").out
+
+
+def test_a_turn_whose_change_cannot_be_saved_still_counts_its_cost(shop, monkeypatch):
+    take_turn = runner.take_turn
+
+    async def paid_for(*args):
+        return replace(await take_turn(*args), usd=3.0)
+
+    async def save(*_):
+        raise GitError("The disk is full.")
+
+    monkeypatch.setattr(runner, "take_turn", paid_for)
+    monkeypatch.setattr("bot.github.publishing.save", save)
+    shop.rules(rule(repo="acme/shop"))
+    shop.agent.says(receipt(change={"title": "Raise the price", "body": ""}), EDIT)
+    shop.send()
+
+    status = shop.hub.cli("status", "--json").json
+    assert (status["spending"][0]["usd"], status["runs"][0]["summary"]) == (3, "The disk is full.")
 
 
 @pytest.mark.parametrize(

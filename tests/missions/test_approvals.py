@@ -1,5 +1,8 @@
 """A person is shown all that their yes lets out."""
 
+from bot.store.database import Unavailable
+from bot.store.store import Store
+from pipeline.mission.facts import GuardReported
 from tests.missions.crew import DONE, PASS, PLAN, price, tries, writes
 
 BEGIN, END = (f"# -----{word} PRIVATE KEY-----\n" for word in ("BEGIN", "END"))
@@ -50,3 +53,20 @@ def test_a_command_that_is_too_long_to_show_is_not_asked_about(shop, crew):
 
     assert shop.questions() == []
     assert "Refused by the guard" in shop.status
+
+
+def test_an_outage_as_the_guard_reports_does_not_repeat_the_turn(shop, crew, autoloop, monkeypatch):
+    commit, outages = Store.commit, [Unavailable("The database is down.")]
+
+    def fail_once(store, envelopes):
+        if outages and any(isinstance(each.input, GuardReported) for each in envelopes):
+            raise outages.pop()
+        return commit(store, envelopes)
+
+    monkeypatch.setattr(Store, "commit", fail_once)
+    crew.coder.says(PLAN).says(DONE, price(2) + tries("rm old.txt"))
+
+    shop.say("/autoloop fix")
+
+    assert "rm old.txt" in autoloop.until(shop.questions)[0]
+    assert (outages, crew.tasks) == ([], ["analyse", "work"])
