@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kernel import operator
 from kernel.turn import Message
-from pipeline.delivery import effects, state
+from pipeline.delivery import effects, facts
 from pipeline.delivery import observation as seen
 from pipeline.delivery.review import ReviewBrief
 from pipeline.settings import BadSettings
@@ -35,13 +35,13 @@ class Host(Part):
     def witness(self, input, turn):
         for entry in turn.entries:
             match fact := entry.fact:
-                case state.Requested(request=state.Request(event=int(event))):
+                case facts.Requested(request=facts.Request(event=int(event))):
                     self._used[fact.number] = max(event, self._used.get(fact.number, 0))
-                case state.Bound(label_event=event):
+                case facts.Bound(label_event=event):
                     self._used[fact.number] = max(event, self._used.get(fact.number, 0))
-                case state.StopNoted():
+                case facts.StopNoted():
                     self._stops.setdefault(input.comment.item, []).append(fact)
-                case state.Reviewed():
+                case facts.Reviewed():
                     self._reviews[fact.diff] = fact
 
     def heal(self):
@@ -174,7 +174,7 @@ class Host(Part):
     def _review(self, effect):
         self.world.auditor.check_review(effect.run.job.brief)
         yield self.world.within(10, 60, 400)
-        return {"report": state.Review(blocks=self.world.trouble(0.2))}
+        return {"report": facts.Review(blocks=self.world.trouble(0.2))}
 
     def _dequeue(self, effect):
         yield
