@@ -42,8 +42,8 @@ class Fact(Record):
 class Effect(Record):
     """Something to do in the world. It is done at least once, so it must be safe to repeat."""
 
-    attempts: ClassVar[int] = 12
-    """How often it is tried before the kernel gives up."""
+    attempts: ClassVar[int] = 106
+    """How often it is tried before the kernel gives up. This many outlast a day's outage."""
 
     @property
     def key(self) -> str:

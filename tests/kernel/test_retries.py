@@ -135,16 +135,21 @@ def test_a_run_whose_ground_was_taken_away_just_ends(world):
 
 
 def test_an_effect_backs_off_and_in_the_end_its_process_and_the_operator_are_told(world):
-    delays = []
+    delays, told = [], []
     for attempt in range(1, Ring.attempts):
         world.send(EffectFailed(Ring(), attempt, "No line."))
         delays.append(world.orders.pop("ring").due - world.now)
-    assert delays == [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 900]
+        told.append(len(world.titles(operator.STREAM)))
+    assert delays[:12] == [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 900, 900]
+    assert (sum(delays) // 3600, told.index(1)) == (24, 11)
 
     world.send(last := EffectFailed(Ring(), Ring.attempts, "No line."))
 
     assert (world.orders, world.processes["work"].given_up) == ({}, [last])
-    assert world.titles(operator.STREAM) == ["Gave up on test.ring in work"]
+    assert world.titles(operator.STREAM) == [
+        "Still trying test.ring in work",
+        "Gave up on test.ring in work",
+    ]
 
 
 def test_a_run_can_be_tried_again_although_its_failure_had_no_words(world):

@@ -55,9 +55,8 @@ class Service:
         self._store.reload()
 
     def lose_github(self):
-        """Never for the half hour after which an effect is given up and the operator told."""
         if self._world.now > self._outage_ends + 3600:
-            self._outage_ends = self._world.now + self._world.pick(5, 60, 600)
+            self._outage_ends = self._world.now + self._world.pick(5, 60, 600, 7200)
 
     def _startable(self):
         rows = self._store.rows.values() if self.up else ()
