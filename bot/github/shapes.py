@@ -25,7 +25,8 @@ class Numbered(Shape):
 
 class User(Shape):
     # Logins stand in our own sentences, so they are held to the characters that GitHub allows.
-    login: str = Field(pattern=r"^[\w.-]{1,100}(\[bot\])?$")
+    # A count in the pattern would copy Unicode's tables for each character, which takes 10 MB.
+    login: str = Field(pattern=r"^[\w.-]+(\[bot\])?$", max_length=105)
     type: str = "User"
 
     @property
