@@ -3,11 +3,17 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 
 def _seconds(value: object) -> object:
     return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else value
+
+
+def _short_enough(login: str) -> str:
+    if len(login.removesuffix("[bot]")) > 100:
+        raise ValueError("a login has at most 100 characters")
+    return login
 
 
 Moment = Annotated[float, BeforeValidator(_seconds)]
@@ -26,7 +32,7 @@ class Numbered(Shape):
 class User(Shape):
     # Logins stand in our own sentences, so they are held to the characters that GitHub allows.
     # A count in the pattern would copy Unicode's tables for each character, which takes 10 MB.
-    login: str = Field(pattern=r"^[\w.-]+(\[bot\])?$", max_length=105)
+    login: Annotated[str, Field(pattern=r"^[\w.-]+(\[bot\])?$"), AfterValidator(_short_enough)]
     type: str = "User"
 
     @property

@@ -153,3 +153,10 @@ def test_every_example_of_an_event_that_we_hear_is_accepted(autoloop):
     assert len(examples) > 100
     assert refused == []
     assert inputs(autoloop) > 10
+
+
+@pytest.mark.parametrize("suffix", ["", "[bot]"])
+def test_a_login_has_at_most_100_characters(autoloop, suffix):
+    bodies = (json.dumps({"sender": {"login": "a" * size + suffix}}) for size in (100, 101))
+
+    assert [send(autoloop, body.encode()).status_code for body in bodies] == [202, 400]
