@@ -14,6 +14,7 @@ from bot.agents.protocol import Assignment, Reply
 from bot.agents.shared_output import sharing_output
 from bot.agents.turn import can_resume, take_turn
 from bot.errors import Failure
+from bot.runtime.performing import Scrub, cause_of
 from bot.settings.rules import AgentSettings, Rules
 from bot.settings.values import did_you_mean
 from bot.store import queries
@@ -67,7 +68,7 @@ class Runner:
         return RunEnded(
             run.number,
             run.attempt,
-            await _result(reply, prepared, shelf),
+            await _result(reply, prepared, shelf, service.scrub),
             Session(job.agent, resumable) if resumable else None,
             Spent(reply.tokens_in, reply.tokens_out, reply.usd),
             {stored.card.number: stored.stream for stored in cards},
@@ -115,11 +116,13 @@ class Runner:
         return [each for each in about if each.open and each.card.thread == thread.name]
 
 
-async def _result(reply: Reply, prepared: Preparation, shelf: Shelf) -> Result | Trouble:
+async def _result(
+    reply: Reply, prepared: Preparation, shelf: Shelf, scrub: Scrub
+) -> Result | Trouble:
     if reply.trouble:
         return Trouble(reply.trouble.kind, shelf.put(reply.trouble.cause))
     result = read_receipt(reply.message, shelf, prepared.read_report)
     try:
         return await prepared.conclude(reply, result, shelf) if prepared.conclude else result
     except (GitError, OSError) as error:  # Raised on, it would lose what the turn has cost.
-        return Trouble("failed", shelf.put(str(error)[:1000]))
+        return Trouble("failed", shelf.put(cause_of(error, scrub)))

@@ -23,6 +23,7 @@ from kernel.timers import Later
 AnEffect = TypeVar("AnEffect", bound=Effect)
 Performer = Callable[[AnEffect, Shelf], Awaitable[Input | None]]
 Scrub = Callable[[str], str]
+_KNOWN = Failure | OSError
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,12 @@ class ScrubbingShelf(Shelf):
 
     def put(self, body: str) -> Text:
         return super().put(self._scrub(body))
+
+
+def cause_of(error: Exception, scrub: Scrub) -> str:
+    """Scrubbed before it is cut, since half a secret would not be recognised."""
+    kind = type(error).__name__
+    return scrub((str(error) or kind) if isinstance(error, _KNOWN) else f"{kind}: {error}")[:1000]
 
 
 class Performers:
@@ -111,9 +118,7 @@ class Performers:
     def _failed(self, claim: Claim, error: Exception) -> EffectFailed:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        known = isinstance(error, Failure | OSError)
-        kind = type(error).__name__
-        cause = self._scrub((str(error) or kind) if known else f"{kind}: {error}")[:1000]
+        cause = cause_of(error, self._scrub)
         tag, stream = claim.effect.tag, claim.stream
         fields = {"effect": tag, "stream": stream, "attempt": claim.attempt}
         log.warning(
@@ -121,7 +126,7 @@ class Performers:
             tag,
             stream,
             cause,
-            exc_info=None if known else error,
+            exc_info=None if isinstance(error, _KNOWN) else error,
             extra=fields,
         )
         final, expected = isinstance(error, Hopeless), isinstance(error, Expected)

@@ -93,6 +93,19 @@ def test_a_turn_whose_change_cannot_be_saved_still_counts_its_cost(shop, monkeyp
     assert (status["spending"][0]["usd"], status["runs"][0]["summary"]) == (3, "The disk is full.")
 
 
+def test_a_long_error_is_not_cut_in_the_middle_of_a_secret(github, shop, monkeypatch):
+    async def save(*_):
+        raise GitError("x " * 494 + github.webhook_secret)
+
+    monkeypatch.setattr("bot.github.publishing.save", save)
+    shop.rules(rule(repo="acme/shop"))
+    shop.agent.says(receipt(change={"title": "Raise the price", "body": ""}), EDIT)
+    shop.send()
+
+    [run] = shop.hub.cli("status", "--json").json["runs"]
+    assert run["summary"] == "x " * 494 + "[redacted]"
+
+
 @pytest.mark.parametrize(
     ("message", "code"), [("Nothing to change.", ""), (receipt(outcome="failed"), EDIT)]
 )
