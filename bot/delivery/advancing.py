@@ -17,7 +17,6 @@ from bot.runtime.service import Service
 from kernel.text import Shelf
 from pipeline.commands import Stop, parse_commands
 from pipeline.delivery.effects import FRESH_FOR, Advance, Advanced, Dequeue
-from pipeline.delivery.facts import StopNoted
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import code
 from pipeline.places import Steer
@@ -111,7 +110,7 @@ async def _stopped_by(api: RepoApi, it: Delivery, shelf: Shelf) -> str | None:
     path, since = f"/issues/{it.number}/comments", iso(it.request.at)
     for said in await api.pages(path, shapes.IssueComment, since=since):
         by, edited = said.user.login, said.updated_at > said.created_at
-        counts = not edited and StopNoted(by, said.created_at, said.id).follows(it.request)
+        counts = not edited and it.request.precedes(said.id, said.created_at)
         if counts and Stop() in parse_commands(said.body, shelf) and await api.can_write(by):
             return by
     return None

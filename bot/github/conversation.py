@@ -83,8 +83,7 @@ def _questions_before(store: Store, comment: Comment) -> tuple[Asked, ...]:
 def _overtaken(store: Store, comment: Comment) -> bool:
     for entry in store.history(comment.item.subject, [Requested.tag], last=1):
         if isinstance(entry.fact, Requested):
-            request = entry.fact.request
-            return comment.id < request.comment if request.comment else comment.at < request.at
+            return entry.fact.request.follows(comment.id, comment.at)
     return False
 
 

@@ -73,7 +73,7 @@ def withdrawal(seen: Observation, delivery: Delivery) -> Withdrawn | None:
     request, pull, bound = delivery.request, seen.pull, delivery.bound
     if delivery.stopped_by:
         return Withdrawn(f"{delivery.stopped_by} stopped it.")
-    if seen.stop and seen.stop.follows(request):
+    if seen.stop and request.precedes(seen.stop.comment, seen.stop.at):
         return Withdrawn(f"{seen.stop.by} stopped it.")
     if label_removed(seen, delivery):
         return Withdrawn(f"The label {code(request.label)} was removed.")

@@ -22,6 +22,13 @@ class Request(Record, tag="delivery.request"):
     """From the signed webhook."""
     comment: int | None = None
 
+    def precedes(self, comment: int, at: Time) -> bool:
+        """Two comments are ordered by their ids. Within a label's second, neither is first."""
+        return self.comment < comment if self.comment else self.at < at
+
+    def follows(self, comment: int, at: Time) -> bool:
+        return self.comment > comment if self.comment else self.at > at
+
 
 class Push(Record, tag="delivery.push"):
     before: str
@@ -48,9 +55,6 @@ class StopNoted(Fact, tag="delivery.stop_noted"):
     by: str
     at: Time
     comment: int
-
-    def follows(self, request: Request) -> bool:
-        return self.comment > request.comment if request.comment else self.at > request.at
 
 
 class DeliveryFact(Fact):
