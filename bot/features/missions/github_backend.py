@@ -181,7 +181,13 @@ class GitHubBackend:
             "A review, or a comment with `/autoloop fix` and what to do, starts another round."
         )
         proposal = drafts.Proposal(
-            branch=self._branch, since=since, sha=sha, title=title, body=body, footer=footer
+            branch=self._branch,
+            since=since,
+            sha=sha,
+            title=title,
+            body=body,
+            footer=footer,
+            continues=mission.pull is not None,
         )
         destination = await drafts.destination_of(self.service, self.issue.repo, self._branch)
         return await drafts.publish_exactly(destination, proposal, approved=approved)

@@ -52,7 +52,10 @@ class NeedsApproval(Withheld):
 
 
 class Behind(Withheld):
-    """The new branch lacks a change to a workflow. Replay the work on `head`, and publish that."""
+    """The new branch can't start where the work did. Replay the work on `head`, and publish that.
+
+    Either a workflow has changed on the default branch, or commits were removed from it.
+    """
 
     def __init__(self, cause: str, head: str) -> None:
         super().__init__(cause)
@@ -74,6 +77,11 @@ class Proposal:
     """The title and the body may be an agent's, and are defused before they are posted."""
     footer: str = ""
     """autoloop's own words, which may close an issue."""
+    continues: bool = False
+    """Whether `since` is the branch's latest commit. The push is then refused if it no longer is.
+
+    A plain push would bring back the commits that a person has force-pushed off the branch.
+    """
 
 
 @dataclass(frozen=True)
@@ -140,7 +148,7 @@ async def publish(
     approved: bool,
     announce: Announce | None = None,
 ) -> models.PullRequest:
-    """Like `publish_exactly`, but replays a change that has fallen behind on a workflow.
+    """Like `publish_exactly`, but replays a change that is `Behind` the default branch.
 
     This is for work whose checks nobody has reported, since they would not hold for the new commit.
     """
@@ -188,8 +196,11 @@ async def publish_exactly(
     if pull and pull.state != "open":
         return Publication(pull, {})
     await _examine(code.service, code.mirror, proposal, approved)
+    if not pull:
+        await _refuse_removed_commits(destination, proposal.since)
     try:
-        signed = await destination.push(proposal.since, proposal.sha)
+        expected = proposal.since if proposal.continues else None
+        signed = await destination.push(proposal.since, proposal.sha, expected)
     except WorkflowsRefused as refusal:
         raise await _explain(destination, proposal, refusal) from None
     return Publication(pull or await _open_draft(destination, proposal), signed)
@@ -233,6 +244,14 @@ async def _examine(context: Context, mirror: Mirror, proposal: Proposal, approve
         raise Withheld(f"Protected paths have changed, so nothing is pushed: {named(protected)}.")
     if not approved and (steering := [path for path in paths if needs_approval_to_push(path)]):
         raise NeedsApproval(f"A change to {named(steering)} needs a person's approval.")
+
+
+async def _refuse_removed_commits(destination: Destination, since: str) -> None:
+    """Raise `Behind` if a new branch would bring back commits that the default branch has lost."""
+    head = await destination.code.default_head()
+    removed = await destination.code.mirror.git.text("rev-list", "-1", f"{head}..{since}")
+    if removed and not await destination.tip():
+        raise Behind(f"Commits were removed from `{destination.base}` since the work began.", head)
 
 
 async def _explain(
