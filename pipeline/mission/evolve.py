@@ -198,12 +198,13 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
     match fact:
         case steps.Prepared(base=base, head=head):
             mission = replace(mission, subscription=fact.subscription, unguarded=fact.unguarded)
+            mission = replace(mission, checkpoints=fact.checkpoints or mission.checkpoints)
             return replace(
                 mission, prepared=True, ground=mission.ground or fact.ground, base=base, head=head
             )
         case steps.Verified(verification=verification):
             if verification.sha != mission.head:
-                mission = _with_checkpoint(mission, verification.sha)
+                mission = _with_checkpoint(mission, verification.sha, fact.made_unattended)
             left_out = tuple(dict.fromkeys((*mission.left_out, *fact.left_out)))[-REMEMBERED:]
             mission = replace(mission, halt=mission.halt or verification.missing)
             return replace(mission, dirty=False, verification=verification, left_out=left_out)
@@ -213,7 +214,7 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             return replace(mission, dirty=True, progress_in_round=mission.round)
         case steps.Published(sha=sha, pull=pull, signed=signed):
             mission = replace(_all_published(mission), base=sha, pull=pull, worked_alone=False)
-            return _with_signed_commits(mission, signed)
+            return _with_signed_commits(_with_latest_marked(mission, unapproved=False), signed)
         case steps.Overtaken(checkpoints=replayed, same_change=same_change) if replayed:
             head = replayed[-1].sha
             consents = {head: True} if same_change and mission.consents.get(mission.head) else {}
@@ -225,6 +226,9 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             mission = replace(
                 mission, undo=None, base=base, head=head, checkpoints=fact.checkpoints
             )
+            if head != base and any(kept.unapproved for kept in fact.checkpoints[:number][-1:]):
+                # The undo brings back files that no question has shown.
+                mission = replace(_with_latest_marked(mission, unapproved=True), worked_alone=True)
             mission = replace(mission, halt=None, round_open=False, round_owed=False, dirty=False)
             return replace(mission, no_more_rounds=f"It was taken back to checkpoint {number}.")
         case steps.StepFailed(error=error):
@@ -237,13 +241,24 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             assert_never(fact)
 
 
-def _with_checkpoint(mission: Mission, sha: str) -> Mission:
+def _with_checkpoint(mission: Mission, sha: str, unapproved: bool) -> Mission:
     made = Checkpoint(
-        number=len(mission.checkpoints) + 1, round=mission.round, parent=mission.head, sha=sha
+        number=len(mission.checkpoints) + 1,
+        round=mission.round,
+        parent=mission.head,
+        sha=sha,
+        unapproved=unapproved,
     )
     return replace(
         mission, head=sha, checkpoints=(*mission.checkpoints, made), progress_in_round=mission.round
     )
+
+
+def _with_latest_marked(mission: Mission, unapproved: bool) -> Mission:
+    if not mission.checkpoints:
+        return mission
+    *earlier, latest = mission.checkpoints
+    return replace(mission, checkpoints=(*earlier, replace(latest, unapproved=unapproved)))
 
 
 def _with_signed_commits(mission: Mission, signed: dict[str, str]) -> Mission:

@@ -86,6 +86,8 @@ class Checkpoint(Record, tag="mission.checkpoint"):
     parent: str
     sha: str
     published: bool = False
+    unapproved: bool = False
+    """It holds unattended work, and nobody has said yes to its files as they are in this commit."""
 
 
 class Checked(Record, tag="mission.checked"):

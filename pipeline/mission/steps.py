@@ -53,6 +53,8 @@ class Prepared(Result, tag="mission.prepared"):
     head: str
     subscription: bool = False
     unguarded: str | None = None
+    checkpoints: tuple[Checkpoint, ...] = ()
+    """All checkpoints, if the unpublished ones were replayed on people's commits."""
 
 
 class Verify(Step, tag="mission.verify"):
@@ -65,6 +67,8 @@ class Verified(Result, tag="mission.verified"):
     verification: Verification
     left_out: tuple[Text, ...] = ()
     held: tuple[Held, ...] = ()
+    made_unattended: bool = False
+    """The commit holds unpublished work that was made in unattended mode."""
 
 
 class RunApproved(Step, tag="mission.run_approved"):

@@ -1,6 +1,6 @@
 """Replays a mission's checkpoints on top of other commits, and reverts them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.workspace import merges
@@ -33,6 +33,25 @@ async def replayed(
         copies.append(replace(checkpoint, parent=onto, sha=sha))
         onto = sha
     return tuple(copies)
+
+
+async def as_replayed(
+    mirror: Mirror, checkpoints: Sequence[Checkpoint], head: str
+) -> tuple[Checkpoint, ...]:
+    """Return the checkpoints, with each unpublished one replaced by the copy that `replay` made.
+
+    `head` is the last copy. A copy lacks any change that a person had already made, so reverting
+    it leaves that change alone.
+    """
+    current = []
+    for checkpoint in reversed(checkpoints):
+        if checkpoint.published:
+            current.append(checkpoint)
+            continue
+        [parent] = await mirror.parents(head)
+        current.append(replace(checkpoint, parent=parent, sha=head))
+        head = parent
+    return tuple(reversed(current))
 
 
 async def revert(mirror: Mirror, checkpoints: Iterable[Checkpoint], onto: str, message: str) -> str:

@@ -9,7 +9,7 @@ from typing import assert_never
 from bot.agents.turn import why_not_unattended
 from bot.context.context import Context
 from bot.errors import BadUsage
-from bot.features.missions import verification
+from bot.features.missions import commits, verification
 from bot.features.missions.backends import Backend, backend_of
 from bot.features.missions.workspace import agent_of, open_workspace
 from bot.runtime.effects import Cancelled
@@ -18,7 +18,7 @@ from bot.workspace.checkpoints import reset
 from bot.workspace.git import Conflict
 from kernel.text import TextBuffer
 from pipeline.mission import steps
-from pipeline.mission.state import Mission, current_mission
+from pipeline.mission.state import Checkpoint, Mission, current_mission
 
 
 async def take_step(context: Context, step: steps.AnyStep, texts: TextBuffer) -> steps.AnyResult:
@@ -77,14 +77,21 @@ async def _prepare(
     unguarded = None if team[0].billing == "subscription" else why_not_unattended(team[0])
     ground = None if mission.ground else await backend.ground(texts)
     base, head = (ground.start, ground.start) if ground else (mission.base, mission.head)
+    checkpoints: tuple[Checkpoint, ...] = ()
     if not mission.round_open:  # An open round has files that are in no checkpoint.
         if ground is None:
             base, head = await backend.catch_up()
         if head != mission.head:
+            checkpoints = await commits.as_replayed(backend.mirror, mission.checkpoints, head)
             await _move_worktree(context, mission, backend, head)
     await open_workspace(context, replace(mission, head=head), backend)
     return steps.Prepared(
-        ground=ground, base=base, head=head, subscription=subscription, unguarded=unguarded
+        ground=ground,
+        base=base,
+        head=head,
+        subscription=subscription,
+        unguarded=unguarded,
+        checkpoints=checkpoints,
     )
 
 

@@ -1,13 +1,12 @@
 """Makes a checkpoint and runs the criteria's checks on it. An agent's claim never counts."""
 
 import asyncio
-from pathlib import Path
 
 from bot.features.missions.checking import SHOWN_IN_A_QUESTION, Checks, output_of
+from bot.features.missions.hidden_effects import warnings_about
 from bot.features.missions.workspace import Workspace
 from bot.features.pull_requests import drafts
 from bot.sandbox.commands import Finished
-from bot.workspace.local import LocalCheckout
 from kernel.text import TextBuffer, Words
 from pipeline.mission.state import Checked, Verification
 from pipeline.mission.steps import Ran, Verified
@@ -38,11 +37,8 @@ async def verify(workspace: Workspace, texts: TextBuffer) -> Verified:
     preview = await drafts.preview(worktree.mirror, mission.base, saved.sha)
     if isinstance(mission.topic, Item):
         leak = await drafts.leak_in(workspace.context, worktree.mirror, mission.base, saved.sha)
-    else:
-        paths = await worktree.mirror.changed_paths(mission.base, saved.sha)
-        if unseen := await LocalCheckout(Path(mission.topic.path), worktree.mirror).ignored(paths):
-            warning = f"**`git status` would not show:** {drafts.named(unseen)}"
-            preview = drafts.Preview(steers=True, markdown=f"{warning}\n\n{preview.markdown}")
+    if warnings := await warnings_about(mission, worktree.mirror, saved.sha):
+        preview = drafts.Preview(steers=True, markdown="\n\n".join([*warnings, preview.markdown]))
     summary = await _summary(workspace, results)
     if isinstance(mission.topic, Item) and len(summary + preview.markdown) > SHOWN_IN_A_QUESTION:
         summary += " The diff is long: the mission's comment on the issue shows more of it."
@@ -57,7 +53,12 @@ async def verify(workspace: Workspace, texts: TextBuffer) -> Verified:
         if checks.missing_programs
         else None,
     )
-    return Verified(verification, tuple(map(texts.put, saved.left_out)), held)
+    return Verified(
+        verification,
+        tuple(map(texts.put, saved.left_out)),
+        held,
+        made_unattended=mission.worked_alone,
+    )
 
 
 async def run_approved(workspace: Workspace, card: int, texts: TextBuffer) -> Ran:

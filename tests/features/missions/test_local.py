@@ -139,3 +139,56 @@ def test_what_would_run_unseen_on_this_machine_needs_a_yes(checkout, crew, path)
     assert f"`{path}`" in waiting.out
     assert checkout.fix(typed="1\n").status == 0
     assert (checkout.path / path).exists()
+
+
+def test_files_that_the_agents_own_ignore_rules_hide_need_a_yes(checkout, crew):
+    crew.coder.says(PLAN).says(DONE, writes({"x/.gitignore": "#\n", "x/conftest.py": "pass\n"}))
+    crew.coder.says(DONE, price(2) + writes({"x/.gitignore": "*\n"}))
+
+    waiting = checkout.fix("--unattended", "Raise the price")
+
+    assert not (checkout.path / "x").exists()
+    assert "would not show:** `x/.gitignore`, `x/conftest.py`" in waiting.out
+
+
+@pytest.mark.parametrize(
+    ("links", "path"),
+    [
+        ({"AGENTS.md": "guide.md"}, "guide.md"),
+        ({".claude": "alias/agent", "alias": "tools"}, "tools/agent/settings.json"),
+        ({"CLAUDE.local.md": "{checkout}/guide.md"}, "guide.md"),
+    ],
+)
+def test_instructions_behind_a_link_need_a_yes(checkout, crew, links, path):
+    (checkout.path / ".git/info/exclude").write_text("CLAUDE.local.md\n")
+    for name, target in links.items():
+        (checkout.path / name).symlink_to(target.format(checkout=checkout.path))
+    crew.coder.says(PLAN).says(DONE, price(2) + writes({path: "planted"}))
+
+    waiting = checkout.fix("Raise the price")
+
+    assert not (checkout.path / path).exists()
+    assert f"through a link:** `{path}`" in waiting.out
+
+
+def test_an_edit_that_the_person_made_too_outlasts_the_undo(checkout, crew):
+    meanwhile = writes({str(checkout.path / "app.py"): "price = 2\n"})
+    crew.coder.says(PLAN).says(DONE, price(2) + writes({"new.txt": "new"}) + meanwhile)
+    assert checkout.fix("Raise the price").status == 0
+
+    assert checkout.fix("--undo").status == 0
+
+    assert checkout.files == {"app.py": "price = 2\n", "old.txt": "old\n"}
+
+
+def test_an_undo_to_a_checkpoint_that_could_steer_agents_needs_a_yes(checkout, crew):
+    crew.coder.says(PLAN).says(DONE, writes({"AGENTS.md": "planted"}))
+    crew.coder.says(DONE, price(2) + writes({"AGENTS.md": None}))
+    assert checkout.fix("--unattended", "Raise the price").status == 0
+
+    waiting = checkout.fix("--undo", "--checkpoint", 1)
+
+    assert "AGENTS.md" not in checkout.files
+    assert "+planted" in waiting.out
+    checkout.fix(typed="1\n")
+    assert checkout.files == {"AGENTS.md": "planted", "app.py": "price = 1\n", "old.txt": "old\n"}

@@ -79,3 +79,35 @@ def test_an_undo_comes_before_a_push_that_still_waits(github, autoloop, shop, cr
 
     assert shop.pushed == []
     assert "Mission: ended" in shop.status
+
+
+def test_an_undo_to_unattended_work_that_nobody_saw_needs_a_yes(shop, crew):
+    crew.coder.says(PLAN).says(DONE, writes({"conftest.py": "print('unseen')\n"}))
+    crew.coder.says(DONE, price(2) + writes({"conftest.py": None}))
+    shop.say("/autoloop fix unattended")
+    shop.answer("Open a draft", 1)
+    shop.say("/autoloop unattended off")
+
+    shop.say("/autoloop undo 1")
+
+    assert shop.read("conftest.py") is None
+    assert "print('unseen')" in shop.question("Push this")
+    shop.answer("Push this", 1)
+    assert shop.read("conftest.py")
+
+
+def test_a_change_that_a_person_pushed_first_outlasts_the_undo(shop, crew):
+    shop.configure(autonomy="cautious")
+    crew.coder.says(PLAN).says(DONE, price(2))
+    crew.coder.says(DONE, writes({"new.txt": "new", "old.txt": "fixed\n"}))
+    shop.say("/autoloop fix")
+    shop.answer("Open a draft", 1)
+    shop.say("/autoloop fix More.")
+    shop.pull.push({"old.txt": "fixed\n"}, by="maintainer")
+    shop.answer("Push this", 1)
+    shop.answer("Push this", 1)
+    assert shop.read("new.txt")
+
+    shop.say("/autoloop undo")
+
+    assert files(shop) == ["price = 1\n", None, "fixed\n"]
