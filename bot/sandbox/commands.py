@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.sandbox import project_tools
 from bot.sandbox.bubblewrap import View
@@ -23,6 +22,7 @@ from bot.sandbox.process import (
 )
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
+from bot.workspace.removal import scratch_folder
 
 TIMED_OUT = 124
 TAIL_CHARACTERS = 8000
@@ -57,7 +57,7 @@ async def run_command(
     shell = shutil.which("bash", path=os.defpath) or "/bin/sh"  # the guard parses as bash does
     prelude = f"exec 2>&1; {project_tools.check_prelude(cwd)}\n"
     argv = [shell, "-c", prelude + command] if isinstance(command, str) else command
-    with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as home:
+    with scratch_folder() as home:
         environment = plain_environment(Path(home))
         writable = [cwd, Path(home)]
         if cache:
@@ -91,7 +91,7 @@ async def run_program(
 
     Standard error is kept only on a failure: programs warn in words that change from run to run.
     """
-    with TemporaryDirectory(prefix="autoloop-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         home = Path(folder)
         environment = plain_environment(home) | dict(env)
         view = with_program(View(home, [home], mounts=mounts), argv, environment["PATH"])
@@ -116,7 +116,7 @@ async def require_sandbox(operator: OperatorSettings) -> None:
     sandbox = Sandbox.of(operator)
     if not sandbox.enabled:
         return
-    with TemporaryDirectory(prefix="autoloop-") as folder:
+    with scratch_folder() as folder:
         view, env = View(Path(folder)), plain_environment(Path(folder))
         probe = await _collect(["/bin/sh", "-c", ":"], env, view, sandbox, timeout=60)
     if probe.exit_code:

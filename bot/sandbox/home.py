@@ -1,8 +1,9 @@
 """Reads and writes in an agent's home, where the last run may have left anything at all."""
 
 import os
-import shutil
 from pathlib import Path
+
+from bot.workspace.removal import remove_tree
 
 _LARGEST_FILE = 1 << 20
 
@@ -26,7 +27,7 @@ def remove(home: Path, relative: str | Path) -> Path:
     """Remove whatever is at this place in the home, and return its path."""
     path = make_folder(home, Path(relative).parent) / Path(relative).name
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        remove_tree(path)
     path.unlink(missing_ok=True)
     return path
 

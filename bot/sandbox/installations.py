@@ -23,7 +23,8 @@ def find_program(name: str, search_path: str, cwd: Path) -> Path | None:
 def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> set[Path]:
     """Return the paths that the program needs, and those of the interpreters that it names.
 
-    `untrusted` are the folders that agents write in. No file there may decide what else is shown.
+    `untrusted` are the folders that agents write in. A file or link there can't choose a path to
+    be shown: the programs that it names are looked up by their bare names on the operator's PATH.
     """
     shown: set[Path] = set()
     programs = [program]
@@ -31,11 +32,17 @@ def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> 
         file, links = follow(executable)
         if not (os.path.isfile(file) and os.access(file, os.X_OK)):  # noqa: PTH113 (never raises)
             continue
-        shown.add(executable)
-        for step in (*links, file):
-            if not within(step, untrusted):
-                shown.update(_around(step))
-        programs += [found for found in _interpreters(file, search_path) if found not in programs]
+        steps = (*links, file)
+        needed = list(_interpreters(file, search_path))
+        if any(within(step, untrusted) for step in steps):
+            names = [path.name for path in (*steps, *needed) if not within(path, untrusted)]
+            needed = [found for name in names if (found := find_program(name, search_path, file))]
+            if within(file, untrusted):
+                shown.add(executable)
+        else:
+            shown.add(executable)
+            shown.update(folder for step in steps for folder in _around(step))
+        programs += [found for found in needed if found not in programs]
     return shown
 
 

@@ -1,6 +1,6 @@
 """Where a path leads, and by which symbolic links."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _MOST_LINKS = 40  # as in Linux
@@ -24,6 +24,11 @@ def follow(path: Path) -> tuple[Path, list[Path]]:
         links.append(here)
         here, ahead = Path("/"), [*(here.parent / target).parts[1:], *ahead]
     return here, links
+
+
+def link_within(path: Path, folders: Sequence[Path]) -> Path | None:
+    """Return the first link on the way to `path` that lies in one of these real folders."""
+    return next((link for link in follow(path)[1] if within(link, folders)), None)
 
 
 def real(path: Path) -> Path:

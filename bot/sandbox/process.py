@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from subprocess import PIPE
+from tempfile import TemporaryFile
 from typing import Self
 
 from bot.errors import Failure
 from bot.sandbox import bubblewrap
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.installations import find_program, installation, script
-from bot.sandbox.paths import real, within
+from bot.sandbox.paths import link_within, real, within
 from bot.settings.environment import find_home
 from bot.settings.operator import OperatorSettings
 
@@ -88,12 +89,16 @@ def with_program(view: View, argv: Sequence[str], search_path: str) -> View:
     if program is None:
         fix = "Install it, or give its full path in rules.json."
         raise MissingProgram(f"The program `{argv[0]}` was not found, or is not executable. {fix}")
-    untrusted = [real(path) for path in (view.cwd, *view.writable)]
+    untrusted = _untrusted(view)
     shown = installation(program, search_path, untrusted) | script(argv, untrusted)
-    outside = [path for path in sorted(shown) if not within(path, untrusted)]
-    # A link in the worktree may lead to an interpreter, but not into what is hidden.
+    outside = [
+        path
+        for path in sorted(shown)
+        if not (within(path, untrusted) or link_within(path, untrusted))
+    ]
+    # A program in the worktree may name an interpreter on the PATH, but none that is hidden.
     if within(program, untrusted):
-        return replace(view, mounts=[*view.mounts, *outside, program])
+        return replace(view, mounts=[*view.mounts, *outside])
     return replace(view, readable=[*view.readable, *outside])
 
 
@@ -129,29 +134,51 @@ async def _spawn(
     descriptors = [lifeline]
     with ExitStack() as closing:
         closing.callback(os.close, lifeline)
-        if sandbox.enabled:
-            wrapper = [_bubblewrap(), *bubblewrap.arguments(_pin_git(view), sandbox.hidden)]
-            for path, text in bubblewrap.accounts(env["HOME"]).items():
-                descriptors.append(_pipe_holding(text))
-                closing.callback(os.close, descriptors[-1])
-                wrapper += ["--ro-bind-data", str(descriptors[-1]), path]
-            argv = [*wrapper, "--", *argv]
+
+        def hand_over(text: str) -> str:
+            descriptors.append(_file_holding(text))
+            closing.callback(os.close, descriptors[-1])
+            return str(descriptors[-1])
+
         try:
-            # The warden gets only the program's environment, because /proc shows the program what
-            # bubblewrap was given.
+            # Variables go through a file, since any user of the machine can read a command line.
+            if sandbox.enabled:
+                _refuse_redirected_mounts(view)
+                wrapper = [_bubblewrap(), *bubblewrap.arguments(_pin_git(view), sandbox.hidden)]
+                for path, text in bubblewrap.accounts(env["HOME"]).items():
+                    wrapper += ["--ro-bind-data", hand_over(text), path]
+                options = [word for variable in env.items() for word in ("--setenv", *variable)]
+                command = ["wrapped", *wrapper, "--args", hand_over(_nul_ended(options)), "--"]
+            else:
+                variables = [word for variable in env.items() for word in variable]
+                command = [hand_over(_nul_ended([str(view.cwd.absolute()), *variables]))]
+            # The warden and bubblewrap run outside the sandbox. With the program's folder and
+            # variables, such as LD_LIBRARY_PATH, they would load what an agent has written.
             return await asyncio.create_subprocess_exec(
-                *(*_WARDEN, str(lifeline)),
-                *(str(GRACE_SECONDS), "wrapped" if sandbox.enabled else "bare", *argv),
+                *(*_WARDEN, str(lifeline), str(GRACE_SECONDS), *command, *argv),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,
-                cwd=view.cwd,
-                env=env,
+                cwd="/",
+                env={"LANG": "C.UTF-8"},
                 pass_fds=descriptors,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
             raise CannotStart(f"The program could not be started: {error}.") from error
+
+
+def _refuse_redirected_mounts(view: View) -> None:
+    for mount in view.mounts:
+        if link := link_within(mount, _untrusted(view)):
+            raise CannotStart(
+                f"The mount {mount} leads through the link {link}, which an agent can change. "
+                "Name the real folder in `mounts`."
+            )
+
+
+def _untrusted(view: View) -> list[Path]:
+    return [real(path) for path in (view.cwd, *view.writable)]
 
 
 def _pin_git(view: View) -> View:
@@ -165,7 +192,7 @@ def _pin_git(view: View) -> View:
 
 def _bubblewrap() -> str:
     if found := shutil.which("bwrap"):
-        return found
+        return str(Path(found).absolute())
     if sys.platform == "linux":
         fix = "Install the package `bubblewrap`, or set"
     else:
@@ -173,12 +200,20 @@ def _bubblewrap() -> str:
     raise CannotStart(f"The sandbox needs bubblewrap. {fix} {WITHOUT_SANDBOX}.")
 
 
-def _pipe_holding(text: str) -> int:
-    """Return the reading end of a pipe that contains the text."""
-    reader, writer = os.pipe()
-    os.write(writer, os.fsencode(text))
-    os.close(writer)
-    return reader
+def _nul_ended(words: Sequence[str]) -> str:
+    if any("\0" in word for word in words):
+        raise ValueError("a variable contains a null byte")
+    return "".join(f"{word}\0" for word in words)
+
+
+def _file_holding(text: str) -> int:
+    """Return the descriptor of a nameless file with the text, which may be too long for a pipe."""
+    # On Linux it is kept in memory, so that no key reaches the disk and a full disk stops nothing.
+    on_linux = sys.platform == "linux"
+    with os.fdopen(os.memfd_create("launch"), "w+b") if on_linux else TemporaryFile() as file:
+        file.write(os.fsencode(text))
+        file.seek(0)
+        return os.dup(file.fileno())
 
 
 async def _discard(stream: asyncio.StreamReader) -> None:

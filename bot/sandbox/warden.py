@@ -1,10 +1,12 @@
 """Supervises a program, so that nothing that it starts outlives the program or the service.
 
-Usage: warden LIFELINE GRACE wrapped|bare PROGRAM [ARGUMENT...]
+Usage: warden LIFELINE GRACE wrapped|LAUNCH PROGRAM [ARGUMENT...]
 
 LIFELINE is the descriptor of a pipe from the service. A byte on it asks for TERM, followed by KILL
 after GRACE seconds. If the pipe closes, the service is gone, however it died, and KILL is sent at
-once. `wrapped` says that PROGRAM is bubblewrap.
+once. `wrapped` says that PROGRAM is bubblewrap, which is told the folder and the variables itself.
+Otherwise LAUNCH is the descriptor of a file that holds the program's folder and then each
+variable's name and value, all ended by NUL.
 
 This file is run as a script, and may import only the standard library.
 """
@@ -24,7 +26,9 @@ _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.02
 
 
-def watch(lifeline: int, grace: float, wrapped: bool, argv: list[str]) -> int:
+def watch(
+    lifeline: int, grace: float, wrapped: bool, argv: list[str], launch: int | None = None
+) -> int:
     """Run the program, kill what it leaves behind, and return its exit code as a shell would."""
     if sys.platform == "linux":
         # Daemons that leave their session then become our children, and can still be found.
@@ -35,8 +39,9 @@ def watch(lifeline: int, grace: float, wrapped: bool, argv: list[str]) -> int:
     signal.set_wakeup_fd(wake)
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    cwd, env = (None, None) if launch is None else _read_launch(launch)
     try:
-        child = subprocess.Popen(argv, start_new_session=True, close_fds=False)
+        child = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True, close_fds=False)
     except OSError as error:
         print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
         return CANNOT_START
@@ -51,6 +56,12 @@ def watch(lifeline: int, grace: float, wrapped: bool, argv: list[str]) -> int:
     _kill(child.pid)
     code = child.wait()
     return code if code >= 0 else 128 - code
+
+
+def _read_launch(descriptor: int) -> tuple[bytes, dict[bytes, bytes]]:
+    with os.fdopen(descriptor, "rb") as file:
+        cwd, *words = file.read().split(b"\0")[:-1]
+    return cwd, dict(zip(words[::2], words[1::2], strict=True))
 
 
 def _asked_to_stop(child: subprocess.Popen[bytes], lifeline: int, signals: int) -> bool:
@@ -102,4 +113,5 @@ def _descendants() -> list[int]:
 
 
 if __name__ == "__main__":
-    sys.exit(watch(int(sys.argv[1]), float(sys.argv[2]), sys.argv[3] == "wrapped", sys.argv[4:]))
+    launch = None if sys.argv[3] == "wrapped" else int(sys.argv[3])
+    sys.exit(watch(int(sys.argv[1]), float(sys.argv[2]), launch is None, sys.argv[4:], launch))

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bot.workspace.git import GitError
+from bot.workspace.removal import remove_tree
 
 
 @asynccontextmanager
@@ -44,14 +45,13 @@ def _try_lock(folder: Path) -> int | None:
 
 
 async def delete(path: Path) -> None:
-    """Remove a file or a tree, following no link.
-
-    This uses `rm`, since `shutil.rmtree` gives up on deep trees and on read-only folders.
-    """
-    if os.path.lexists(path) and not await _succeeds("rm", "-rf", path):
-        await _succeeds("chmod", "-R", "u+rwx", path)
-        if not await _succeeds("rm", "-rf", path):
-            raise GitError(f"Can't remove {path}. Remove it by hand.")
+    """Remove a file or a tree, following no link."""
+    if not os.path.lexists(path):
+        return
+    try:
+        await asyncio.to_thread(remove_tree, path)
+    except OSError as error:
+        raise GitError(str(error)) from error
 
 
 def size_of(folder: Path) -> int:
@@ -69,8 +69,3 @@ async def disk_use(folder: Path) -> int:
         "du", "-sk", folder, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.DEVNULL
     )
     return 1024 * int((await process.communicate())[0].partition(b"\t")[0] or 0)
-
-
-async def _succeeds(*command: str | Path) -> bool:
-    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.DEVNULL)
-    return await process.wait() == 0

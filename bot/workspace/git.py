@@ -18,7 +18,7 @@ from bot.errors import Failure
 _SECONDS = 30 * 60
 _LARGEST_OUTPUT = 256_000_000
 _INHERITED = (
-    *("PATH", "TMPDIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("TMPDIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"),
 )
 _ENVIRONMENT = {
@@ -152,6 +152,7 @@ class Git:
 
     def _environment(self) -> dict[str, str]:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _ENVIRONMENT
+        env["PATH"] = absolute_search_path()
         if self.reads_user_config:
             del env["GIT_CONFIG_GLOBAL"]
         if self.directory:
@@ -170,6 +171,11 @@ class Git:
             text = text.replace(secret, "***")
         lines = (line for line in text.splitlines() if not line.startswith("hint:"))
         return " ".join(" ".join(lines).split())[-600:]
+
+
+def absolute_search_path() -> str:
+    """Return the PATH without its relative folders, which in a worktree would be an agent's."""
+    return os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
 
 
 def commit_id(sha: str) -> str:

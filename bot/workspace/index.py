@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from bot.workspace.diffs import ABSENT, LINK, SUBMODULE, FileChange, parse_changes
-from bot.workspace.git import Git, nul_separated
+from bot.workspace.git import Git, absolute_search_path, nul_separated
 
 Protected = Callable[[str], bool]
 """Says whether a path must not be committed.
@@ -22,6 +22,25 @@ The path is relative to the worktree, or absolute where a link leads outside.
 """
 
 _FILES = ("100644", "100755")
+# For `find`: rules such as `.gitignore`, and the files by which git recognises a nested repository.
+_READ_BY_GIT = ("-ipath", "*/.git*", "-o", "-iname", "HEAD", "-o", "-iname", "commondir")
+
+
+async def remove_pipes(git: Git) -> None:
+    """Remove the named pipes that git would open and wait on for ever. A pipe holds no data."""
+    tree = _tree(git)
+    process = await asyncio.create_subprocess_exec(
+        "find",
+        *(".", "-type", "p", "(", *_READ_BY_GIT, ")", "-print0"),
+        cwd=tree,
+        env={"PATH": absolute_search_path()},
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    for name in (await process.communicate())[0].split(b"\0")[:-1]:
+        pipe = tree / os.fsdecode(name)
+        pipe.parent.chmod(pipe.parent.stat().st_mode | stat.S_IRWXU)
+        pipe.unlink()
 
 
 async def untracked(git: Git) -> list[str]:
@@ -29,6 +48,7 @@ async def untracked(git: Git) -> list[str]:
 
     The path of a nested repository ends in `/`.
     """
+    await remove_pipes(git)
     return await git.names("ls-files", "-z", "--others", "--exclude-standard")
 
 
@@ -37,6 +57,7 @@ async def survey(git: Git, head: str, new_paths: Iterable[str]) -> list[FileChan
 
     No file's content is stored.
     """
+    await remove_pipes(git)
     entries = [entry.split("\t", 1) for entry in await git.names("ls-files", "-z", "--stage")]
     tracked = {path for _, path in entries}
     submodules = {path for about, path in entries if about.startswith(SUBMODULE)}

@@ -71,5 +71,6 @@ async def _ignored(worktree: Worktree) -> list[str]:
     """Return the ignored paths. A folder that holds only ignored files stands for all of them."""
     options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     async with worktree.locked() as git:
+        await index.remove_pipes(git)
         paths = {path.removesuffix("/") for path in await git.names("ls-files", *options)}
     return sorted(path for path in paths if paths.isdisjoint(index.ancestors(path)))

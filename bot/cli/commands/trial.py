@@ -29,12 +29,12 @@ def try_agent(
     import asyncio
     from dataclasses import replace
     from pathlib import Path
-    from tempfile import TemporaryDirectory
 
     from bot.admin.logs import only_errors_logged
     from bot.admin.trial.scratch import SCRIPTED, configured_agent, scratch_home
     from bot.sandbox.commands import sandbox_problem
     from bot.settings.operator import load_operator
+    from bot.workspace.removal import scratch_folder
 
     operator = load_operator()
     configured, problem = configured_agent(operator, agent), asyncio.run(sandbox_problem(operator))
@@ -45,8 +45,7 @@ def try_agent(
     if problem:
         print_text(f"The script needs no sandbox, but a real agent will. {problem}")
         operator = replace(operator, sandbox="none")
-    scratch = TemporaryDirectory(prefix="autoloop-try-", ignore_cleanup_errors=True)
-    with only_errors_logged(), scratch as folder:
+    with only_errors_logged(), scratch_folder("autoloop-try-") as folder:
         _one_round(
             scratch_home(operator, Path(folder).resolve(), configured),
             configured[0] if configured else SCRIPTED,

@@ -16,6 +16,7 @@ from bot.agents.turn import why_not_unattended
 from bot.errors import Failure
 from bot.features.rules import drafts, events, prompts, routing
 from bot.features.rules.receipts import hold_to_rule
+from bot.sandbox.paths import link_within, real
 from bot.settings.rules_schema import Rules, RuleSettings
 from kernel.state import Card, Thread
 from kernel.text import TextBuffer
@@ -33,6 +34,7 @@ async def prepare(context: Context, brief: RuleBrief, thread: Thread) -> Prepara
         raise Failure("The rule was changed or removed after this run was queued.")
     if job.unattended and (problem := why_not_unattended(rules.agents[job.agent])):
         raise Failure(f"The rule is `unattended`. {problem}")
+    refuse_redirected_paths(rules, rule, job.agent)
     new, data = await asyncio.to_thread(_events, context, rules, thread)
     now = datetime.fromtimestamp(context.clock(), ZoneInfo(rules.timezone))
 
@@ -75,6 +77,18 @@ def _events(
     new = events.events_of(store, run.number)
     earlier = events.events_before(store, thread.topic.subject, run.number) if run.resumes else []
     return new, {"events": list(map(view, new)), "earlier": list(map(view, earlier))}
+
+
+def refuse_redirected_paths(rules: Rules, rule: RuleSettings, agent: str) -> None:
+    """Raise `Failure` if the rule's `cwd` or a mount leads through a link in any rule's `cwd`."""
+    written = [real(Path(other.cwd).expanduser()) for other in rules.rules if other.cwd]
+    mounts = rules.agents[agent].mounts if agent in rules.agents else ()
+    for path in filter(None, (rule.cwd, *mounts)):
+        if link := link_within(Path(path).expanduser(), written):
+            raise Failure(
+                f"{path} leads through the link {link}, which lies in a rule's `cwd`, where an "
+                "agent can change it. Remove the link, or name the real folder in rules.json."
+            )
 
 
 def _folder(context: Context, rule: RuleSettings, thread: Thread) -> Path:

@@ -197,3 +197,15 @@ def test_a_rule_that_cannot_run_says_why(shop, keys, cause):
     [run] = shop.runs(shop.send())
     assert run["state"] == "queued"
     assert cause in run["error"]
+
+
+def test_a_cwd_that_another_rules_agent_turned_into_a_link_is_refused(shop, tmp_path):
+    outer, private = tmp_path / "outer", tmp_path / "private"
+    outer.mkdir()
+    private.mkdir()
+    (outer / "inner").symlink_to(private)
+    nightly = rule(cwd=str(outer)) | {"name": "nightly", "when": {"cron": "0 0 29 2 *"}}
+    shop.rules(rule(cwd=str(outer / "inner")), nightly)
+
+    [run] = shop.runs(shop.send())
+    assert f"leads through the link {outer / 'inner'}" in run["error"]
