@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from bot.agents.errors import AgentError
 from bot.agents.protocol import Trouble
@@ -16,25 +17,54 @@ from bot.settings.values import looks_secret
 
 _NEVER_GIVEN = ("PRIVATE_KEY", "WEBHOOK_SECRET", "DATABASE_URL")
 _TOKEN = re.compile(r'"([^"\s]{24,})"(?!\s*:)')
+_HEADERS = re.compile(r"(?i)HEADERS?$")
+# A key inside a longer value: in a header, a URL's query, an option or JSON.
+_NAMED_KEY = re.compile(
+    r"""(?i)(?:key|token|secret|password|auth|authorization)["']? ?[:=] ?["']?"""
+    r"(?:(?:basic|bearer|token) )?(\w[\w.+/=~%-]{15,})"
+)
+_DISTINCTIVE_LENGTH = 12
 
 
 def given_variables(agent: AgentSettings, operator: OperatorSettings) -> dict[str, str]:
     """Return the variables that `passEnv` and `env` give the agent.
 
-    Any whose value is the App's private key, the webhook secret or the database URL is left out.
+    Any whose value contains the App's private key, the webhook secret, or the database's URL or
+    password is left out.
     """
     environ = operator.environ
     variables = {name: environ[name] for name in agent.pass_env if name in environ} | dict(
         agent.env
     )
-    service_secrets = {environ.get(f"AUTOLOOP_{name}") for name in _NEVER_GIVEN} - {""}
-    return {name: value for name, value in variables.items() if value not in service_secrets}
+    secrets = _service_secrets(operator)
+    # A short secret, such as the password `postgres`, also occurs in harmless values. It counts
+    # only as the whole value, or where a password stands.
+    forms = [secret for secret in secrets if len(secret) >= _DISTINCTIVE_LENGTH]
+    forms += [form for secret in secrets for form in (f":{secret}@", f"password={secret}")]
+    contains_secret = Scrubber(forms).finds_held_secret
+    return {
+        name: value
+        for name, value in variables.items()
+        if value not in secrets and not contains_secret(value)
+    }
+
+
+def _service_secrets(operator: OperatorSettings) -> set[str]:
+    database = urlsplit(operator.database_url or operator.environ.get("AUTOLOOP_DATABASE_URL", ""))
+    secrets = [
+        *(operator.environ.get(f"AUTOLOOP_{name}") for name in _NEVER_GIVEN),
+        *(operator.private_key, operator.webhook_secret, operator.database_url),
+        *(database.password, unquote(database.password or "")),
+        *parse_qs(database.query).get("password", []),
+    ]
+    return {secret for secret in secrets if secret}
 
 
 def agent_secrets(agent: AgentSettings, operator: OperatorSettings) -> list[str]:
     """Return the agent's own secrets, which must not appear in its output or its commits."""
     variables = given_variables(agent, operator)
     secrets = [value for name, value in variables.items() if looks_secret(name, value)]
+    secrets += [key for value in variables.values() for key in _NAMED_KEY.findall(value)]
     if agent.login:
         with suppress(OSError):
             secrets += _TOKEN.findall(Path(agent.login).expanduser().read_text(errors="replace"))
@@ -45,11 +75,15 @@ def variables_without_secrets(agent: AgentSettings, operator: OperatorSettings) 
     """Return the agent's variables that contain no secret.
 
     A secret under an innocent name is left out too, if it has the shape of a key or is one that we
-    hold.
+    hold. So are HTTP headers, since a gateway may take its key under any name.
     """
     scrub = Scrubber([*operator.secrets(), *agent_secrets(agent, operator)]).scrub
     variables = given_variables(agent, operator)
-    return {name: value for name, value in variables.items() if scrub(value) == value}
+    return {
+        name: value
+        for name, value in variables.items()
+        if scrub(value) == value and not _HEADERS.search(name)
+    }
 
 
 def mounts_of(agent: AgentSettings) -> list[Path]:
