@@ -47,6 +47,8 @@ def _evolve_thread(thread: Thread, fact: facts.ThreadFact) -> Thread:
         case facts.RunFinished(session=session, machine=machine):
             return replace(thread, session=session, machine=machine, failures=0, last_error=None)
         case facts.RunFailed(error=error, counted=counted):
+            if fact.session:
+                thread = replace(thread, session=fact.session, machine=fact.machine)
             return replace(thread, failures=thread.failures + counted, last_error=error)
         case facts.RewriteAsked(session=session, machine=machine):
             return replace(thread, session=session, machine=machine)
@@ -76,6 +78,7 @@ def _evolve_run(run: Run, fact: facts.RunFact) -> Run | None:
                 hops=max(run.hops, hops),
                 answers=(*run.answers, answer) if answer else run.answers,
                 timers=(*run.timers, timer) if timer else run.timers,
+                interrupted=run.interrupted and job == run.job,
             )
         case facts.RunHeld(hold=hold):
             return replace(run, hold=hold)
@@ -83,8 +86,10 @@ def _evolve_run(run: Run, fact: facts.RunFact) -> Run | None:
             return replace(run, attempt=attempt, active=True, hold=None)
         case facts.RewriteAsked(problem=problem, fallback=fallback):
             run = replace(run, active=False, rewrites=run.rewrites + 1, unreadable=problem)
-            return replace(run, fallback=run.fallback or fallback)
+            return replace(run, fallback=run.fallback or fallback, interrupted=False)
         case facts.RunFailed() | facts.SessionLost():
+            interrupted = isinstance(fact, facts.RunFailed) and fact.session is not None
+            run = replace(run, interrupted=interrupted)
             return replace(run, active=False, rewrites=0, unreadable=None, fallback=None)
         case facts.RunFinished() | facts.RunCancelled():
             return None

@@ -66,6 +66,9 @@ class RunFailed(AttemptEnded, tag="run.failed"):
     error: Words
     counted: bool = True
     """Whether it counts towards the thread's failures. A fault in the agent's set-up does not."""
+    session: Session | None = None
+    """The session that the next attempt resumes, if the error was temporary."""
+    machine: str | None = None
 
 
 class RewriteAsked(AttemptEnded, tag="run.rewrite_asked"):

@@ -13,11 +13,14 @@ from kernel.facts import CardAnswered
 from kernel.records import Fact, Input, Record, Time, Topic
 from kernel.state import Notice, Question
 from kernel.text import Words
+from kernel.timers import Later
 from kernel.turn import Turn
 
 STREAM = "operator"
 EVERYTHING = "everything"
 SELF = "autoloop"
+PAUSE_AFTER_PAST_RESET = 15 * 60
+"""How long an agent is paused if the time at which its limit should have ended has passed."""
 
 
 class ServiceTopic(Topic, tag="topic.service"):
@@ -47,13 +50,21 @@ class Resume(Input, tag="operator.resume"):
 
 
 class AgentUnusable(Input, tag="operator.agent_unusable"):
-    """No run of this agent can work until a person acts.
+    """No run of this agent can work until a person acts, or until a vendor's limit ends.
 
     The same record is the purpose of the card that asks the person.
     """
 
     agent: str
     cause: Words
+    until: Time | None = None
+
+
+class LimitEnded(Input, tag="operator.limit_ended"):
+    """The time has come at which a vendor's limit on this agent was to end."""
+
+    agent: str
+    until: Time
 
 
 class Restore(Input, tag="operator.restore"):
@@ -151,14 +162,12 @@ class OperatorProcess:
                 turn.record(None, Resumed(scope, by))
             case Restore(backed_up_at=backed_up_at):
                 turn.record(None, Restored(backed_up_at, turn.now))
-            case AgentUnusable(agent=agent, cause=cause):
-                if (scope := agent_scope(agent)) not in turn.own.by_scope:
-                    turn.record(None, Paused(scope, SELF, cause))
-                    options = ("It is mended: go on", "Leave it paused")
-                    question = Question(
-                        f"The agent {agent} can't run, and is paused", cause, options
-                    )
-                    cards.open_card(turn, ServiceTopic(), question, purpose=input)
+            case AgentUnusable():
+                _pause_agent(turn, input)
+            case LimitEnded(agent=agent, until=until):
+                pause = turn.own.by_scope.get(agent_scope(agent))
+                if pause and pause.by == SELF and pause.until == until:
+                    turn.record(None, Resumed(pause.scope, SELF))
             case _:
                 pass
 
@@ -168,9 +177,30 @@ class OperatorProcess:
                 if isinstance(card.purpose, AgentUnusable):
                     self.decide(turn, Resume(agent_scope(card.purpose.agent), answer.by))
             case Resumed(scope=scope, by=by):
-                for card in turn.desk.cards.values():
-                    purpose = card.purpose
-                    if isinstance(purpose, AgentUnusable) and agent_scope(purpose.agent) == scope:
-                        cards.resolve(turn, card.number, "The agent was resumed.", by)
+                _close_agent_cards(turn, scope, by)
             case _:
                 pass
+
+
+def _pause_agent(turn: Turn[Pauses], unusable: AgentUnusable) -> None:
+    """Pause the agent and open one card about it, unless it is paused already."""
+    agent, cause, until = unusable.agent, unusable.cause, unusable.until
+    scope = agent_scope(agent)
+    if pause_over(turn.own.by_scope, [scope], turn.now):
+        return
+    # A run can meet the next limit before the end of the last one has been handled.
+    _close_agent_cards(turn, scope, SELF)
+    if until is not None:
+        until = until if until > turn.now else turn.now + PAUSE_AFTER_PAST_RESET
+        turn.order(Later(f"{scope}/{until}", LimitEnded(agent, until)), after=until - turn.now)
+    turn.record(None, Paused(scope, SELF, cause, until))
+    options = ("It is mended: go on", "Leave it paused")
+    question = Question(f"The agent {agent} can't run, and is paused", cause, options)
+    cards.open_card(turn, ServiceTopic(), question, purpose=unusable)
+
+
+def _close_agent_cards(turn: Turn[Pauses], scope: str, by: str) -> None:
+    for card in turn.desk.cards.values():
+        purpose = card.purpose
+        if isinstance(purpose, AgentUnusable) and agent_scope(purpose.agent) == scope:
+            cards.resolve(turn, card.number, "The agent was resumed.", by)

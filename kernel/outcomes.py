@@ -11,7 +11,7 @@ from typing import Any, Literal, assert_never
 
 from kernel import cards, facts, operator, retries, threads, timers
 from kernel.receipts import Receipt, Unreadable
-from kernel.records import Input, Record
+from kernel.records import Input, Record, Time
 from kernel.state import Answer, Hold, Notice, Question, Run, Session, Thread, Timer
 from kernel.text import Words
 from kernel.turn import Turn
@@ -35,6 +35,10 @@ class RunError(Record, tag="run.trouble"):
     reason for the work.
     """
     cause: Words
+    until: Time | None = None
+    """When the vendor's limit that caused a `credentials` error ends, if that is known."""
+    temporary: bool = False
+    """True if the session is not the cause, so the next attempt resumes it."""
 
 
 class RunEnded(Input, tag="run.ended"):
@@ -85,9 +89,9 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
             )
         case RunError(kind="machine_gone" | "paused", cause=cause):
             turn.record(thread.topic, _failure(thread, ended, cause, counted=False))
-        case RunError(kind="credentials" | "setup", cause=cause):
+        case RunError(kind="credentials" | "setup", cause=cause, until=until):
             turn.record(thread.topic, _failure(thread, ended, cause, counted=False))
-            turn.send(operator.STREAM, operator.AgentUnusable(run.job.agent, cause))
+            turn.send(operator.STREAM, operator.AgentUnusable(run.job.agent, cause, until))
         case RunError(cause=cause):
             _fail(turn, thread, run, ended, cause)
         case Unreadable(problem, fallback) if ended.session and run.rewrites < REWRITES:
@@ -187,6 +191,7 @@ def decide_alone(turn: Turn[Any], thread: Thread, question: Question) -> None:
 
 
 def _failure(thread: Thread, ended: RunEnded, error: Words, *, counted: bool) -> facts.RunFailed:
+    temporary = isinstance(ended.result, RunError) and ended.result.temporary
     return facts.RunFailed(
         thread=thread.name,
         run=ended.run,
@@ -194,6 +199,8 @@ def _failure(thread: Thread, ended: RunEnded, error: Words, *, counted: bool) ->
         spent=ended.spent,
         error=error,
         counted=counted,
+        session=ended.session if temporary else None,
+        machine=ended.machine if temporary else None,
     )
 
 

@@ -116,6 +116,8 @@ class Run(Record, tag="run"):
     """What was wrong with the receipt, when the next attempt is only to write it again."""
     fallback: Record | None = None
     """During a rewrite, what could be read of the first receipt. It stands if the rewrite fails."""
+    interrupted: bool = False
+    """Whether the last attempt met a temporary error, and left its session to the next."""
 
     @property
     def resumes(self) -> bool:

@@ -16,6 +16,7 @@ from typing import Any
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
+from bot.agents.acp_session import LOGIN_NEEDED, open_session
 from bot.agents.command import command_line
 from bot.agents.credentials import logged_in
 from bot.agents.protocol import Guarding, Reply, Trouble
@@ -26,7 +27,6 @@ from bot.sandbox.process import Running
 from bot.settings.rules_schema import AgentSettings
 from pipeline.guard.policy import Allow
 
-_LOGIN_NEEDED = -32000
 _READING_KINDS = ("read", "search", "think")
 _NO_COMMAND = 'An `acp` agent needs a `command`, such as ["opencode", "acp"].'
 
@@ -89,13 +89,9 @@ class _Client:
     async def _turn(self, agent: Connection) -> Reply:
         stage = self.stage
         hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
-        capabilities = (await agent.send_request("initialize", hello)).get(
-            "agentCapabilities"
-        ) or {}
-        opened = await self._open(agent, capabilities)
-        if opened is None:
-            return Reply(trouble=Trouble("session_gone", "The agent can't resume the session."))
-        session = {"sessionId": stage.session}
+        offer = await agent.send_request("initialize", hello)
+        opened = await open_session(agent, stage, offer, self.servers)
+        session = {"sessionId": opened["sessionId"]}
         choices = {"model": stage.agent.model, "thought_level": stage.agent.effort}
         for category, value in choices.items():
             offered = {o.get("category"): o["id"] for o in opened.get("configOptions") or ()}
@@ -117,25 +113,6 @@ class _Client:
         return replace(
             reply, trouble=Trouble("failed", f"The agent stopped early: {reason!s:.50}.")
         )
-
-    async def _open(self, agent: Connection, capabilities: Event) -> Event | None:
-        """Create or resume the session. Return None if the agent can't resume it."""
-        assignment = self.stage.assignment
-        place = {"cwd": str(assignment.cwd), "mcpServers": self.servers}
-        if not assignment.session:
-            created: Event = await agent.send_request("session/new", place)
-            self.stage.session = str(created["sessionId"])
-            return created
-        resumes = (capabilities.get("sessionCapabilities") or {}).get("resume") is not None
-        method = "session/resume" if resumes else "session/load"
-        try:
-            resumed = await agent.send_request(method, {**place, "sessionId": assignment.session})
-        except RequestError as error:
-            if error.code == _LOGIN_NEEDED:
-                raise
-            return None
-        self.stage.session = assignment.session
-        return resumed or {}
 
     async def _messages(self, running: Running) -> AsyncIterator[Event]:
         """Yield the agent's messages, except for session updates.
@@ -247,5 +224,5 @@ def _refusal(stage: Stage, error: Exception) -> Trouble:
     assert isinstance(error, RequestError)
     detail = f"{error} {json.dumps(error.data) if error.data else ''}"
     return stage.failure(
-        "The ACP agent failed", detail, 401 if error.code == _LOGIN_NEEDED else None
+        "The ACP agent failed", detail, 401 if error.code == LOGIN_NEEDED else None
     )

@@ -1,19 +1,62 @@
-"""Tells a failure of credentials, which needs a person, from one that a retry may fix."""
+"""Tells a failure that every run of an agent would meet from one that a retry may fix.
+
+The HTTP status decides first. The text decides where there is no status, and where vendors use one
+status for several things: a spending limit can be a 400, and a 429 can last a minute or a week.
+"""
 
 import re
+import time
 
 from bot.agents.protocol import Trouble
+from bot.agents.reset_time import reset_time
 
 _CREDENTIALS = re.compile(
     r"(invalid|incorrect|expired|missing|no)[ _-](x-)?api[ _-]?key"
     r"|api[ _-]?key.{0,30}(invalid|expired|revoked|missing|not set)"
     r"|authentication[ _](error|required|fail)|not logged in|run /login"
     r"|(login|oauth token|refresh token|access token).{0,30}(expired|revoked|not be refreshed)"
-    r"|credit balance|insufficient[ _](balance|quota|credit)|quota exceeded|out of credit"
+    r"|credit balance|insufficient[ _](balance|quota|credit)|out of credit"
+    r"|exceeded your current quota|check your plan and billing"
+    r"|(organi[sz]ation|account|workspace) (has been|has|is|was) (disabled|deactivated|suspended)"
     r"|status\W{1,3}40[12]\b|missing environment variable",
     re.IGNORECASE,
 )
+_USAGE_LIMIT = re.compile(
+    r"(hit|reached) your [\w' -]{0,40}(usage|spend|spending|session|weekly|monthly) limit"
+    r"|hit your (?!rate)(\w+ )?limit"
+    r"|(usage|spend|spending|weekly|\d-hour)[ _]limit[ _](reached|exceeded)"
+    r"|spending cap|out of extra usage",
+    re.IGNORECASE,
+)
+# Google words its per-minute limits as an exceeded quota.
+_THROTTLED = re.compile(r"per[ _]?minute|quota exceeded for|retry in [\d.]+m?s", re.IGNORECASE)
+_UNKNOWN_MODEL = re.compile(
+    r"issue with the selected model|model[ _]?not[ _]?(found|exist)|(unknown|invalid) model"
+    r"|model identifier is invalid|\bmodel \S+ does not exist|model is not supported"
+    r"|not allowed to use publisher model",
+    re.IGNORECASE,
+)
+_OVERFLOW = re.compile(
+    r"(prompt|input|conversation) (is )?too long|request[ _]too[ _]large|maximum context length"
+    r"|context[ _](length|window)[ _]exceeded"
+    r"|(exceeds?|out of room in).{0,20} context (window|limit)",
+    re.IGNORECASE,
+)
+_OUTAGE = re.compile(
+    r"overloaded|at capacity|high demand|rate[ _]limit|too many requests|stream disconnected"
+    r"|unable to connect|connection (error|reset|refused|closed)|request timed out",
+    re.IGNORECASE,
+)
+# Some gateways answer 403 to the content of one request, which says nothing about the key.
+_MODERATED = re.compile(r"flagged|moderation", re.IGNORECASE)
+_STATUS = re.compile(
+    r"(?:API Error|unexpected status|last status|Error code)\W{1,3}([45]\d\d)\b", re.IGNORECASE
+)
 _LONGEST_DETAIL = 500
+_FIX_CREDENTIALS = (
+    "Check the credit and the key that `passEnv` or `env` gives it, or renew its `login`."
+)
+_FIX_MODEL = "Check the agent's `model`, and that its key and its provider's address offer it."
 
 
 class AgentError(Exception):
@@ -23,14 +66,40 @@ class AgentError(Exception):
         self.trouble = trouble
 
 
-def diagnose(what: str, detail: str, status: object = None) -> Trouble:
+def diagnose(
+    what: str, detail: str, status: object = None, resumed: bool = False, now: float | None = None
+) -> Trouble:
     """Classify a program's failure by its HTTP status and its error text.
 
     `detail` must be the program's own error, never the model's words, and must already be scrubbed.
+    `resumed` says whether the turn continued an earlier session.
     """
+    code = status if isinstance(status, int) else _status_in(detail)
     detail = " ".join(detail.split())[-_LONGEST_DETAIL:]
     cause = f"{what}: {detail}" if detail else f"{what}."
-    if status in (401, 402) or _CREDENTIALS.search(detail):
-        fix = "Check the credit and the key that `passEnv` or `env` gives it, or renew its `login`."
-        return Trouble("credentials", f"{cause.rstrip('.')}. {fix}")
-    return Trouble("failed", cause)
+    sentence = f"{cause.rstrip('.')}."
+    refused = code in (401, 402) or (code == 403 and not _MODERATED.search(detail))
+
+    if code is not None and (code == 408 or code >= 500):
+        return Trouble("failed", cause, temporary=True)
+    if _USAGE_LIMIT.search(detail):
+        until = reset_time(detail, time.time() if now is None else now)
+        fix = "The agent goes on by itself when the limit ends." if until else "Raise the limit."
+        return Trouble("credentials", f"{sentence} {fix}", until=until, temporary=True)
+    if not refused and _THROTTLED.search(detail):
+        return Trouble("failed", cause, temporary=True)
+    if refused or _CREDENTIALS.search(detail):
+        return Trouble("credentials", f"{sentence} {_FIX_CREDENTIALS}", temporary=True)
+    if code == 404 or _UNKNOWN_MODEL.search(detail):
+        return Trouble("setup", f"{sentence} {_FIX_MODEL}")
+    if code == 413 or _OVERFLOW.search(detail):
+        return Trouble("session_gone" if resumed else "failed", cause)
+    return Trouble("failed", cause, temporary=code == 429 or bool(_OUTAGE.search(detail)))
+
+
+def _status_in(detail: str) -> int | None:
+    """Return the HTTP status that the text ends on, or that it opens with before a long body."""
+    if statuses := _STATUS.findall(detail[-_LONGEST_DETAIL:]):
+        return int(statuses[-1])
+    opening = _STATUS.match(detail)
+    return int(opening[1]) if opening else None

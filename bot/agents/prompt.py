@@ -66,6 +66,10 @@ ends a line that goes on in the next, and `<U+200B>` stands for an invisible cha
 
 _ANSWERED = Trusted("Your questions were answered: see `answers` in that file, and go on.")
 _WOKEN = Trusted("A timer that you set has fired: see `timers` in that file.")
+_INTERRUPTED = Trusted(
+    "An error cut your last turn short. The data file may have changed since, and your edits may "
+    "be gone, so look at both again before you go on."
+)
 _STARTING_OVER = Trusted("""\
 You have worked on this before, in a session that is gone. `decided` in that file holds every
 question and answer so far. Don't ask those again.""")
@@ -112,6 +116,8 @@ class Occasion:
     starting_over: bool = False
     rewrite: bool = False
     """The last receipt could not be read, so the prompt only asks for it again."""
+    interrupted: bool = False
+    """The session's last turn ended in a temporary error."""
 
 
 def build(
@@ -133,6 +139,7 @@ def build(
         PLAIN_COMMANDS if plain_commands else None,
         _DATA.fill(context=context),
         _STARTING_OVER if occasion.starting_over else None,
+        _INTERRUPTED if occasion.interrupted else None,
         _ANSWERED if occasion.answered else None,
         _WOKEN if occasion.woken else None,
         keys,

@@ -82,9 +82,13 @@ class Trouble:
     kind: Literal["failed", "credentials", "setup", "session_gone"]
     """A retry may help with `failed`, while `credentials` and `setup` wait for a person.
 
-    With `session_gone` the agent never got the prompt, so it can be sent to a new session.
+    With `session_gone` the session is lost or full, so the prompt is sent to a new one.
     """
     cause: str
+    until: float | None = None
+    """When a vendor's limit ends. The agent is paused until then, and needs no person."""
+    temporary: bool = False
+    """True if the session is not the cause, as in an outage, so the next attempt resumes it."""
 
 
 @dataclass(frozen=True)

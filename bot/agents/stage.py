@@ -142,7 +142,8 @@ class Stage:
 
     def failure(self, what: str, detail: str | None = None, status: object = None) -> Trouble:
         """Describe a failure, with `detail` or else the program's standard error, scrubbed."""
-        return diagnose(what, self.scrubber.scrub(detail or self.errors), status)
+        detail = self.scrubber.scrub(detail or self.errors)
+        return diagnose(what, detail, status, resumed=bool(self.assignment.session))
 
     def start(
         self, argv: Sequence[str], env: Mapping[str, str]

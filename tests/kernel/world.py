@@ -68,6 +68,7 @@ class World:
         self.processes = {"work": Work(), operator.STREAM: operator.OperatorProcess()}
         self.states = {name: initial_state(each) for name, each in self.processes.items()}
         self.log, self.orders = [], {}
+        self._ordered_by = {}
         self._keys, self._next = set(), (1, 1, 1)
 
     def send(self, input, stream="work", hops=0):
@@ -83,6 +84,7 @@ class World:
                 self.orders.pop(order.key, None)
             else:
                 self.orders[order.effect.key] = order
+                self._ordered_by[order.effect.key] = stream
         for sent in turn.messages:
             if sent.key not in self._keys:
                 self._keys |= {sent.key} - {None}
@@ -124,7 +126,7 @@ class World:
         for key, order in list(self.orders.items()):
             if isinstance(order.effect, Later) and order.due <= self.now:
                 del self.orders[key]
-                self.send(order.effect.input)
+                self.send(order.effect.input, self._ordered_by.get(key, "work"))
 
     @property
     def desk(self):

@@ -90,13 +90,14 @@ class Runner:
 
     def _assign(self, thread: Thread, agent: AgentSettings, prepared: Preparation) -> Assignment:
         run, folder = thread.runs[0], thread_folder(self._home, thread.name)
-        session = thread.session if run.resumes else None
+        session = thread.session if run.resumes or run.interrupted else None
         session_id = session.id if session and session.agent == run.job.agent else None
         occasion = prompt.Occasion(
             answered=bool(run.answers),
             woken=bool(run.timers),
             starting_over=bool(thread.decided) and session_id is None,
             rewrite=run.unreadable is not None,
+            interrupted=run.interrupted and session_id is not None,
         )
         context = folder / "data" / "context.json"
         writes = run.job.task in WRITING_TASKS
@@ -134,8 +135,9 @@ class Runner:
 async def _result(
     reply: Reply, agent: AgentSettings, prepared: Preparation, texts: TextBuffer, scrub: Scrub
 ) -> Result | RunError:
-    if reply.trouble:
-        return RunError(reply.trouble.kind, texts.put(reply.trouble.cause))
+    if trouble := reply.trouble:
+        cause = texts.put(trouble.cause)
+        return RunError(trouble.kind, cause, until=trouble.until, temporary=trouble.temporary)
     # A script that is not given the prompt can't know of receipts, so it may print nothing.
     is_script = agent.use == "command" and not any("{prompt}" in word for word in agent.command)
     message = reply.message.strip() or ("The command printed nothing." if is_script else "")

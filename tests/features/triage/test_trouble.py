@@ -82,6 +82,23 @@ def test_an_expired_key_pauses_the_agent_and_a_person_is_told_at_once(autoloop, 
     assert [issue.labels for issue in issues] == [["bug"], ["bug"]]
 
 
+def test_after_a_usage_limit_the_run_goes_on_by_itself_in_the_same_session(autoloop, shop):
+    limit = FailRequest(400, "You've hit your usage limit. Try again in 30 minutes.")
+    with ScriptedModel(limit) as model:
+        autoloop.rules(agents={"triager": real_agent("claude", model)})
+        autoloop.restart()
+        issue = opened(autoloop, shop)
+        [card] = cards(autoloop)
+        assert "goes on by itself" in card["text"]
+
+        model.script(Say(VERDICT))
+        autoloop.jump(HOUR)
+        autoloop.settle()
+
+    assert (issue.labels, cards(autoloop)) == (["bug"], [])
+    assert "An error cut your last turn short" in str(model.requests[-1])
+
+
 def test_a_token_in_an_agents_output_reaches_no_comment_log_or_store(
     github, autoloop, shop, triager, caplog
 ):
