@@ -41,7 +41,7 @@ def reset_time(text: str, now: float) -> float | None:
 
 
 def _next_occurrence(found: re.Match[str], now: float) -> datetime:
-    """Complete a time such as `3pm` or `Sep 20, 12pm`. Without a zone, it is this machine's time."""
+    """Complete a time such as `3pm` or `Sep 20, 12pm`. Without a zone, it is local time."""
     zone = ZoneInfo(found["zone"]) if found["zone"] else None
     earliest = datetime.fromtimestamp(now, zone) - _JUST_PASSED
     hour = int(found["hour"]) % 12 + (12 if found["half"].lower() == "p" else 0)
