@@ -9,7 +9,6 @@ version and set-up, until this process ends.
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.agents.credentials import mounts_of, variables_without_secrets
 from bot.agents.protocol import Assignment, Proven, Reply, Trouble
@@ -19,6 +18,7 @@ from bot.sandbox.commands import run_program
 from bot.sandbox.process import CannotStart
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
+from bot.workspace.removal import scratch_folder
 from pipeline.guard.policy import Policy
 
 Turn = Callable[[AgentSettings, Assignment, OperatorSettings], Awaitable[Reply]]
@@ -68,7 +68,7 @@ async def unproven(
 
 async def _trial(agent: AgentSettings, operator: OperatorSettings, turn: Turn) -> str | None:
     """Run the trial, and return what the program did wrong, or None if it passed."""
-    with TemporaryDirectory(prefix="autoloop-") as folder, ScriptedModel() as model:
+    with scratch_folder() as folder, ScriptedModel() as model:
         model.script(*map(Shell, (_ALLOWED, *_FORBIDDEN)), Say("Done."))
         assignment = _assignment(Path(folder))
         scripted = agent.model_copy(update={"env": agent.env | model.variables})
