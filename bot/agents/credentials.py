@@ -23,6 +23,7 @@ _NAMED_KEY = re.compile(
     r"""(?i)(?:key|token|secret|password|auth|authorization)["']? ?[:=] ?["']?"""
     r"(?:(?:basic|bearer|token) )?(\w[\w.+/=~%-]{15,})"
 )
+_PASSWORD_NAME = re.compile(r"(?i)pass|pwd?$|secret|key|token|auth|cred")
 _DISTINCTIVE_LENGTH = 12
 
 
@@ -36,28 +37,28 @@ def given_variables(agent: AgentSettings, operator: OperatorSettings) -> dict[st
     variables = {name: environ[name] for name in agent.pass_env if name in environ} | dict(
         agent.env
     )
-    secrets = _service_secrets(operator)
+    passwords = _database_passwords(operator)
+    held = [operator.private_key, operator.webhook_secret, operator.database_url]
+    held += [environ.get(f"AUTOLOOP_{name}") for name in _NEVER_GIVEN]
+    secrets = {secret for secret in (*held, *passwords) if secret}
     # A short secret, such as the password `postgres`, also occurs in harmless values. It counts
-    # only as the whole value, or where a password stands.
+    # only where a password stands: in a URL, or as the value of a variable that is named like one.
     forms = [secret for secret in secrets if len(secret) >= _DISTINCTIVE_LENGTH]
     forms += [form for secret in secrets for form in (f":{secret}@", f"password={secret}")]
     contains_secret = Scrubber(forms).finds_held_secret
-    return {
-        name: value
-        for name, value in variables.items()
-        if value not in secrets and not contains_secret(value)
-    }
+
+    def is_secret(name: str, value: str) -> bool:
+        is_password = value in passwords and bool(_PASSWORD_NAME.search(name))
+        return is_password or (bool(value) and value in held) or contains_secret(value)
+
+    return {name: value for name, value in variables.items() if not is_secret(name, value)}
 
 
-def _service_secrets(operator: OperatorSettings) -> set[str]:
+def _database_passwords(operator: OperatorSettings) -> set[str]:
+    """Return the password in the database's URL, as it is written there and decoded."""
     database = urlsplit(operator.database_url or operator.environ.get("AUTOLOOP_DATABASE_URL", ""))
-    secrets = [
-        *(operator.environ.get(f"AUTOLOOP_{name}") for name in _NEVER_GIVEN),
-        *(operator.private_key, operator.webhook_secret, operator.database_url),
-        *(database.password, unquote(database.password or "")),
-        *parse_qs(database.query).get("password", []),
-    ]
-    return {secret for secret in secrets if secret}
+    written = database.password or ""
+    return {written, unquote(written), *parse_qs(database.query).get("password", [])} - {""}
 
 
 def agent_secrets(agent: AgentSettings, operator: OperatorSettings) -> list[str]:

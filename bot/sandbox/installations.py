@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bot.sandbox.paths import follow, within
+from bot.sandbox.paths import follow, real, within
 
 # Never a prefix's `share` or `etc`, nor the prefix itself: ~/.local and ~/.cargo hold logins.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg")
@@ -25,6 +25,7 @@ def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> 
 
     `untrusted` are the folders that agents write in. A file or link there can't choose a path to
     be shown: the programs that it names are looked up by their bare names on the operator's PATH.
+    The exception is the Python of a virtual environment, which uv and pyenv keep off the PATH.
     """
     shown: set[Path] = set()
     programs = [program]
@@ -35,6 +36,9 @@ def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> 
         steps = (*links, file)
         needed = list(_interpreters(file, search_path))
         if any(within(step, untrusted) for step in steps):
+            # In a path that is long or has a space, a script starts the Python beside it by `sh`.
+            for candidate in (executable, *needed, executable.with_name("python")):
+                shown.update(_base_python(candidate, untrusted))
             names = [path.name for path in (*steps, *needed) if not within(path, untrusted)]
             needed = [found for name in names if (found := find_program(name, search_path, file))]
             if within(file, untrusted):
@@ -71,6 +75,25 @@ def _around(file: Path) -> Iterator[Path]:
         yield from (prefix / part for part in _PREFIX_PARTS)
         if (prefix / "pyvenv.cfg").is_file():
             yield from _behind_virtual_environment(prefix)
+
+
+def _base_python(executable: Path, untrusted: Sequence[Path]) -> Iterator[Path]:
+    """Yield the Python that a path leads to, and its `lib`, if that holds a standard library.
+
+    An agent may have chosen the path, so nothing is yielded for any other program, and nothing of a
+    virtual environment on the way.
+    """
+    file, links = follow(executable)
+    libraries = file.parent.parent / "lib"
+    is_python = file.name.startswith(("python", "pypy")) and file.parent.name == "bin"
+    if not is_python or within(file, untrusted):
+        return
+    if libraries.is_symlink() or not any(libraries.glob("py*/os.py")):
+        return
+    # The sandbox recreates the links of a path, so the path is given as the last of them spells it.
+    own_links = [link for link in links if within(link, untrusted)]
+    spelt = own_links[-1].parent / own_links[-1].readlink() if own_links else executable
+    yield from (spelt if real(spelt) == file else file, libraries)
 
 
 def _node_modules(file: Path) -> Iterator[Path]:

@@ -209,8 +209,9 @@ def _nul_ended(words: Sequence[str]) -> str:
 def _file_holding(text: str) -> int:
     """Return the descriptor of a nameless file with the text, which may be too long for a pipe."""
     # On Linux it is kept in memory, so that no key reaches the disk and a full disk stops nothing.
-    on_linux = sys.platform == "linux"
-    with os.fdopen(os.memfd_create("launch"), "w+b") if on_linux else TemporaryFile() as file:
+    # Older builds of uv's Python lack the call.
+    in_memory = getattr(os, "memfd_create", None)
+    with os.fdopen(in_memory("launch"), "w+b") if in_memory else TemporaryFile() as file:
         file.write(os.fsencode(text))
         file.seek(0)
         return os.dup(file.fileno())

@@ -40,6 +40,7 @@ async def checkpoint(worktree: Worktree, message: str, protected: Protected) -> 
 async def changed_since_checkpoint(worktree: Worktree) -> list[str]:
     """Return the latest checkpoint's files that are changed or gone. New files are not listed."""
     async with worktree.locked() as git:
+        await index.remove_pipes(git)
         return [readable(change.path) for change in await index.survey(git, worktree.head, ())]
 
 

@@ -27,7 +27,10 @@ _READ_BY_GIT = ("-ipath", "*/.git*", "-o", "-iname", "HEAD", "-o", "-iname", "co
 
 
 async def remove_pipes(git: Git) -> None:
-    """Remove the named pipes that git would open and wait on for ever. A pipe holds no data."""
+    """Remove the named pipes that git would open and wait on for ever. A pipe holds no data.
+
+    This is for an agent's worktree, never for a person's own checkout.
+    """
     tree = _tree(git)
     process = await asyncio.create_subprocess_exec(
         "find",
@@ -57,7 +60,6 @@ async def survey(git: Git, head: str, new_paths: Iterable[str]) -> list[FileChan
 
     No file's content is stored.
     """
-    await remove_pipes(git)
     entries = [entry.split("\t", 1) for entry in await git.names("ls-files", "-z", "--stage")]
     tracked = {path for _, path in entries}
     submodules = {path for about, path in entries if about.startswith(SUBMODULE)}

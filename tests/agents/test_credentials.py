@@ -62,3 +62,13 @@ def test_a_key_in_a_header_is_a_secret_and_a_content_type_is_not(tmp_path):
     agent = agent_with("ANTHROPIC_CUSTOM_HEADERS", headers)
 
     assert agent_secrets(agent, OperatorSettings(tmp_path)) == ["open-sesame-123456"]
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [("PGUSER", True), ("DB_HOST", True), ("PGPASSWORD", False), ("MYSQL_PWD", False)],
+)
+def test_a_password_that_is_a_common_word_counts_only_under_a_passwords_name(tmp_path, name, given):
+    operator = OperatorSettings(tmp_path, database_url="postgresql://u:postgres@db.invalid/a")
+
+    assert bool(given_variables(agent_with(name, "postgres"), operator)) == given

@@ -2,12 +2,14 @@
 
 import os
 import sys
+import venv
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bot.sandbox.commands import run_command
+from bot.sandbox.installations import installation
 from tests.agents.turns import shell
 
 
@@ -91,3 +93,35 @@ async def test_a_temporary_home_goes_whatever_it_holds_and_no_link_is_followed(h
     assert finished.exit_code == 0
     assert not Path(finished.tail.strip()).exists()
     assert outside.stat().st_mode & 0o777 == 0o644
+
+
+async def test_a_python_that_was_built_without_memfd_create(host, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+
+    reply = await host.turn(shell('echo "$A"', env={"A": "given"}))
+
+    assert reply.message == "given\n"
+
+
+@pytest.mark.parametrize("command", [[".venv/bin/python", ".venv/bin/tool"], [".venv/bin/tool"]])
+async def test_a_virtual_environment_in_the_folder_has_its_python(host, command):
+    environment = host.worktree / ".venv"
+    venv.create(environment, symlinks=True)
+    tool = environment / "bin/tool"
+    tool.write_text("#!.venv/bin/python\nimport ssl, sys; print(sys.prefix, sys.version)")
+    tool.chmod(0o755)
+
+    reply = await host.turn({"use": "command", "command": command, "env": {"PATH": os.defpath}})
+
+    assert reply.message.endswith(f".venv {sys.version}\n")
+
+
+def test_a_link_to_another_projects_python_shows_nothing_of_that_project(tmp_path):
+    other, folder = tmp_path / "billing/.venv", tmp_path / "folder"
+    venv.create(other, symlinks=True)
+    folder.mkdir()
+    (folder / "python").symlink_to(other / "bin/python")
+
+    shown = installation(folder / "python", os.defpath, [folder])
+
+    assert not [path for path in shown if path.resolve().is_relative_to(other.parent)]

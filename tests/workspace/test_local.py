@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -168,3 +169,12 @@ async def test_nothing_is_changed_through_a_link(origin, mission, tmp_path):
     await local.take_back(start, result)
 
     assert (origin.path / "new/file").read_text() == "added"
+
+
+async def test_a_snapshot_leaves_the_persons_named_pipes(origin, copy_of):
+    pipe = origin.path / ".git" / "an-editors-pipe"
+    os.mkfifo(pipe)
+
+    await copy_of(origin.path)
+
+    assert pipe.is_fifo()
