@@ -46,6 +46,7 @@ class UndoCommand(Record, tag="command.undo"):
 
 class DeliverCommand(Record, tag="command.deliver"):
     sha: str | None
+    urgent: bool = False
 
 
 class OverrideCommand(Record, tag="command.override"):
@@ -160,10 +161,13 @@ def _parse_undo(text: str, texts: TextBuffer) -> UndoCommand | UnclearCommand:
 
 
 def _parse_deliver(text: str, texts: TextBuffer) -> DeliverCommand | UnclearCommand:
-    if found := re.fullmatch(r"([0-9a-f]{7,40})?", _argument(text)):
-        return DeliverCommand(found[1])
+    words = [word.strip("`") for word in _argument(text).split()]
+    sha = " ".join(word for word in words if word != "urgent")
+    if re.fullmatch(r"([0-9a-f]{7,40})?", sha):
+        return DeliverCommand(sha or None, urgent="urgent" in words)
     return UnclearCommand(
-        "Write `/autoloop deliver`, or `/autoloop deliver SHA` with 7 to 40 hex digits."
+        "Write `/autoloop deliver`, `/autoloop deliver urgent`, "
+        "or `/autoloop deliver SHA` with 7 to 40 hex digits."
     )
 
 
@@ -227,7 +231,10 @@ class Commands(Enum):
     DELIVER = Definition(
         word="deliver",
         parse=_parse_deliver,
-        help=("`/autoloop deliver [SHA]`", "Deliver this pull request, as the label does"),
+        help=(
+            "`/autoloop deliver [urgent] [SHA]`",
+            "Deliver this pull request. An urgent one goes first",
+        ),
         applies_to="pull request",
         recipient=_DELIVERY,
         can_be_overtaken=True,

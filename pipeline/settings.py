@@ -60,6 +60,7 @@ class DeliverSettings(Record, tag="settings.deliver"):
     live: LiveSettings | None = None
     skip_deploy_paths: tuple[str, ...] = ()
     timeouts: Timeouts = Timeouts()
+    priority_label: str | None = None
 
 
 class TriageSettings(Record, tag="settings.triage"):

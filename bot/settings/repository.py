@@ -92,6 +92,8 @@ def _labels(written: WrittenSettings) -> Iterator[tuple[KeyPath, str, str | None
     yield ("deliver", "label"), written.deliver.label, "the label that starts a delivery"
     if fix := written.issues.fix:
         yield ("issues", "fix", "label"), fix.label, "the label that starts a fix"
+    if label := written.deliver.priority_label:
+        yield ("deliver", "priority_label"), label, None
     if triage := written.issues.triage:
         for index, label in enumerate(triage.labels):
             yield ("issues", "triage", "labels", index), label, None

@@ -191,6 +191,8 @@ class Deliver(_Keys):
     """Globs. Deploy and live are skipped if a merge differs from what is running only in these."""
     timeouts: Annotated[Timeouts, never_off("Write {} for the defaults.")] = Timeouts()
     """How long each step may take."""
+    priority_label: Annotated[Label | None, off_means(None, str)] = None
+    """The label with which a writer makes a delivery urgent. It starts none."""
 
     def to_record(self) -> DeliverSettings:
         checks_optional = self.checks is None
@@ -208,6 +210,7 @@ class Deliver(_Keys):
             self.live.to_record() if self.live else None,
             self.skip_deploy_paths,
             self.timeouts.to_record(),
+            self.priority_label,
         )
 
 

@@ -10,7 +10,13 @@ from dataclasses import replace
 
 from kernel.records import Record, Time
 from pipeline.delivery.facts import Bound, Push, Request
-from pipeline.delivery.observation import BeforeMerge, Labelled, PullEvent, PullObservation
+from pipeline.delivery.observation import (
+    BeforeMerge,
+    Labelled,
+    PullEvent,
+    PullObservation,
+    priority_label_of,
+)
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Blocked, Waiting, code, commit
 
@@ -39,6 +45,9 @@ def lags(observation: PullObservation) -> bool:
         return True
     if event and event.kind == "labeled" and not observation.pull.labelled and event.at > recent:
         return True
+    priority_label = (priority_label_of(observation.settings) or "").casefold()
+    if webhook and webhook.label.casefold() == priority_label:
+        return observation.priority is None and observation.at < webhook.at + _WEBHOOK_MAY_LAG
     ours = webhook is not None and webhook.label.casefold() == observation.label.casefold()
     shown_until = event.at + _WEBHOOK_MAY_LAG if event else 0
     return webhook is not None and ours and webhook.at > max(recent, shown_until)
@@ -146,18 +155,19 @@ def bind(
     doubtful = [push for push in later if not _trusted(push, observation, before)]
     if request.sha != pull.head and (late := [push for push in doubtful if push.at > request.at]):
         return _pushed_by(late[0], observation)
+    vouch = f"`/autoloop deliver {'urgent ' if request.urgent else ''}{pull.head}`"
     if pull.fork and request.sha and request.sha != pull.head:
         # Making two commits that share their first 7 digits takes under a second.
         return Blocked(
             f"A fork's owner can make several commits that begin with {code(request.sha)}. "
-            f"Look at the head, then name it in full with `/autoloop deliver {pull.head}`."
+            f"Look at the head, then name it in full with {vouch}."
         )
     complete = len(later) < len(before.pushes) or (known and not later[-1].before.strip("0"))
     if request.sha or (known and complete and not doubtful):
         return _bound(observation, before, pull.head, pull.base, now)
     return Blocked(
         f"Nothing shows that {commit(pull.head)} was the head when {request.by} asked. "
-        f"Look at it, then vouch for it with `/autoloop deliver {pull.head}`.",
+        f"Look at it, then vouch for it with {vouch}.",
         again_at=delivery.soon(now),
     )
 

@@ -24,6 +24,7 @@ from pipeline.delivery.observation import (
 from pipeline.delivery.progress import observe_again, record, record_steps, stand_at
 from pipeline.delivery.review import ensure_review, judge_review
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.urgency import follow_priority_label
 from pipeline.delivery.verdicts import Blocked, Steps, Verdict, Waiting
 from pipeline.settings import BadSettings
 
@@ -51,6 +52,7 @@ def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObserv
 def _consider_open(
     turn: Turn[Deliveries], delivery: Delivery, observation: PullObservation, phase: OpenPhase
 ) -> None:
+    delivery = follow_priority_label(turn, delivery, observation, phase.settings.priority_label)
     outcome = _authorise(turn, delivery, observation, phase.before)
     delivery = turn.own.by_number[delivery.number]
     match outcome:

@@ -46,7 +46,7 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
         return "That is not a command for a delivery."
     delivery = turn.own.by_number.get(comment.item.number)
     match command:
-        case commands.DeliverCommand(sha=sha):
+        case commands.DeliverCommand(sha=sha, urgent=urgent):
             # The request covers what its author had seen: the head may move during a review.
             asked = Request(
                 by=comment.by,
@@ -54,6 +54,7 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
                 label=label_of(commanded.settings),
                 sha=sha or comment.commit,
                 comment=comment.id,
+                urgent=urgent,
             )
             return _deliver(turn, delivery, comment, asked)
         case commands.StopCommand():

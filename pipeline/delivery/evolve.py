@@ -60,6 +60,10 @@ def _before_merge(delivery: Delivery, fact: facts.BeforeMergeFact) -> Delivery:
             return replace(delivery, item=item)
         case facts.Titled(title=title):
             return replace(delivery, title=title)
+        case facts.Prioritised():
+            return replace(delivery, prioritised=fact)
+        case facts.PriorityDropped():
+            return replace(delivery, prioritised=None)
         case facts.Judged():
             return _judged(delivery, fact)
         case facts.ReviewAsked():

@@ -23,6 +23,8 @@ class Request(Record, tag="delivery.request"):
     base: str | None = None
     """The base that the label's webhook named."""
     comment: int | None = None
+    urgent: bool = False
+    """Whether the comment asked for an urgent delivery."""
 
     def precedes(self, comment: int, at: Time) -> bool:
         """Say whether the request came before this comment.
@@ -106,6 +108,17 @@ class Moved(DeliveryFact, tag="delivery.moved"):
 
 class Titled(DeliveryFact, tag="delivery.titled"):
     title: Text
+
+
+class Prioritised(DeliveryFact, tag="delivery.prioritised"):
+    """A writer added the priority label, which makes the delivery urgent."""
+
+    by: str
+    label: str
+
+
+class PriorityDropped(DeliveryFact, tag="delivery.priority_dropped"):
+    """The priority label is gone, or no longer counts."""
 
 
 class Judged(DeliveryFact, tag="delivery.judged"):
@@ -259,6 +272,8 @@ BeforeMergeFact = (
     | PushHeard
     | Moved
     | Titled
+    | Prioritised
+    | PriorityDropped
     | Judged
     | ReviewAsked
     | Reviewed

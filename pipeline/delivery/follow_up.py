@@ -66,7 +66,7 @@ def _show_status(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) ->
 
 
 def _outcome(delivery: Delivery) -> tuple[object, ...]:
-    return delivery.ended, delivery.revert, delivery.release
+    return delivery.ended, delivery.revert, delivery.release, delivery.prioritised
 
 
 def _advancing(delivery: Delivery) -> bool:
@@ -122,7 +122,7 @@ def _move_line(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> N
             if other.steps.merge.on in ("line", "merge") or other.has_turn:
                 turn.cancel(advance_key(other.item))
                 observe_again(turn, other)
-    elif _footprint(old) != _footprint(new):
+    elif _footprint(old) != _footprint(new) or (new and new.urgent != old.urgent):
         first = first_in_line(turn.own, delivery.base)
         if first and first.number != delivery.number:
             observe_again(turn, first)

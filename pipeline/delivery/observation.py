@@ -161,6 +161,11 @@ def label_of(settings: Settings | BadSettings) -> str:
     return settings.label if isinstance(settings, BadSettings) else settings.deliver.label
 
 
+def priority_label_of(settings: Settings | BadSettings) -> str | None:
+    """Return the label that makes a delivery urgent, if there is one."""
+    return None if isinstance(settings, BadSettings) else settings.deliver.priority_label
+
+
 class PullObservation(Input, tag="delivery.observation"):
     item: Item
     at: Time
@@ -183,6 +188,8 @@ class PullObservation(Input, tag="delivery.observation"):
     """The label webhook that caused this observation, if one did."""
     stop: StopNoted | None = None
     """A stop comment that the delivery may not have received."""
+    priority: PullEvent | None = None
+    """The event that added the priority label, if the pull request carries that label."""
     phase: Phase = field(default=Unread(), kw_only=True)
 
     @property

@@ -194,7 +194,7 @@ async def _read_phase(
 async def _read_writers(
     reader: PullReader, observation: PullObservation, phase: Phase, delivery: Delivery
 ) -> tuple[str, ...]:
-    """Return who has write access, of the requester, the reviewers and the pushers."""
+    """Return who has write access, of those who asked, reviewed, pushed or set the priority."""
     people = set() if delivery.merged else {delivery.request.by}
     if isinstance(observation.settings, BadSettings):
         # Invalid settings can't say which apps are trusted, so the requester is taken as trusted.
@@ -203,6 +203,8 @@ async def _read_writers(
         return await reader.read_writers(people, apps)
     if isinstance(phase, OpenPhase):
         people |= phase.before.opinions.keys()
+        if observation.priority:
+            people.add(observation.priority.by)
         if observation.pull.head != _vouched_head(delivery):
             people |= {push.by for push in (*phase.before.pushes, *delivery.pushes)}
     return await reader.read_writers(people, observation.settings.deliver.trusted_apps)

@@ -12,6 +12,7 @@ from pipeline.delivery.facts import (
     MergeAttemptEnded,
     Merged,
     Overridden,
+    Prioritised,
     Probed,
     Push,
     Request,
@@ -61,6 +62,12 @@ class Delivery(Record, tag="delivery"):
     """The number of the pull request that was opened to revert it."""
     release: str | None = None
     """Why the line was released after its failure."""
+    prioritised: Prioritised | None = None
+    """Set while its pull request carries the priority label from a writer."""
+
+    @property
+    def urgent(self) -> bool:
+        return self.request.urgent or self.prioritised is not None
 
     @property
     def number(self) -> int:

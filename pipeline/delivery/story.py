@@ -34,7 +34,11 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
     match fact:
         case facts.Requested(request=request):
             how = f"added the label {code(request.label)}" if request.event else "asked to deliver"
-            return f"{request.by} {how}."
+            return f"{request.by} {how}{', urgently' if request.urgent else ''}."
+        case facts.Prioritised(by=by, label=label):
+            return f"{by} added the label {code(label)}, so it is urgent."
+        case facts.PriorityDropped():
+            return "The priority label no longer counts."
         case facts.Bound(update=True):
             return f"The branch was updated from its base, to {commit(fact.head)}."
         case facts.Bound(pushed_by=str(by)):

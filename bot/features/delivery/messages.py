@@ -23,11 +23,14 @@ _LONGEST_FINDING = 21_000
 def status_comment(delivery: Delivery) -> str:
     link = "" if delivery.status in ("delivered", "withdrawn") else _link(delivery.steps.current[1])
     commit_note = f" for {commit(delivery.head)}" if delivery.head else ""
+    asked = f"Asked by {delivery.request.by}{commit_note}."
+    if delivery.urgent:
+        asked += " It is urgent."
     parts = (
         f"**{delivery.heading}.** {delivery.reason}{link}",
         _line_note(delivery),
         "" if delivery.status == "withdrawn" else _table(delivery),
-        f"<sub>Asked by {delivery.request.by}{commit_note}. {_what_one_can_do(delivery)}</sub>",
+        f"<sub>{asked} {_what_one_can_do(delivery)}</sub>",
     )
     return "\n\n".join(filter(None, parts))
 

@@ -24,7 +24,14 @@ from kernel.text import TextBuffer
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.facts import Request, StopNoted
-from pipeline.delivery.observation import BeforeMerge, Pull, PullEvent, PullObservation, label_of
+from pipeline.delivery.observation import (
+    BeforeMerge,
+    Pull,
+    PullEvent,
+    PullObservation,
+    label_of,
+    priority_label_of,
+)
 from pipeline.delivery.observer import (
     EventsLag,
     is_merging_directly,
@@ -73,6 +80,7 @@ class Observer:
             me=me,
             events=tuple(pull_events(events, label)),
             heard=effect.heard,
+            priority=_added(priority_label_of(settings), pull, events),
         )
         reader = GitHubPullReader(
             context=self._context,
@@ -168,6 +176,16 @@ def pull_events(events: Iterable[models.IssueEvent], label: str) -> Iterable[Pul
     for event in events:
         if event.label is None or event.label.name.casefold() == label.casefold():
             yield PullEvent(event.id, event.event, event.actor.login, event.created_at)
+
+
+def _added(
+    label: str | None, pull: models.PullRequest, events: Iterable[models.IssueEvent]
+) -> PullEvent | None:
+    """Return the event that added the label, if the pull request still carries it."""
+    if label is None or not pull.has_label(label):
+        return None
+    about_label = list(pull_events((event for event in events if event.label), label))
+    return about_label[-1] if about_label and about_label[-1].kind == "labeled" else None
 
 
 def observe_pull(pull: models.PullRequest, label: str, texts: TextBuffer) -> Pull:

@@ -40,6 +40,7 @@ def delivery_view(delivery: Delivery) -> dict[str, object]:
         "requester": delivery.request.by,
         "requested_at": iso(delivery.requested_at),
         "ended_at": iso(delivery.ended.at if delivery.ended else None),
+        "urgent": delivery.urgent,
         "stops_line": delivery.failure is not None,
         "steps": [
             {"step": step, "state": verdict.state, "reason": verdict.reason, "link": verdict.link}

@@ -50,5 +50,7 @@ def _labels_for(settings: Settings | BadSettings) -> Iterator[tuple[str, str, st
     deliver = settings if isinstance(settings, BadSettings) else settings.deliver
     yield deliver.label, "1f883d", "Ask autoloop to review, merge and follow this until it is live"
     yield DELIVERED_LABEL, "8250df", "autoloop delivered this"
+    if isinstance(settings, Settings) and settings.deliver.priority_label:
+        yield settings.deliver.priority_label, "d1242f", "Its delivery is urgent, and goes first"
     if isinstance(settings, Settings) and settings.fix:
         yield settings.fix.label, "0969da", "Ask autoloop's agent to work on this issue"
