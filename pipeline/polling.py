@@ -1,8 +1,9 @@
-"""The process that schedules polling, and catching up after each start.
+"""The process that schedules polling, and catching up on missed webhooks.
 
 A start orders `FetchMissed`, if webhooks are set up, and then a `Poll`. `FetchMissed` is ordered
-again until no missed webhook is left. If polling is on, each round ends in `Polled`, which orders
-the next one. The process also records when `AUTOLOOP_SHADOW` was switched.
+again until no missed webhook is left, then once an hour, and sooner after an `Interrupted`. If
+polling is on, each round ends in `Polled`, which orders the next one. The process also records when
+`AUTOLOOP_SHADOW` was switched.
 """
 
 from dataclasses import replace
@@ -14,6 +15,8 @@ from pipeline.places import Repo
 
 STREAM = "rollout"
 _SECONDS_AFTER_GIVING_UP = 60
+_SECONDS_BETWEEN_FETCHES = 3600
+_SECONDS_FOR_GITHUB_TO_LOG = 10
 
 
 class ServiceStarted(Input, tag="rollout.started"):
@@ -22,6 +25,10 @@ class ServiceStarted(Input, tag="rollout.started"):
     webhooks: bool
     heard_until: Time
     """When the last webhook came. It is 0 if polling is on, which keeps its own position."""
+
+
+class Interrupted(Input, tag="rollout.interrupted"):
+    """The service may have missed webhooks: it refused some input, or its machine slept."""
 
 
 class Installed(Input, tag="rollout.installed"):
@@ -81,6 +88,10 @@ class MissedFetched(Fact, Input, tag="rollout.missed_fetched"):
     """GitHub's id of the last webhook that was fetched."""
 
 
+class NoneMissed(Input, tag="rollout.none_missed"):
+    """GitHub lists no failed webhook that has not been fetched."""
+
+
 class ShadowSwitched(Fact, tag="rollout.shadow_switched"):
     on: bool
     at: Time
@@ -114,6 +125,10 @@ class PollingProcess:
             case MissedFetched(latest=latest):
                 turn.record(None, input)
                 turn.order(FetchMissed(latest))
+            case Interrupted():
+                turn.order(FetchMissed(turn.own.fetched), _SECONDS_FOR_GITHUB_TO_LOG)
+            case NoneMissed() | EffectFailed(effect=FetchMissed()):
+                turn.order(FetchMissed(turn.own.fetched), _SECONDS_BETWEEN_FETCHES)
             case EffectFailed(effect=Poll() as poll):
                 turn.order(poll, _SECONDS_AFTER_GIVING_UP)
             case _:

@@ -8,6 +8,7 @@ from typing import Any
 
 import uvicorn
 
+from bot.app.connections import IncompleteRequests, protocol_for
 from bot.app.http import create_app
 from bot.app.service import Service
 from bot.errors import Failure
@@ -17,6 +18,14 @@ _SECONDS_TO_FINISH_REQUESTS = 5
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, incomplete: IncompleteRequests) -> None:
+        super().__init__(config)
+        self._incomplete = incomplete
+
+    async def on_tick(self, counter: int) -> bool:
+        self._incomplete.close_overdue()
+        return await super().on_tick(counter)
+
     def capture_signals(self) -> Any:
         return nullcontext()  # uvicorn would raise the signal again before our loops have ended
 
@@ -35,8 +44,10 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
     app = create_app(service)
     # An endless response, such as an event stream, reads this flag to learn when to stop.
     app.state.stopping = False
+    incomplete = IncompleteRequests()
     config = uvicorn.Config(
         with_webhook_route(app, service.context, service.wiring.listeners),
+        http=protocol_for(incomplete),
         lifespan="off",
         log_config=None,
         access_log=False,  # a card's link is a credential
@@ -44,7 +55,7 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
     )
-    server = _Server(config)
+    server = _Server(config, incomplete)
     async with service.run():
         task = asyncio.create_task(server.serve([listener]))
         try:

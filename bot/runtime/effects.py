@@ -17,7 +17,7 @@ from kernel.outcomes import RunEnded, RunError
 from kernel.records import Effect, Input, Time
 from kernel.retries import EffectFailed
 from kernel.text import Text, TextBuffer
-from kernel.threads import RunAgent
+from kernel.threads import RunAgent, TidyThread
 from kernel.timers import Later
 
 AnEffect = TypeVar("AnEffect", bound=Effect)
@@ -103,6 +103,9 @@ class EffectHandlers:
     async def _attempt(self, claim: Claim) -> str:
         """Try the effect once, and return a word for the outcome, which the metrics count."""
         texts = ScrubbingTextBuffer(self._scrub)
+        if claim.machine_is_gone:
+            await self._settle_failure(claim, _without_its_machine(claim), texts)
+            return "failed"
         try:
             handler = self._by_kind.get(type(claim.effect))
             if handler is None:
@@ -154,7 +157,7 @@ class EffectHandlers:
             expected=isinstance(error, Cancelled),
         )
 
-    async def _settle_failure(self, claim: Claim, failed: EffectFailed, texts: TextBuffer) -> None:
+    async def _settle_failure(self, claim: Claim, failed: Input, texts: TextBuffer) -> None:
         try:
             await self._settle(claim, failed, texts)
         except Exception:
@@ -187,6 +190,14 @@ class EffectHandlers:
                 outbox.postpone(connection, claim, until)
 
         await self._inbox.write(write)
+
+
+def _without_its_machine(claim: Claim) -> Input:
+    """Return the failure of an effect that can only be done by a machine that is gone."""
+    effect, cause = claim.effect, f"The machine {claim.effect.machine} is gone."
+    if isinstance(effect, RunAgent):
+        return RunEnded(effect.run.number, effect.run.attempt, RunError("machine_gone", cause))
+    return EffectFailed(effect, claim.attempt, cause, expected=isinstance(effect, TidyThread))
 
 
 async def _return_input(later: Later, texts: TextBuffer) -> Input:

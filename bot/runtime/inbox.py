@@ -13,6 +13,7 @@ from typing import TypeVar
 from bot.store.database import Unavailable
 from bot.store.envelopes import Envelope, Outcome
 from bot.store.store import Store
+from bot.store.transaction import Transaction
 from kernel import operator
 from kernel.state import Notice
 
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 class Inbox:
     def __init__(self, store: Store) -> None:
         self.on_commit: list[Callable[[Sequence[Outcome]], None]] = []
+        self.refused = asyncio.Event()
+        """Set when inputs were refused because the database couldn't be used."""
         self._store = store
         self._waiting: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._writer = ThreadPoolExecutor(1, "writer")
@@ -56,6 +59,17 @@ class Inbox:
         """Run another write on the writer's thread, between two batches."""
         return await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
+    async def transact(self, work: Callable[[Transaction], T]) -> T:
+        """Run a transaction that makes its own inputs, and report their outcomes like any other."""
+
+        def commit() -> tuple[T, list[Outcome]]:
+            with self._store.transaction() as transaction:
+                return work(transaction), transaction.outcomes
+
+        result, outcomes = await self.write(commit)
+        self._report(outcomes)
+        return result
+
     async def run(self) -> None:
         while True:
             batch = [await self._waiting.get()]
@@ -68,7 +82,9 @@ class Inbox:
         try:
             outcomes = await self.write(lambda: self._store.commit(envelopes))
         except Exception as error:
-            if len(batch) > 1 and not isinstance(error, Unavailable):
+            if isinstance(error, Unavailable):
+                self.refused.set()
+            elif len(batch) > 1:
                 for one in batch:  # One bad input must not sink the others.
                     await self._commit([one])
             for _, done in batch:
@@ -80,5 +96,8 @@ class Inbox:
             of_group = list(islice(rest, len(group)))
             if not done.done():
                 done.set_result(of_group)
+        self._report(outcomes)
+
+    def _report(self, outcomes: Sequence[Outcome]) -> None:
         for listener in self.on_commit:
             listener(outcomes)

@@ -6,8 +6,7 @@ the kernel again. Otherwise it offers the runs that have a free slot or whose ho
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from bot.runtime.inbox import Inbox
@@ -64,12 +63,12 @@ class Scheduler:
             self._offered_under, self._pauses_changed = None, False
             after: int | None = 0
             while after is not None:
-                after = await self._inbox.write(partial(self._offer_held, limits, pauses, after))
+                after = await self._inbox.transact(partial(self._offer_held, limits, pauses, after))
                 self._on_start()
             self._offered_under = limits, pauses
             return 0
         if has_work:
-            more = await self._inbox.write(partial(self._offer_queued, limits, pauses))
+            more = await self._inbox.transact(partial(self._offer_queued, limits, pauses))
             self._on_start()
             return 0 if more else TICK
         return TICK
@@ -79,16 +78,12 @@ class Scheduler:
             run = admission.next_run(connection, limits, self._store.clock(), self._skipped)
         return self._store.pauses(), run is not None
 
-    def _offer_held(self, limits: Limits, pauses: object, after: int) -> int | None:
-        with self._offering(pauses) as transaction:
-            return admission.offer_held(transaction, limits, self._skipped, after)
+    def _offer_held(
+        self, limits: Limits, pauses: object, after: int, transaction: Transaction
+    ) -> int | None:
+        self._pauses_changed |= admission.pauses_in(transaction) != pauses
+        return admission.offer_held(transaction, limits, self._skipped, after)
 
-    def _offer_queued(self, limits: Limits, pauses: object) -> bool:
-        with self._offering(pauses) as transaction:
-            return admission.offer_queued(transaction, limits, self._skipped)
-
-    @contextmanager
-    def _offering(self, pauses: object) -> Iterator[Transaction]:
-        with self._store.transaction() as transaction:
-            self._pauses_changed |= admission.pauses_in(transaction) != pauses
-            yield transaction
+    def _offer_queued(self, limits: Limits, pauses: object, transaction: Transaction) -> bool:
+        self._pauses_changed |= admission.pauses_in(transaction) != pauses
+        return admission.offer_queued(transaction, limits, self._skipped)

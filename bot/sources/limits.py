@@ -23,8 +23,16 @@ def fit(event: Mapping[str, object], scrub: Callable[[str], str]) -> dict[str, o
         **event,
         "id": id if len(id) <= 200 else sha256(id.encode(errors="replace")).hexdigest(),
         "type": re.sub(r"[^a-z0-9_.-]", "_", text("type").lower())[:64],
-        "subject": re.sub(r"[^A-Za-z0-9#._:/@-]", "-", text("subject"))[-100:],
+        "subject": _subject(text("subject")),
         "summary": cut("summary", 200),
         "detail": cut("detail", 4000),
         "link": link if re.fullmatch(r"https?://.{1,492}", link) and scrub(link) == link else None,
     }
+
+
+def _subject(name: str) -> str:
+    """Return a name as a subject. If that loses letters, a hash keeps it apart from other names."""
+    plain = re.sub(r"[^A-Za-z0-9#._:/@-]", "-", name)
+    if name.isascii() and len(name) <= 100:
+        return plain
+    return f"{plain[-91:]}-{sha256(name.encode(errors='replace')).hexdigest()[:8]}"

@@ -22,8 +22,11 @@ class Sentry:
         issue = dig(data, "issue", "id") or item.get("issue_id")
         alert = dig(data, "metric_alert", "alert_rule", "id")
         lines = (item.get(key) for key in ("description_text", "comment", "culprit"))
+        # Each attempt to send has a new `Request-ID`, so the content tells a retry from news.
+        event_id = item.get("event_id")
+        content = [event_id, data.get("triggered_rule")] if event_id else payload
         yield {
-            "id": webhook.headers.get("request-id") or sha256(webhook.body).hexdigest(),
+            "id": sha256(json.dumps([resource, content], sort_keys=True).encode()).hexdigest(),
             "type": f"{resource}.{payload['action']}",
             "subject": f"issue/{issue}" if issue else alert and f"alert/{alert}",
             "summary": item.get("title") or item.get("description_title"),

@@ -24,6 +24,8 @@ class Claim:
     cause: int | None
     due: Time
     job: int | None = None
+    machine_is_gone: bool = False
+    """Whether the only machine that could do the effect is gone, so that it can only fail."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,9 @@
 
 A job is never retried. It is deleted, and an effect that is still due then gets a new job. An
 effect that is not yet due has no job, since a delayed job would hold up its lane.
+
+Only one effect of a lane has a job at a time. Jobs are done in the order of their creation, so an
+effect whose job is deleted, as at a stop, would otherwise fall behind the rest of its lane.
 """
 
 from collections.abc import Collection
@@ -22,9 +25,15 @@ from kernel.threads import RunAgent
 
 _AT_ONCE = 500
 _JOBS = table("procrastinate_jobs", column("id"), column("queue_name"))
+_CARRIED = EFFECTS.alias("carried")
+_LANE_HAS_A_JOB = exists().where(
+    _CARRIED.c.stream == EFFECTS.c.stream,
+    _CARRIED.c.lane == EFFECTS.c.lane,
+    _CARRIED.c.job == _JOBS.c.id,
+)
 _WITHOUT_A_JOB = (
     select(EFFECTS)
-    .where(EFFECTS.c.due <= bindparam("now"), ~exists().where(_JOBS.c.id == EFFECTS.c.job))
+    .where(EFFECTS.c.due <= bindparam("now"), ~_LANE_HAS_A_JOB)
     .order_by(EFFECTS.c.due, EFFECTS.c.id)
 )
 _ASSIGN = EFFECTS.update().where(EFFECTS.c.id == bindparam("with_id"))
@@ -47,10 +56,13 @@ def any_without_a_job(connection: Connection, now: Time) -> bool:
 
 
 def enqueue(connection: Connection, now: Time, streams: Collection[str] | None = None) -> None:
-    """Give a job to the due effects that have none, in the caller's transaction."""
+    """In the caller's transaction, give a job to the first due effect of each lane with none."""
     found = _WITHOUT_A_JOB.limit(_AT_ONCE)
     found = found if streams is None else found.where(EFFECTS.c.stream.in_(streams))
-    claims = [claim_of(row) for row in connection.execute(found, {"now": now})]
+    firsts: dict[tuple[str, str], Claim] = {}
+    for row in connection.execute(found, {"now": now}):
+        firsts.setdefault((row.stream, row.lane), claim_of(row))
+    claims = list(firsts.values())
     if not claims:
         return
     raw = connection.connection.driver_connection

@@ -43,6 +43,8 @@ def load_state(connection: Connection, logic: Logic, stream: str) -> State:
 class Transaction:
     def __init__(self, connection: Connection, logic: Logic, now: Time) -> None:
         self.connection, self.now = connection, now
+        self.outcomes: list[Outcome] = []
+        """What came of each input that was decided."""
         self._logic = logic
         # Writers take turns, so numbers have no gaps and become visible in order.
         self._stored = connection.execute(_NUMBERS).one()._asdict()
@@ -75,6 +77,7 @@ class Transaction:
             outcome = replace(
                 outcome, facts=facts, ordered=ordered, wakes=outcome.wakes or sent.wakes
             )
+        self.outcomes.append(outcome)
         return outcome
 
     def flush(self) -> None:

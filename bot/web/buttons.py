@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, BackgroundTasks, Request
 
 from bot.channels.protocol import Buttons, Post, Press, Reply, find_channel
 from bot.context.context import Context
@@ -16,6 +16,8 @@ from bot.web.bodies import Rejected, read_body
 from bot.web.card_form import submit_card
 
 LARGEST_REQUEST = 1024 * 1024
+SECONDS_TO_ANSWER = 2
+"""Slack and Feishu show the user an error if a press has no response within three seconds."""
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ def button_routes(context: Context) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.post("/chat/{use}", response_model=None)
-    async def pressed(use: str, request: Request) -> Reply:
+    async def pressed(use: str, request: Request, afterwards: BackgroundTasks) -> Reply:
         # An app has one address for its buttons, however many channels it posts to.
         channels = context.rules.current().channels
         candidates = {name: settings for name, settings in channels.items() if settings.use == use}
@@ -42,16 +44,26 @@ def button_routes(context: Context) -> APIRouter:
             raise Rejected(401, "The signature is wrong or too old.")
         if not isinstance(received, Press):
             return received
-        outcome = await _submit_press(context, received, verified)
-        try:
-            async with client() as http:
-                return await channel.show(received, outcome, http)
-        except Failure as error:
-            # The card is answered all the same, and another press shows the outcome.
-            log.warning("The outcome of a button was not shown in %s: %s", use, error)
-            return {}
+        answering = asyncio.create_task(_answer(context, channel, received, verified))
+        if (await asyncio.wait([answering], timeout=SECONDS_TO_ANSWER))[0]:
+            return answering.result()
+        afterwards.add_task(asyncio.wait_for, answering, None)
+        return {}
 
     return router
+
+
+async def _answer(
+    context: Context, channel: Buttons, press: Press, verified: dict[str, ChannelSettings]
+) -> Reply:
+    outcome = await _submit_press(context, press, verified)
+    try:
+        async with client() as http:
+            return await channel.show(press, outcome, http)
+    except Failure as error:
+        # The card is answered all the same, and another press shows the outcome.
+        log.warning("The outcome of a button was not shown in %s: %s", ", ".join(verified), error)
+        return {}
 
 
 async def _submit_press(

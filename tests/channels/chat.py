@@ -42,6 +42,8 @@ class Chat:
                     answer = answer.wait() and None
                 status, reply = answer or (200, ACCEPTED)
                 self.send_response(status)
+                if status == 429:
+                    self.send_header("Retry-After", "300")
                 self.end_headers()
                 self.wfile.write(json.dumps(reply).encode())
 

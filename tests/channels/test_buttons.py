@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import threading
 import time
 from base64 import b64encode
+from unittest import mock
 from urllib.parse import urlencode
 
+import httpx
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
@@ -38,7 +41,7 @@ class Slack:
         signature = SignatureVerifier(key).generate_signature(timestamp=stamp, body=body)
         headers = {"X-Slack-Request-Timestamp": stamp, "X-Slack-Signature": signature}
         status = self._hub.http("POST", "/chat/slack", content=body, headers=headers).status_code
-        reply = self._chat.at("/reply")[-1] if status == 200 else {}
+        reply = self._hub.until(lambda: self._chat.at("/reply"))[-1] if status == 200 else {}
         return status, reply.get("replace_original") and reply, reply.get("response_type") and reply
 
 
@@ -95,6 +98,17 @@ def test_an_answerer_approves_in_place_and_the_message_shows_it(team, app):
     assert '"button"' not in json.dumps(replacement)
     [answer] = team.answers
     assert (answer["chosen"], "U1" in answer["by"]) == ("Grow the disk", True)
+
+
+def test_slack_gets_its_response_while_updating_the_message_still_hangs(hub, team, chat):
+    app = installed(Slack, team)
+    team.is_asked()
+    chat.answers["/reply"] = hanging = threading.Event()
+    with mock.patch("bot.web.buttons.client", return_value=httpx.AsyncClient(timeout=None)):
+        assert app.press(1, "U1")[0] == 200
+    hanging.set()
+
+    assert [answer["choice"] for answer in team.answers] == [1]
 
 
 def test_a_late_press_shows_the_answer_that_won(hub, team, app):

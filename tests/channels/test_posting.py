@@ -3,7 +3,6 @@
 import threading
 from contextlib import closing
 
-from pipeline.notifications import PostCard
 from tests.channels.team import question
 from tests.features.delivery.shop import Shop, Site
 from tests.scripted import ScriptedAgent, receipt
@@ -74,16 +73,25 @@ def test_a_question_that_was_answered_meanwhile_is_not_sent(hub, team, chat):
     assert chat.received == []
 
 
-def test_giving_up_on_a_channel_is_told_in_the_others_and_causes_no_loop(
-    hub, team, chat, monkeypatch
-):
-    monkeypatch.setattr(PostCard, "attempts", 3)
+def test_a_channel_that_asks_for_a_pause_gets_no_card_until_then(hub, team, chat):
+    chat.answers["/ops"] = 429, "rate_limited"
+    team.is_asked(question("First?"), question("Second?"), question("Third?"))
+    chat.answers.clear()
+    hub.wait(200)
+    assert titles(chat, "/ops") == ["First?"]
+
+    hub.wait(110)
+    assert titles(chat, "/ops") == ["First?", "First?", "Second?", "Third?"]
+
+
+def test_a_deleted_webhook_is_given_up_at_once_which_is_told_and_causes_no_loop(hub, team, chat):
     team.use_channels({"dead": team.webhook("/dead/s3cret"), "ops": team.webhook("/ops")})
     chat.answers["/dead/s3cret"] = 404, "no_service"
 
     team.is_asked()
     hub.wait(HOUR)
 
+    assert titles(chat, "/dead/s3cret").count("Free some space?") == 1
     _, alarm = chat.at("/ops")
     assert "channels/dead" in alarm["title"]
     assert alarm["text"] == '127.0.0.1 answered 404: "no_service"'

@@ -168,3 +168,16 @@ def test_an_outcome_that_cannot_be_stored_is_told_once_and_tried_until_it_can(
     [told] = queries.open_cards(one.context.store, 10)
     assert told.card.content.title == "The outcome of tally.task in tally/a can't be stored"
     assert total(one.context.store) == 1
+
+
+def test_a_lane_keeps_its_order_across_a_stop(start, handler):
+    machine = start("one", handler.wire)
+    handler.held.add("tidy")
+    tasks = (Task(name, shared_lane="till") for name in ("tidy", "run"))
+    submit(machine, *(command_for(order=task) for task in tasks))
+    machine.until(lambda: handler.begun)
+    machine.stop()
+    handler.held.clear()
+    machine.start().settle()
+
+    assert [task.name for task in handler.begun] == ["tidy", "tidy", "run"]

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from prometheus_client import REGISTRY
 from sqlalchemy import text
 
 from bot.agents.preparation import Preparation
@@ -13,6 +14,7 @@ from bot.context.feature import Wiring
 from bot.errors import BadUsage
 from bot.store import queries
 from bot.store.indexes import RUNS
+from kernel.facts import RunStarted
 from kernel.state import Job
 from tests.installation import Installation
 from tests.postgres import server_folder
@@ -162,6 +164,37 @@ def test_if_that_machine_is_gone_a_person_may_start_afresh(asked, agent, noticed
     second.until(lambda: states(second) == ["done", "done"])
     assert places(agent) == ["first", "second"]
     assert "blue" in str(agent.given[-1]["data"]["answers"])
+
+
+def test_a_lost_run_whose_end_cannot_be_stored_stops_no_service(asked, agent, monkeypatch):
+    first, second = asked
+    first.stop()
+    second.cli("answer", "Q1", "2")
+    second.settle(runs=False)
+    commit = second.context.store.commit
+
+    def commit_all_but_the_loss(envelopes):
+        assert "machine_gone" not in repr(envelopes)
+        return commit(envelopes)
+
+    monkeypatch.setattr(second.context.store, "commit", commit_all_but_the_loss)
+    lose(first, second)
+    [notice] = second.until(lambda: questions(second))
+    assert notice.content.title == "The end of R2 can't be stored"
+
+    queue(second, "b")
+    second.until(lambda: places(agent) == ["first", "second"])
+
+
+def test_the_start_of_a_run_is_counted_among_the_facts(join, agent):
+    def started():
+        return REGISTRY.get_sample_value("autoloop_facts_total", {"fact": RunStarted.tag}) or 0
+
+    agent.says("Done.")
+    machine, before = join("one"), started()
+    queue(machine, "a")
+    machine.settle()
+    assert started() == before + 1
 
 
 @pytest.mark.parametrize("answers", [False, True], ids=["unanswered", "told to wait"])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import httpx
 
 from bot.approval_text import reader_for
+from bot.channels.http import SlowDown
 from bot.channels.plain import inert
 from bot.channels.protocol import Buttons, Post, find_channel
 from bot.context.context import Context
@@ -19,6 +20,7 @@ from bot.runtime.effects import Postponed
 from bot.settings.rules_schema import ChannelSettings
 from bot.store.queries import StoredCard, find_card
 from bot.store.store import Store
+from kernel.records import Time
 from kernel.state import Question
 from kernel.text import TextBuffer
 from pipeline.comments.questions import ShowQuestion
@@ -60,6 +62,7 @@ def post_of(store: Store, stored: StoredCard) -> Post:
 class NotificationHandlers:
     def __init__(self, context: Context) -> None:
         self._context, self._store = context, context.store
+        self._limited_until: dict[str, Time] = {}
 
     async def choose(self, choose: ChooseChannels, texts: TextBuffer) -> ChannelsChosen | None:
         """Choose the channels of the card's rule, or else the default channels."""
@@ -71,6 +74,8 @@ class NotificationHandlers:
 
     async def send(self, order: PostCard, texts: TextBuffer) -> Accepted | None:
         """Send a card to a channel, unless the card was closed or the channel removed meanwhile."""
+        if (until := self._limited_until.get(order.channel, 0)) > self._context.clock():
+            raise Postponed(until)
         settings = self._context.rules.current().channels.get(order.channel)
         stored = await asyncio.to_thread(find_card, self._store, order.card.number)
         channel = await asyncio.to_thread(find_channel, settings.use) if settings else None
@@ -89,6 +94,9 @@ class NotificationHandlers:
                 await channel.send(post, settings, http)
         except TimeoutError:
             raise Failure(f"It was not sent within {SECONDS_TO_SEND} seconds.") from None
+        except SlowDown as limit:
+            until = self._limited_until[order.channel] = self._context.clock() + limit.seconds
+            raise Postponed(until) from None
         return Accepted(order.card, order.channel)
 
     async def _link(self, stored: StoredCard, name: str, settings: ChannelSettings) -> str | None:

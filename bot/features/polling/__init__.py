@@ -1,4 +1,4 @@
-"""Polling finds what no webhook reported, either at intervals or once after downtime.
+"""Polling finds what no webhook reported, either at intervals or after downtime.
 
 `handlers` runs a round over all repositories. In each, `scanner` lists the issues and pull requests
 that changed, `activity` rebuilds the webhooks that those changes would have sent, and
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
 def wire(context: Context) -> Wiring:
     if context.github is None:
         return Wiring()
-    from bot.features.polling.missed_webhooks import announce_start
+    from bot.features.polling.missed_webhooks import announce_interruptions, announce_start
     from bot.features.repo_setup import activation
 
     return Wiring(
         handlers=handle(polling.Watch, partial(activation.watch, context, context.github)),
         listeners=[partial(activation.listen, context)],
-        background_tasks=[partial(announce_start, context.clock())],
+        background_tasks=[partial(announce_start, context.clock()), announce_interruptions],
     )
 
 

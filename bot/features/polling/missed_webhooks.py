@@ -1,9 +1,11 @@
-"""Catches up after a start, by fetching the webhooks that came while the service was down."""
+"""Catches up by fetching the webhooks that GitHub failed to deliver."""
 
 import asyncio
 import json
 import logging
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +16,7 @@ from bot.github import models
 from bot.github.client import GitHub
 from bot.github.webhooks import BadHook, Listener, parse_hook
 from bot.store.database import Unavailable
+from bot.store.envelopes import Envelope
 from bot.store.store import Store
 from bot.store.tables import INPUTS
 from kernel.records import Time
@@ -23,6 +26,7 @@ from pipeline import polling
 
 _MOST_LISTED = 10_000
 _AT_A_TIME = 200
+_SECONDS_OF_SLEEP = 10
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +61,25 @@ async def announce_start(at: Time, context: Context) -> None:
             await asyncio.sleep(2)
 
 
+async def announce_interruptions(context: Context) -> None:
+    """Tell the polling process whenever the database has refused input, or the machine slept."""
+    inbox = context.inbox
+    while True:
+        slept = _seconds_asleep()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(inbox.refused.wait(), _SECONDS_OF_SLEEP)
+        if inbox.refused.is_set() or _seconds_asleep() > slept + _SECONDS_OF_SLEEP:
+            inbox.refused.clear()
+            await inbox.submit_patiently(
+                Envelope(polling.STREAM, polling.Interrupted(), "an interruption")
+            )
+
+
+def _seconds_asleep() -> float:
+    """Return a number that grows while the machine is suspended, when only one clock goes on."""
+    return time.time() - time.monotonic()
+
+
 def _last_webhook(store: Store, before: Time) -> Time:
     earlier_webhooks = INPUTS.c.origin.startswith("GitHub's webhook"), INPUTS.c.at < before
     latest = select(INPUTS.c.at).where(*earlier_webhooks).order_by(INPUTS.c.number.desc()).limit(1)
@@ -70,12 +93,14 @@ async def fetch(
     listeners: Sequence[Listener],
     effect: polling.FetchMissed,
     texts: TextBuffer,
-) -> polling.MissedFetched | None:
+) -> polling.MissedFetched | polling.NoneMissed | None:
     """Read a batch of failed webhooks from GitHub's log, and pass them to the listeners.
 
     GitHub is not asked to send them again. Reading keeps their order, and works even when the
     public address does not.
     """
+    if not context.operator.webhook_secret:
+        return None
     path = "/app/hook/deliveries"
     listed = await github.app.pages(path, _Attempt, most=_MOST_LISTED, status="failure")
     failed = (attempt for attempt in listed if not 200 <= attempt.status_code < 300)
@@ -83,7 +108,7 @@ async def fetch(
         (attempt for attempt in failed if attempt.id > effect.after), key=lambda attempt: attempt.id
     )
     if not (missed := missed[:_AT_A_TIME]):
-        return None
+        return polling.NoneMissed()
     for attempt in missed:
         if found := await github.app.find(f"{path}/{attempt.id}", _Contents):
             await _submit_webhook(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 
 from procrastinate.jobs import Job
 
@@ -13,12 +14,8 @@ from bot.runtime.postgres.membership import Membership
 from bot.runtime.pulse import TICK, Pulse
 from bot.store import jobs
 from bot.store.database import Unavailable
-from bot.store.envelopes import Claim, Envelope
+from bot.store.envelopes import Claim
 from bot.store.store import Store
-from kernel.outcomes import RunEnded, RunError
-from kernel.records import Input
-from kernel.retries import EffectFailed
-from kernel.threads import RunAgent, TidyThread
 
 
 class JobQueue:
@@ -59,20 +56,20 @@ class JobQueue:
             if await asyncio.to_thread(self._any_without_a_job):
                 await self._inbox.write(self._enqueue)
                 self._wake()
-            fetched = await self._fetch(room, sum(map(jobs.is_run, running)))
+            runs = sum(jobs.is_run(claim) and not claim.machine_is_gone for claim in running)
+            fetched = await self._fetch(room, runs)
         if not fetched:
             return []
         abandoned = {job.id for job in fetched if job.queue in self._membership.abandoned}
         claims = await asyncio.to_thread(self._claims, fetched)
-        if lost := [_lost(claim) for claim in claims if claim.job in abandoned]:
-            await self._inbox.submit(*lost)
+        lost = [replace(claim, machine_is_gone=True) for claim in claims if claim.job in abandoned]
         ours = (None, self._machine.name)
         taken = [
             claim for claim in claims if claim.job not in abandoned and claim.effect.machine in ours
         ]
         if len(taken) < len(fetched):
             self._wake()
-        return taken
+        return taken + lost
 
     async def _fetch(self, room: int, runs: int) -> list[Job]:
         fetched: list[Job] = []
@@ -133,15 +130,3 @@ class JobQueue:
     def _claims(self, fetched: list[Job]) -> list[Claim]:
         with self._store.database.read() as connection:
             return jobs.carried_by(connection, fetched)
-
-
-def _lost(claim: Claim) -> Envelope:
-    """Return the failure of an effect that can only be done by a machine that is gone."""
-    effect, cause = claim.effect, f"The machine {claim.effect.machine} is gone."
-    result: Input
-    if isinstance(effect, RunAgent):
-        result = RunEnded(effect.run.number, effect.run.attempt, RunError("machine_gone", cause))
-    else:
-        result = EffectFailed(effect, claim.attempt, cause, expected=isinstance(effect, TidyThread))
-    origin = f"the result of {effect.tag}"
-    return Envelope(claim.stream, result, origin, hops=claim.hops, cause=claim.cause, settles=claim)

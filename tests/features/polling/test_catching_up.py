@@ -1,6 +1,11 @@
+from unittest.mock import Mock
+
 import pytest
 
+from bot.store.database import Unavailable
+from bot.store.tables import INPUTS
 from tests.features.polling.webhooks import ASK, PASS, ROUND
+from tests.store.tally import rows
 
 DAY = 86400
 
@@ -72,7 +77,7 @@ def test_catching_up_goes_on_once_github_is_back(github, autoloop, shop):
     assert pull.merged
 
 
-def test_an_idle_service_with_webhooks_asks_github_nothing(github, autoloop, shop):
+def test_an_idle_service_only_asks_hourly_for_failed_webhooks(github, autoloop, shop):
     assert shop.state(shop.green()) == "delivered"
     github.create_repo("acme/blocked")
     github.faults.answer("GET", "/acme/blocked/issues", 451, times=None)
@@ -80,5 +85,39 @@ def test_an_idle_service_with_webhooks_asks_github_nothing(github, autoloop, sho
     autoloop.wait(60)
     github.requests.clear()
 
-    autoloop.wait(7 * DAY)
-    assert github.requests == []
+    autoloop.wait(5 * 3600)
+    assert [each.path for each in github.requests] == ["/app/hook/deliveries"] * 5
+
+
+def test_a_label_whose_webhook_we_refused_counts_without_a_restart(
+    github, autoloop, shop, monkeypatch
+):
+    pull = shop.open()
+    pull.check("test")
+    autoloop.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(autoloop.context.store, "commit", Mock(side_effect=Unavailable("Full.")))
+        pull.label("deliver", by="maintainer")
+        github.webhooks.wait()
+    assert github.webhooks.deliveries[-1].status == 503
+
+    autoloop.until(lambda: rows_tagged(autoloop, "rollout.interrupted"))
+    autoloop.wait(15)
+    assert shop.state(pull) == "delivered"
+
+
+def rows_tagged(autoloop, tag):
+    return [row for row in rows(autoloop.context.store, INPUTS) if row.tag == tag]
+
+
+def test_a_webhook_that_never_reached_us_is_fetched_within_the_hour(github, autoloop, shop):
+    pull = shop.open()
+    pull.check("test")
+    autoloop.settle()
+    address, github.webhook_url = github.webhook_url, f"{autoloop.url}/a-broken-tunnel"
+    pull.label("deliver", by="maintainer")
+    github.webhooks.wait()
+    github.webhook_url = address
+
+    autoloop.wait(3610)
+    assert shop.state(pull) == "delivered"

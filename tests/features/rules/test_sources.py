@@ -144,6 +144,23 @@ def test_sentry(shop):
     ]
 
 
+def test_a_webhook_that_sentry_sends_again_counts_once(shop):
+    for attempt, issue in enumerate(["11", "11", "12"]):
+        headers = {"Sentry-Hook-Resource": "issue", "Request-ID": str(attempt)}
+        payload = {"action": "created", "data": {"issue": {"id": issue}}}
+        deliver(shop, "sentry", payload, **headers).raise_for_status()
+
+    assert received_events(shop, "subject") == [("issue/11",), ("issue/12",)]
+
+
+@pytest.mark.parametrize("names", [("磁盘已满", "内存不足"), ("a" + "x" * 100, "b" + "x" * 100)])
+def test_names_that_a_subject_cannot_hold_stay_apart(shop, names):
+    alerts = [ALERT | {"fingerprint": name, "labels": {"alertname": name}} for name in names]
+    deliver(shop, "alertmanager", {"alerts": alerts}).raise_for_status()
+
+    assert len(set(received_events(shop, "subject"))) == 2
+
+
 def test_an_alert_counts_once_however_often_its_group_is_sent(shop):
     other = ALERT | {"fingerprint": "3c4d", "labels": {"alertname": "High load"}, "annotations": {}}
     for alerts in ([ALERT], [ALERT, other], [ALERT | {"status": "resolved"}, other]):
