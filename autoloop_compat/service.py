@@ -114,7 +114,8 @@ async def fetch_missed(
     service: Service, github: GitHub, effect: FetchMissed, shelf: TextBuffer
 ) -> MissedFetched | None:
     listeners = service.wiring.listeners
-    return await missed_webhooks.fetch(service.context, github, listeners, effect, shelf)
+    fetched = await missed_webhooks.fetch(service.context, github, listeners, effect, shelf)
+    return fetched if isinstance(fetched, MissedFetched) else None
 
 
 class Runner(TodaysRunner):

@@ -17,6 +17,9 @@ CONSTANTS = {
         "bot.settings.repository_values:MAX_WRITTEN_OUT"
     ),
     "The shortest `every` or time-out": "bot.settings.repository_values:MIN_INTERVAL",
+    "Connections that have yet to send a whole request": "bot.app.connections:MOST_CONNECTIONS",
+    "What they have sent, together": "bot.app.connections:MOST_BYTES",
+    "The time to send a request": "bot.app.connections:SECONDS_TO_SEND",
     "An answer typed into a page": "bot.web.card_form:LONGEST_ANSWER",
     "Open deliveries that `/v1/deliveries` lists": "bot.web.v1.deliveries:OPEN_SHOWN",
     "Finished deliveries that it lists": "bot.web.v1.deliveries:ENDED_SHOWN",
