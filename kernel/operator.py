@@ -21,6 +21,10 @@ EVERYTHING = "everything"
 SELF = "autoloop"
 PAUSE_AFTER_PAST_RESET = 15 * 60
 """How long an agent is paused if the time at which its limit should have ended has passed."""
+SHORTEST_PAUSE = 60
+"""A limit that ends sooner counts as past, since each new pause notifies a person."""
+LONGEST_PAUSE = 32 * 86400
+"""Vendors' limits last a month at most, so a later time is a mistake, and the agent tries again."""
 
 
 class ServiceTopic(Topic, tag="topic.service"):
@@ -176,6 +180,9 @@ class OperatorProcess:
             case CardAnswered(card=card, answer=answer) if answer.choice == 0:
                 if isinstance(card.purpose, AgentUnusable):
                     self.decide(turn, Resume(agent_scope(card.purpose.agent), answer.by))
+            case CardAnswered(card=card, answer=answer) if answer.choice == 1:
+                if isinstance(card.purpose, AgentUnusable):
+                    _leave_paused(turn, card.purpose.agent, answer.by)
             case Resumed(scope=scope, by=by):
                 _close_agent_cards(turn, scope, by)
             case _:
@@ -191,12 +198,21 @@ def _pause_agent(turn: Turn[Pauses], unusable: AgentUnusable) -> None:
     # A run can meet the next limit before the end of the last one has been handled.
     _close_agent_cards(turn, scope, SELF)
     if until is not None:
-        until = until if until > turn.now else turn.now + PAUSE_AFTER_PAST_RESET
+        if until < turn.now + SHORTEST_PAUSE:
+            until = turn.now + PAUSE_AFTER_PAST_RESET
+        until = min(until, turn.now + LONGEST_PAUSE)
         turn.order(Later(f"{scope}/{until}", LimitEnded(agent, until)), after=until - turn.now)
     turn.record(None, Paused(scope, SELF, cause, until))
     options = ("It is mended: go on", "Leave it paused")
     question = Question(f"The agent {agent} can't run, and is paused", cause, options)
     cards.open_card(turn, ServiceTopic(), question, purpose=unusable)
+
+
+def _leave_paused(turn: Turn[Pauses], agent: str, by: str) -> None:
+    """Make a pause that would end with a vendor's limit last until a person resumes the agent."""
+    pause = turn.own.by_scope.get(agent_scope(agent))
+    if pause and pause.by == SELF and pause.until is not None:
+        turn.record(None, replace(pause, by=by, until=None))
 
 
 def _close_agent_cards(turn: Turn[Pauses], scope: str, by: str) -> None:

@@ -17,8 +17,12 @@ _CREDENTIALS = re.compile(
     r"|(login|oauth token|refresh token|access token).{0,30}(expired|revoked|not be refreshed)"
     r"|credit balance|insufficient[ _](balance|quota|credit)|out of credit"
     r"|exceeded your current quota|check your plan and billing"
-    r"|(organi[sz]ation|account|workspace) (has been|has|is|was) (disabled|deactivated|suspended)"
     r"|status\W{1,3}40[12]\b|missing environment variable",
+    re.IGNORECASE,
+)
+_DISABLED = re.compile(
+    r"(organi[sz]ation|account|workspace|key) (has been|has|is|was) "
+    r"(disabled|deactivated|suspended|blocked)",
     re.IGNORECASE,
 )
 _USAGE_LIMIT = re.compile(
@@ -28,6 +32,9 @@ _USAGE_LIMIT = re.compile(
     r"|spending cap|out of extra usage",
     re.IGNORECASE,
 )
+_DAILY = re.compile(r"per[ _-]?day|daily", re.IGNORECASE)
+_MONTHLY = re.compile(r"per[ _-]?month|monthly", re.IGNORECASE)
+_QUOTA = re.compile(r"quota|limit", re.IGNORECASE)
 # Google words its per-minute limits as an exceeded quota.
 _THROTTLED = re.compile(r"per[ _]?minute|quota exceeded for|retry in [\d.]+m?s", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(
@@ -47,12 +54,18 @@ _OUTAGE = re.compile(
     r"|unable to connect|connection (error|reset|refused|closed)|request timed out",
     re.IGNORECASE,
 )
-# Some gateways answer 403 to the content of one request, which says nothing about the key.
-_MODERATED = re.compile(r"flagged|moderation", re.IGNORECASE)
+# Gateways and their firewalls answer 403 or 404 to the content of one request, which says nothing
+# about the key or the model.
+_ABOUT_THE_REQUEST = re.compile(
+    r"flagged|moderation|guardrail|content[ _](filter|policy)|safety|blocked|</html>"
+    r"|\b(image|file|item|response) (input|with id|not found)",
+    re.IGNORECASE,
+)
 _STATUS = re.compile(
     r"(?:API Error|unexpected status|last status|Error code)\W{1,3}([45]\d\d)\b", re.IGNORECASE
 )
 _LONGEST_DETAIL = 500
+_DAY = 24 * 3600
 _FIX_CREDENTIALS = (
     "Check the credit and the key that `passEnv` or `env` gives it, or renew its `login`."
 )
@@ -75,26 +88,61 @@ def diagnose(
     `resumed` says whether the turn continued an earlier session.
     """
     code = status if isinstance(status, int) else _status_in(detail)
-    detail = " ".join(detail.split())[-_LONGEST_DETAIL:]
-    cause = f"{what}: {detail}" if detail else f"{what}."
-    sentence = f"{cause.rstrip('.')}."
-    refused = code in (401, 402) or (code == 403 and not _MODERATED.search(detail))
+    now = time.time() if now is None else now
+    detail = _shortened(detail)
+    cause = _cause(what, detail)
+    about_the_request = bool(_ABOUT_THE_REQUEST.search(detail))
+    refused = code in (401, 402) or (code == 403 and not about_the_request)
+    is_quota = code in (None, 403, 429) and bool(_QUOTA.search(detail))
 
     if code is not None and (code == 408 or code >= 500):
         return Trouble("failed", cause, temporary=True)
-    if _USAGE_LIMIT.search(detail):
-        until = reset_time(detail, time.time() if now is None else now)
-        fix = "The agent goes on by itself when the limit ends." if until else "Raise the limit."
-        return Trouble("credentials", f"{sentence} {fix}", until=until, temporary=True)
+    if is_quota and _DAILY.search(detail):
+        return _limit(cause, reset_time(detail, now) or now + _DAY)
+    if _USAGE_LIMIT.search(detail) or (is_quota and _MONTHLY.search(detail)):
+        return _limit(cause, reset_time(detail, now))
     if not refused and _THROTTLED.search(detail):
         return Trouble("failed", cause, temporary=True)
-    if refused or _CREDENTIALS.search(detail):
-        return Trouble("credentials", f"{sentence} {_FIX_CREDENTIALS}", temporary=True)
-    if code == 404 or _UNKNOWN_MODEL.search(detail):
-        return Trouble("setup", f"{sentence} {_FIX_MODEL}")
-    if code == 413 or _OVERFLOW.search(detail):
+    if refused or _CREDENTIALS.search(detail) or _DISABLED.search(detail):
+        return Trouble("credentials", _with_fix(cause, _FIX_CREDENTIALS), temporary=True)
+    # What a resumed session refers to may be gone. If a new one gets a 404 too, all would.
+    if _UNKNOWN_MODEL.search(detail) or (code == 404 and not resumed and not about_the_request):
+        return Trouble("setup", _with_fix(cause, _FIX_MODEL))
+    if code in (404, 413) or _OVERFLOW.search(detail):
         return Trouble("session_gone" if resumed else "failed", cause)
     return Trouble("failed", cause, temporary=code == 429 or bool(_OUTAGE.search(detail)))
+
+
+def diagnose_log(what: str, log: str, resumed: bool = False) -> Trouble:
+    """Classify a failure of which only the program's standard error tells, already scrubbed.
+
+    That also holds what the program logged about its own work, such as another service's 403. So
+    the agent is paused only for words that vendors alone use: about a key or credit, or about a
+    usage limit in the last line.
+    """
+    trouble = diagnose(what, log, resumed=resumed)
+    last_line = log.strip().rpartition("\n")[2]
+    from_vendor = _CREDENTIALS.search(_shortened(log)) or _USAGE_LIMIT.search(last_line)
+    if trouble.kind in ("credentials", "setup") and not from_vendor:
+        return Trouble("failed", _cause(what, _shortened(log)))
+    return trouble
+
+
+def _limit(cause: str, until: float | None) -> Trouble:
+    fix = "The agent goes on by itself when the limit ends." if until else "Raise the limit."
+    return Trouble("credentials", _with_fix(cause, fix), until=until, temporary=True)
+
+
+def _shortened(detail: str) -> str:
+    return " ".join(detail.split())[-_LONGEST_DETAIL:]
+
+
+def _cause(what: str, detail: str) -> str:
+    return f"{what}: {detail}" if detail else f"{what}."
+
+
+def _with_fix(cause: str, fix: str) -> str:
+    return f"{cause.rstrip('.')}. {fix}"
 
 
 def _status_in(detail: str) -> int | None:

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _TIMESTAMP = re.compile(r"limit reached\|(\d{10})\b")
 _UTC_DATE = re.compile(r"regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC")
-_AMOUNT = re.compile(r"(\d{1,4}) (day|hour|minute|second)s?,? ?")
+_AMOUNT = re.compile(r"(\d{1,4}(?:\.\d+)?) ?((?:day|hour|minute|second)s?|[dhms](?![a-z])),? ?")
 _DURATION = re.compile(rf"(?:[Tt]ry again|[Rr]esets) in (?:{_AMOUNT.pattern})+")
 _CLOCK = re.compile(
     r"(?:resets?|try again)(?: at| on)? "
@@ -32,7 +32,7 @@ def reset_time(text: str, now: float) -> float | None:
             return datetime.fromisoformat(f"{found[1]}T{found[2]}Z").timestamp()
         if found := _DURATION.search(text):
             amounts = _AMOUNT.findall(found[0])
-            return now + sum(int(count) * _SECONDS[unit] for count, unit in amounts)
+            return now + sum(float(count) * _SECONDS[unit[0]] for count, unit in amounts)
         if found := _CLOCK.search(text):
             return _next_occurrence(found, now).timestamp()
     except (ValueError, OSError, ZoneInfoNotFoundError):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.agents.credentials import given_variables, mounts_of
-from bot.agents.errors import AgentError, diagnose
+from bot.agents.errors import AgentError, diagnose, diagnose_log
 from bot.agents.guard import Guard
 from bot.agents.protocol import Assignment, Trouble
 from bot.agents.transcript import Transcript
@@ -142,8 +142,11 @@ class Stage:
 
     def failure(self, what: str, detail: str | None = None, status: object = None) -> Trouble:
         """Describe a failure, with `detail` or else the program's standard error, scrubbed."""
-        detail = self.scrubber.scrub(detail or self.errors)
-        return diagnose(what, detail, status, resumed=bool(self.assignment.session))
+        resumed = bool(self.assignment.session)
+        text = self.scrubber.scrub(detail or self.errors)
+        if detail or status:
+            return diagnose(what, text, status, resumed)
+        return diagnose_log(what, text, resumed)
 
     def start(
         self, argv: Sequence[str], env: Mapping[str, str]

@@ -8,6 +8,7 @@ import pytest
 from bot.agents import errors
 from bot.agents.scripted_model import FailRequest, Say
 from tests.agents.programs import real_agent
+from tests.agents.turns import shell
 
 SPENT = (
     "You have reached your specified API usage limits. "
@@ -19,6 +20,7 @@ VERTEX = (
 )
 PER_MINUTE = VERTEX.format("online_prediction_input_tokens_per_minute_per_base_model")
 NO_QUOTA = "You exceeded your current quota, please check your plan and billing details."
+PER_DAY = "Rate limit reached for gpt-5 on requests per day (RPD): Limit 200, Used 200."
 CODEX_LIMIT = "You've hit your usage limit. Upgrade to Pro or try again"
 
 
@@ -49,7 +51,21 @@ def at(text):
         (None, "Quota exceeded. Check your plan and billing details.", "credentials"),
         (402, "Insufficient Balance", "credentials"),
         (403, "Request not allowed", "credentials"),
-        (None, "unexpected status 403 Forbidden: " + "<p>Blocked</p>" * 500, "credentials"),
+        (
+            None,
+            "unexpected status 403 Forbidden: " + "Ask your administrator. " * 500,
+            "credentials",
+        ),
+        (None, "unexpected status 403 Forbidden: " + "<p>Blocked</p>" * 500, "failed"),
+        (403, "The request was refused by a guardrail", "failed"),
+        (404, "No endpoints found that support image input", "failed"),
+        (
+            None,
+            "unexpected status 404 Not Found, url: http://gateway.invalid/v1/responses",
+            "setup",
+        ),
+        (429, VERTEX.format("generate_content_requests_per_day"), "credentials"),
+        (429, "Monthly quota exceeded for this key", "credentials"),
         (404, "model: claude-nonexistent-9", "setup"),
         (None, "There's an issue with the selected model (x). It may not exist", "setup"),
         (400, "The provided model identifier is invalid.", "setup"),
@@ -88,6 +104,9 @@ def test_an_error_pauses_the_agent_only_if_every_run_would_meet_it(status, text,
         (f"{CODEX_LIMIT} at 3:05 PM.", "2026-12-25T15:05"),
         (f"{CODEX_LIMIT} in 2 days 3 hours 5 minutes.", "2026-12-27T15:06"),
         (f"{CODEX_LIMIT} later.", None),
+        (f"{PER_DAY} Please try again in 1h7m12s.", "2026-12-25T13:08:12"),
+        ("Quota exceeded for RequestsPerDayPerProject. Please retry in 31s.", "2026-12-26T12:01"),
+        ("Monthly quota exceeded for this key", None),
         ("You've hit your weekly limit · resets Feb 31, 3pm", None),
         ("You've hit your weekly limit · resets 3pm (Nowhere/Land)", None),
     ],
@@ -128,6 +147,31 @@ def test_only_a_resumed_session_that_overflows_is_given_up(text):
 )
 def test_an_error_is_temporary_if_the_session_is_not_its_cause(status, text, temporary):
     assert errors.diagnose("It failed", text, status).temporary == temporary
+
+
+def test_a_404_in_a_resumed_session_starts_a_new_one_unless_the_model_is_unknown():
+    texts = ("Not found", "There's an issue with the selected model (x).")
+    kinds = [errors.diagnose("It failed", text, 404, resumed=True).kind for text in texts]
+
+    assert kinds == ["session_gone", "setup"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Error code: 403 - the tracker refused", "failed"),
+        ("Error code: 404 - no such ticket", "failed"),
+        ("LookupError: unknown model shop.Order", "failed"),
+        ("The customer's account is suspended", "failed"),
+        ("The customer's daily limit is exceeded", "failed"),
+        ("FAILED: expected 'usage limit reached'\n1 failed", "failed"),
+        ("Starting\nYou've hit your usage limit.", "credentials"),
+    ],
+)
+async def test_what_a_program_logs_about_its_own_work_pauses_nobody(host, text, kind):
+    reply = await host.turn(shell('echo "$1" >&2; exit 1', text))
+
+    assert reply.trouble.kind == kind
 
 
 async def test_claude_code_keeps_its_session_through_errors_until_it_overflows(host, model):

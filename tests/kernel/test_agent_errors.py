@@ -1,5 +1,7 @@
 """A vendor's limit pauses the agent once, and a temporary error keeps the session."""
 
+import pytest
+
 from kernel.operator import STREAM, Pause
 from kernel.outcomes import RunError
 from tests.kernel.world import NOON, SESSION
@@ -21,12 +23,23 @@ def test_a_limit_pauses_the_agent_until_its_time_and_then_its_card_closes(world)
     assert (world.run.active, world.titles(STREAM)) == (True, [])
 
 
-def test_a_limit_whose_time_has_passed_still_pauses(world):
+@pytest.mark.parametrize(("given", "paused"), [(-5, 900), (1, 900), (120, 120), (1e9, 32 * 86400)])
+def test_a_pause_is_neither_a_moment_nor_for_ever(world, given, paused):
     world.start()
-    world.end(limit(NOON - 5))
+    world.end(limit(NOON + given))
     world.offer()
 
-    assert world.run.hold.until > NOON
+    assert world.run.hold.until == NOON + paused
+
+
+def test_an_agent_that_a_person_left_paused_stays_so_after_the_limit(world):
+    world.start()
+    world.end(limit(NOON + 7200))
+    world.answer(1, 1, stream=STREAM)
+    world.wait(7200)
+    world.offer()
+
+    assert (world.run.active, world.run.hold.until) == (False, None)
 
 
 def test_the_end_of_a_limit_leaves_a_persons_pause_alone(world):
