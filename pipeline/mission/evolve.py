@@ -204,7 +204,8 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             )
         case steps.Verified(verification=verification):
             if verification.sha != mission.head:
-                mission = _with_checkpoint(mission, verification.sha, fact.made_unattended)
+                unapproved = fact.made_unattended or mission.worked_alone  # Older facts lack it.
+                mission = _with_checkpoint(mission, verification.sha, unapproved)
             left_out = tuple(dict.fromkeys((*mission.left_out, *fact.left_out)))[-REMEMBERED:]
             mission = replace(mission, halt=mission.halt or verification.missing)
             return replace(mission, dirty=False, verification=verification, left_out=left_out)
@@ -218,15 +219,15 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
         case steps.Overtaken(checkpoints=replayed, same_change=same_change) if replayed:
             head = replayed[-1].sha
             consents = {head: True} if same_change and mission.consents.get(mission.head) else {}
+            replayed = _with_known_marks(mission, replayed)
             mission = replace(mission, base=replayed[0].parent, head=head, checkpoints=replayed)
             return replace(mission, consents=consents, prepared=False)
         case steps.Overtaken():
             return replace(mission, prepared=False)
         case steps.Undone(checkpoint=number, base=base, head=head):
-            mission = replace(
-                mission, undo=None, base=base, head=head, checkpoints=fact.checkpoints
-            )
-            if head != base and any(kept.unapproved for kept in fact.checkpoints[:number][-1:]):
+            checkpoints = _with_known_marks(mission, fact.checkpoints)
+            mission = replace(mission, undo=None, base=base, head=head, checkpoints=checkpoints)
+            if head != base and any(kept.unapproved for kept in checkpoints[:number][-1:]):
                 # The undo brings back files that no question has shown.
                 mission = replace(_with_latest_marked(mission, unapproved=True), worked_alone=True)
             mission = replace(mission, halt=None, round_open=False, round_owed=False, dirty=False)
@@ -251,6 +252,15 @@ def _with_checkpoint(mission: Mission, sha: str, unapproved: bool) -> Mission:
     )
     return replace(
         mission, head=sha, checkpoints=(*mission.checkpoints, made), progress_in_round=mission.round
+    )
+
+
+def _with_known_marks(mission: Mission, stored: tuple[Checkpoint, ...]) -> tuple[Checkpoint, ...]:
+    """Return a fact's checkpoints with the mission's `unapproved` marks, which older facts lack."""
+    marked = {checkpoint.number for checkpoint in mission.checkpoints if checkpoint.unapproved}
+    return tuple(
+        replace(checkpoint, unapproved=True) if checkpoint.number in marked else checkpoint
+        for checkpoint in stored
     )
 
 

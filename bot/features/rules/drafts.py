@@ -10,6 +10,7 @@ from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.pull_requests import drafts
 from bot.features.pull_requests.checkouts import Code, code_of
+from bot.features.pull_requests.linked_files import link_warning
 from bot.settings.rules_schema import RuleSettings
 from bot.store.envelopes import Envelope
 from bot.workspace.worktrees import Worktree
@@ -51,6 +52,8 @@ async def in_worktree(
         if sha == since:
             return result
         preview = await drafts.preview(code.mirror, since, sha)
+        if warning := await link_warning(code.mirror, since, sha):
+            preview = drafts.Preview(steers=True, markdown=f"{warning}\n\n{preview.markdown}")
         push = Push(
             target="new pull request",
             unattended=rule.unattended,

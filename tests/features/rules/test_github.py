@@ -141,6 +141,22 @@ def test_some_changes_are_pushed_only_after_a_yes(shop, repo, ground):
     assert pull.title == "Raised."
 
 
+def test_a_change_to_a_file_that_instructions_link_to_needs_a_yes(shop, repo):
+    shop.rules(rule(repo="acme/shop"))
+    shop.agent.says("Linked.", "pathlib.Path('AGENTS.md').symlink_to('app.py')")
+    shop.send()
+    shop.answer(shop.cards[0], choice=0)
+    [pull] = repo.pull_requests
+    pull.mark_ready(by="maintainer")
+    pull.merge(by="maintainer")
+
+    shop.agent.says("Raised.", EDIT)
+    shop.send()
+
+    assert len(repo.pull_requests) == 1
+    assert any("through a link:** `app.py`" in card["text"] for card in shop.cards)
+
+
 def test_a_secret_in_the_change_stops_it_and_a_person_is_told(github, shop, repo):
     shop.rules(rule(repo="acme/shop", tell="never"))
     shop.agent.says("Done.", f"pathlib.Path('notes').write_text({github.webhook_secret!r})")
