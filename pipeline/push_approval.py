@@ -34,6 +34,14 @@ class Push:
     """The fault that the agent had no round left to mend, as a message."""
     cut_short: str | None = None
     """Why the work ended early, as a message: a budget ran out, or a person took some back."""
+    repair: Literal["always", "risky"] | None = None
+    """`deliver.repair.approve`, if the change is a repair. Nobody need look at one afterwards."""
+    reviewed: bool = True
+    """A reviewer judges the repair before it can merge."""
+    changes_tests: bool = False
+    """The repair changes or deletes an existing test, or a setting of tests or linters."""
+    on_pull_request: bool = False
+    """The task came from somebody's pull request, and not from an issue."""
 
 
 def why_approval_is_needed(push: Push) -> str | None:
@@ -54,7 +62,8 @@ def _reasons_on_github(push: Push) -> list[str]:
     if push.unattended or push.made_unattended:
         reasons.append("Unattended work is never published without a yes.")
     if push.from_stranger:
-        reasons.append("The issue's author has no write access.")
+        task = "pull request" if push.on_pull_request else "issue"
+        reasons.append(f"The {task}'s author has no write access.")
     if push.steers:
         reasons.append("It could steer CI, reviews or agents.")
     if push.cautious:
@@ -63,6 +72,19 @@ def _reasons_on_github(push: Push) -> list[str]:
     # approval.
     if push.cut_short and (push.unattended or push.target == "new pull request"):
         reasons.append(push.cut_short)
+    return reasons + _reasons_for_repair(push)
+
+
+def _reasons_for_repair(push: Push) -> list[str]:
+    if push.repair is None:
+        return []
+    reasons = []
+    if push.changes_tests:
+        reasons.append("It changes an existing test, or a setting of tests or linters.")
+    if not push.reviewed:
+        reasons.append("No reviewer will look at it before it merges.")
+    if push.repair == "always":
+        reasons.append("In this repository, every repair needs a yes before it is pushed.")
     return reasons
 
 

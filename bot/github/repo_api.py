@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
+from bot.errors import Failure
 from bot.github import models
 from bot.github.errors import Denied, Uninstalled
 from bot.github.reader import Reader
@@ -58,6 +59,13 @@ class RepoApi(Reader):
             return login.removesuffix("[bot]").lower() in trusted_apps
         found = await self.find(f"/collaborators/{segment(login)}/permission", _Permission)
         return found is not None and found.permission in ("admin", "maintain", "write")
+
+    async def locate(self, path: str) -> str:
+        """Return the address to which GitHub redirects a download. It must not get our token."""
+        response = await self._send_twice(ApiRequest("GET", path, is_download=True))
+        if not response.has_redirect_location:
+            raise Failure(f"GitHub doesn't say where to download {path}.")
+        return response.headers["location"]
 
     async def write(
         self, method: str, path: str, body: object = None, deadline: Time | None = None

@@ -35,6 +35,8 @@ class ApiRequest:
     headers: Mapping[str, str] = field(default_factory=dict)
     deadline: Time | None = None
     """The request is not sent after this time."""
+    is_download: bool = False
+    """GitHub answers with a 302 to where the content is. That answer is returned, not followed."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ class Transport:
         for _ in range(_MOST_REDIRECTS + 1):
             async with self._reading if request.method == "GET" else nullcontext():
                 response = await self._send_once(request, url, params, token, payer)
-            if not response.has_redirect_location:
+            if not response.has_redirect_location or (
+                request.is_download and response.status_code == 302
+            ):
                 return response
             url, params = str(response.url.join(response.headers["location"])), None
         raise Unreachable(f"GitHub keeps redirecting {request.method} {request.url}.")

@@ -44,3 +44,30 @@ def test_the_reason_for_an_approval(case):
     fields = {"unattended": False, "from_stranger": False, "steers": False} | change
 
     assert [why_approval_is_needed(Push(target=target, **fields)) for target in TARGETS] == reasons
+
+
+ALWAYS = "In this repository, every repair needs a yes before it is pushed."
+TESTS = "It changes an existing test, or a setting of tests or linters."
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"repair": "always"}, ALWAYS),
+        ({"repair": "always", "changes_tests": True}, f"{TESTS} {ALWAYS}"),
+        ({}, None),
+        ({"changes_tests": True}, TESTS),
+        ({"reviewed": False}, "No reviewer will look at it before it merges."),
+        ({"made_unattended": True}, UNATTENDED),
+        ({"steers": True}, STEERS),
+        ({"cautious": True}, CAUTIOUS),
+        ({"shortfall": "Blocked."}, "Blocked."),
+        ({"from_stranger": True}, "The pull request's author has no write access."),
+        ({"repair": None, "changes_tests": True, "reviewed": False}, None),
+    ],
+)
+def test_a_repair_needs_a_yes_always_or_if_it_is_risky(change, reason):
+    harmless = {"unattended": False, "from_stranger": False, "steers": False, "repair": "risky"}
+    push = Push(target="open pull request", on_pull_request=True, **harmless | change)
+
+    assert why_approval_is_needed(push) == reason

@@ -44,6 +44,7 @@ class GitHub:
         """Stop, and raise any crash of the simulator or a callback that a 500 has hidden."""
         self.webhooks.close()
         self._server.stop()
+        self.world.log_storage.close()
         with self.world.lock:
             self._folder.cleanup()
         if self._dispatcher.crashes:

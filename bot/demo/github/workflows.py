@@ -31,6 +31,8 @@ class Job:
     check: CheckRun
     attempt: int
     deployment: Deployment | None = None
+    log: str | None = ""
+    """None once it has expired."""
 
 
 class WorkflowRun:
@@ -65,7 +67,13 @@ class WorkflowRun:
         self.suite.announce_if_completed()
 
     @atomic
-    def job(self, name: str, state: str = "success", environment: str | None = None) -> CheckRun:
+    def job(
+        self,
+        name: str,
+        state: str = "success",
+        environment: str | None = None,
+        log: str | None = "",
+    ) -> CheckRun:
         """Report a job. The run itself ends only by `set`.
 
         Each job that names an environment makes a deployment of its own, unless it is skipped.
@@ -75,6 +83,7 @@ class WorkflowRun:
         if job is None:
             job = Job(check.id, check, self.attempt)
             self.jobs.append(job)
+        job.log = log
         if environment and job.deployment is None and state != "skipped":
             job.deployment = Deployment(self.repo, self.suite.commit.sha, environment)
             job.deployment.ref, job.deployment.log_url = self.branch, self._job_page(job)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
 from bot.demo.github.app import App, Installation
 from bot.demo.github.clock import Clock, stamp
+from bot.demo.github.log_storage import LogStorage
 from bot.demo.github.messages import Json
 from bot.demo.github.webhooks import Webhooks
 
@@ -26,6 +27,7 @@ class World:
         self.clock = Clock()
         self.app = App()
         self.webhooks = Webhooks(self.clock, self.app.id)
+        self.log_storage = LogStorage(self.clock)
         self.repos: dict[int, Repo] = {}
         self.names: dict[str, int] = {}  # Ids by current and former names, in lower case.
         self.organizations: set[str] = set()
