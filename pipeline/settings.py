@@ -61,6 +61,7 @@ class DeliverSettings(Record, tag="settings.deliver"):
     skip_deploy_paths: tuple[str, ...] = ()
     timeouts: Timeouts = Timeouts()
     priority_label: str | None = None
+    notify: bool = True
 
 
 class TriageSettings(Record, tag="settings.triage"):

@@ -193,6 +193,8 @@ class Deliver(_Keys):
     """How long each step may take."""
     priority_label: Annotated[Label | None, off_means(None, str)] = None
     """The label with which a writer makes a delivery urgent. It starts none."""
+    notify: bool = DeliverSettings.notify
+    """Mention the requester and the author the first time that a cause needs a person."""
 
     def to_record(self) -> DeliverSettings:
         checks_optional = self.checks is None
@@ -211,6 +213,7 @@ class Deliver(_Keys):
             self.skip_deploy_paths,
             self.timeouts.to_record(),
             self.priority_label,
+            self.notify,
         )
 
 

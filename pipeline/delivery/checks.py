@@ -59,7 +59,7 @@ def judge_checks(
     ]
     if failed := [check for check in checks if has_failed(check.state)]:
         reason = f"{names([check.name for check in failed])} failed on {head}. {_REMEDY}"
-        return Blocked(reason, failed[0].link)
+        return Blocked(reason, failed[0].link, on="failed_check")
     if stuck := next(_stuck(runs, reported, head), None):
         return stuck
 

@@ -76,13 +76,15 @@ def judge_conversations(
             f"{rule}, and it has {count(len(for_people), 'open conversation')}. "
             "Choose “Resolve conversation” on each once it is settled; delivery goes on by itself.",
             safe_link(for_people[0].link),
+            on="conversations",
         )
     waiting = Waiting(
         "Resolving the conversations of autoloop's earlier review.", again_at=delivery.soon(now)
     )
     blocked = Blocked(
         f"{rule}, and GitHub hasn't let autoloop resolve those of its own earlier review. "
-        "Choose “Resolve conversation” on each; delivery goes on by itself."
+        "Choose “Resolve conversation” on each; delivery goes on by itself.",
+        on="conversations",
     )
     too_long = delivery.steps.merge == waiting and now > delivery.judged_at + _SECONDS_TO_RESOLVE
     return blocked if too_long or delivery.steps.merge == blocked else waiting

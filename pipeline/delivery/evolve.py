@@ -9,6 +9,7 @@ from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked, Done, Failed, Waiting
 
 _PUSHES_REMEMBERED = 30
+_NOTIFICATIONS_REMEMBERED = 30
 
 
 def evolve(state: Deliveries, fact: Fact) -> Deliveries:
@@ -39,6 +40,7 @@ def _requested(old: Delivery | None, fact: facts.Requested) -> Delivery:
     )
     if old is None:
         return new
+    new = replace(new, notified=old.notified)
     # The new request keeps the review, which belongs to a diff and not to a requester.
     return replace(
         new, review_asked=old.review_asked, reviewed=old.reviewed, overridden=old.overridden
@@ -66,6 +68,21 @@ def _before_merge(delivery: Delivery, fact: facts.BeforeMergeFact) -> Delivery:
             return replace(delivery, prioritised=None)
         case facts.Judged():
             return _judged(delivery, fact)
+        case facts.ReviewAsked() | facts.Reviewed() | facts.ReviewKept() | facts.Overridden():
+            return _reviewing(delivery, fact)
+        case facts.StopAsked(by=by):
+            return replace(delivery, stopped_by=by)
+        case facts.LongBlockTold():
+            return replace(delivery, long_block_told=True)
+        case facts.PeopleNotified():
+            notified = (*delivery.notified, fact)[-_NOTIFICATIONS_REMEMBERED:]
+            return replace(delivery, notified=notified)
+        case _:
+            assert_never(fact)
+
+
+def _reviewing(delivery: Delivery, fact: facts.ReviewFact) -> Delivery:
+    match fact:
         case facts.ReviewAsked():
             return replace(delivery, review_asked=fact)
         case facts.Reviewed():
@@ -74,10 +91,6 @@ def _before_merge(delivery: Delivery, fact: facts.BeforeMergeFact) -> Delivery:
             return replace(delivery, reviewed=reviewed, review_asked=None)
         case facts.Overridden():
             return replace(delivery, overridden=fact)
-        case facts.StopAsked(by=by):
-            return replace(delivery, stopped_by=by)
-        case facts.LongBlockTold():
-            return replace(delivery, long_block_told=True)
         case _:
             assert_never(fact)
 

@@ -233,6 +233,13 @@ class LongBlockTold(DeliveryFact, tag="delivery.long_block_told"):
     """People were notified that the delivery has been blocked for an hour."""
 
 
+class PeopleNotified(DeliveryFact, tag="delivery.people_notified"):
+    """A comment mentions these people, since the delivery needs one of them for new causes."""
+
+    causes: tuple[str, ...]
+    people: tuple[str, ...]
+
+
 class Ended(DeliveryFact, tag="delivery.ended"):
     status: Literal["withdrawn", "delivered", "failed"]
     reason: str
@@ -267,6 +274,7 @@ class Closed(DeliveryFact, tag="delivery.closed"):
 
 
 # `evolve` and `story` match on these unions exhaustively, and `progress.record` takes nothing else.
+ReviewFact = ReviewAsked | Reviewed | ReviewKept | Overridden
 BeforeMergeFact = (
     Bound
     | PushHeard
@@ -275,12 +283,10 @@ BeforeMergeFact = (
     | Prioritised
     | PriorityDropped
     | Judged
-    | ReviewAsked
-    | Reviewed
-    | ReviewKept
-    | Overridden
+    | ReviewFact
     | StopAsked
     | LongBlockTold
+    | PeopleNotified
 )
 MergeFact = Attempted | MergeAttemptEnded | RefusalsCleared | TurnEnded | GroupFormed | Merged
 AfterMergeFact = Probed | Ended | Retried | RevertOpened | RevertDropped | LineReleased

@@ -6,6 +6,7 @@ from pipeline.delivery import stopped_line
 from pipeline.delivery.effects import CheckState, Observe, ShowCheck, ShowStatus, advance_key
 from pipeline.delivery.facts import Closed
 from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
+from pipeline.delivery.notify import notify
 from pipeline.delivery.progress import observe_again
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Failed, Steps
@@ -27,6 +28,7 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
         if new:
             _show_status(turn, old, new)
             _show_check(turn, old, new)
+            notify(turn, old, new)
             if new.ended and not new.failure:
                 turn.record(new.item, Closed(number))
                 new = None

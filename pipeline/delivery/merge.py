@@ -89,7 +89,9 @@ def judge_merge(
     # Where our own check is required, GitHub's verdict is known only once that is green.
     if doubt and observation.pull.held_by_rules and not requires_our_check(before.protection):
         return Blocked(
-            f"{doubt} Delivery goes on by itself.", again_at=delivery.soon(observation.at)
+            f"{doubt} Delivery goes on by itself.",
+            on="reviews",
+            again_at=delivery.soon(observation.at),
         )
     if before.pause:
         return Waiting(f"{before.pause} Nothing merges until `autoloop resume`.", on="pause")
@@ -111,7 +113,10 @@ def _unknown(delivery: Delivery, now: Time) -> Verdict:
     waiting = Waiting(
         "GitHub is working out whether it can be merged.", on="line", again_at=delivery.soon(now)
     )
-    blocked = Blocked("GitHub doesn't say whether it can be merged. A push makes it look again.")
+    blocked = Blocked(
+        "GitHub doesn't say whether it can be merged. "
+        "Push a commit, even an empty one, so that GitHub works it out anew."
+    )
     too_long = delivery.steps.merge == waiting and now > delivery.judged_at + _SECONDS_TO_WORK_OUT
     return blocked if too_long or delivery.steps.merge == blocked else waiting
 
@@ -130,7 +135,9 @@ def _refused(observation: PullObservation, delivery: Delivery) -> Blocked | None
     refusal = ended.refusal or "GitHub accepted the request, and nothing came of it."
     if ended.passing and delivery.tries < MOST_TRIES + _SLOW_TRIES:
         again_at = ended.at + _SECONDS_BETWEEN_SLOW_TRIES
-        blocked = Blocked(f"{refusal} It is tried again by itself.", again_at=again_at)
+        blocked = Blocked(
+            f"{refusal} It is tried again by itself.", on="recovery", again_at=again_at
+        )
         return blocked if observation.at < again_at else None
     if attempt.action == "update":
         who = "Its author has" if observation.pull.fork else "Somebody has"

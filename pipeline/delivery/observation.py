@@ -46,6 +46,7 @@ class Pull(Record):
     title: Text | None = None
     in_stack: bool = False
     """It is a member of one of GitHub's own stacks."""
+    author: str = ""
 
 
 class BasePull(Record):

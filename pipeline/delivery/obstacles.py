@@ -11,9 +11,13 @@ def find_obstacle(
     """Return an obstacle that the author can remove while review and checks are still running."""
     pull, protection = observation.pull, before.protection
     if pull.draft:
-        return Blocked("It is a draft. Mark it ready for review; delivery goes on by itself.")
+        return Blocked(
+            "It is a draft. Mark it ready for review; delivery goes on by itself.", on="draft"
+        )
     if pull.mergeable is False:
-        return Blocked(f"It has conflicts with {code(pull.base)}. Resolve them and push.")
+        return Blocked(
+            f"It has conflicts with {code(pull.base)}. Resolve them and push.", on="conflict"
+        )
     if reason := _explain_base(pull.base, before):
         return Blocked(reason, on="base")
     if method not in protection.methods and not protection.queue:
@@ -43,13 +47,17 @@ def find_objection(observation: PullObservation, before: BeforeMerge) -> Blocked
     """Return a writer's request for changes, or a lack of approvals that GitHub could count."""
     objectors = _reviewers(before, "CHANGES_REQUESTED")
     if against := [who for who in objectors if who in observation.writers]:
-        return Blocked(f"{', '.join(against)} requested changes. It goes on at their approval.")
+        return Blocked(
+            f"{', '.join(against)} requested changes. It goes on at their approval.", on="objection"
+        )
     writers, apps = _approvers(observation, before)
     has, needs = len(writers) + len(apps), before.protection.approvals
     if has < needs:
         return Blocked(
             f"The protection of {code(observation.pull.base)} wants {count(needs, 'approval')}, "
-            f"and it has {has}. Delivery goes on by itself."
+            f"and it has {has}. Ask someone with write access to approve it; "
+            "delivery then goes on by itself.",
+            on="reviews",
         )
     return None
 

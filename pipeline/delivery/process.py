@@ -62,6 +62,7 @@ from pipeline.delivery.effects import Observe
 from pipeline.delivery.evolve import evolve
 from pipeline.delivery.follow_up import follow_up
 from pipeline.delivery.line import waits_in_line
+from pipeline.delivery.notify import note_new_causes
 from pipeline.delivery.observation import Labelled, PullObservation
 from pipeline.delivery.progress import SECONDS_WHILE_BLOCKED, observe_again, record, stand_at
 from pipeline.delivery.review import take_review
@@ -245,6 +246,7 @@ def _take_observation(turn: Turn[Deliveries], observation: PullObservation) -> N
         commands.request(turn, observation.item, asked)
     elif delivery:
         _consider(turn, delivery, observation)
+        note_new_causes(turn, observation)
 
 
 def _is_past_withdrawal(delivery: Delivery | None, observation: PullObservation) -> bool:
@@ -313,7 +315,10 @@ def _take_failure(turn: Turn[Deliveries], failed: EffectFailed) -> None:
             # A merge into the wrong base is judged only once, so no block may replace that verdict.
             observe_again(turn, delivery, SECONDS_WHILE_BLOCKED)
         case Observe() if delivery:
-            blocked = Blocked(f"Looking at it keeps failing: {error}. It is tried again by itself.")
+            blocked = Blocked(
+                f"autoloop can't read this pull request: {error}. It is tried again by itself.",
+                on="recovery",
+            )
             # With no verdicts yet, show the error at the merge step, which no setting turns off.
             step: Step = "merge" if delivery.steps == Steps() else delivery.steps.current[0]
             steps = delivery.steps.with_verdict(step, blocked)

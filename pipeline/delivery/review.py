@@ -157,13 +157,13 @@ def judge_review(
         return Blocked("The review ended with no verdict. `/autoloop retry` starts it again.")
     limit, run = settings.timeouts.review, thread.runs[0] if thread.runs else None
     if run is None:
-        state = f"{code(reviewer.agent)} has asked a question."
+        state = f"{code(reviewer.agent)} has asked a question. Answer it as its comment says."
     elif run.hold:
         state = f"R{run.number} is held. {run.hold.reason}"
     else:
         state = f"{code(reviewer.agent)} is reviewing it (R{run.number})."
     if now < asked.at + limit:
-        return Waiting(state, again_at=asked.at + limit)
+        return Waiting(state, on="answer" if run is None else "", again_at=asked.at + limit)
     return Blocked(
         f"There is no verdict after {span(limit)} (`deliver.timeouts.review`). {state} "
         "Delivery goes on by itself once there is one."
@@ -182,5 +182,6 @@ def _verdict(reviewed: Reviewed, delivery: Delivery) -> Verdict:
     blocking = sum(each.blocking for each in findings)
     more = f", with {count(blocking, 'blocking finding')}" if blocking else ""
     return Blocked(
-        f"{who} blocked it{more}. Push a fix, or overrule it with `/autoloop override REASON`."
+        f"{who} blocked it{more}. Push a fix, or overrule it with `/autoloop override REASON`.",
+        on="findings",
     )

@@ -12,6 +12,7 @@ from pipeline.delivery.facts import (
     MergeAttemptEnded,
     Merged,
     Overridden,
+    PeopleNotified,
     Prioritised,
     Probed,
     Push,
@@ -64,6 +65,8 @@ class Delivery(Record, tag="delivery"):
     """Why the line was released after its failure."""
     prioritised: Prioritised | None = None
     """Set while its pull request carries the priority label from a writer."""
+    notified: tuple[PeopleNotified, ...] = ()
+    """The latest times that people were mentioned, oldest first."""
 
     @property
     def urgent(self) -> bool:

@@ -49,16 +49,27 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
             return f"The repository is now {item.repo.name}."
         case facts.Judged():
             return " ".join(_changes(fact))
+        case facts.Reviewed() | facts.ReviewKept() | facts.Overridden():
+            return _about_review(fact, read)
+        case facts.StopAsked(by=by):
+            return f"{by} asked to stop."
+        case facts.PeopleNotified(people=people):
+            were = "were" if len(people) > 1 else "was"
+            return f"{' and '.join(people)} {were} told that it needs a person."
+        case facts.PushHeard() | facts.Titled() | facts.ReviewAsked() | facts.LongBlockTold():
+            return ""
+        case _:
+            assert_never(fact)
+
+
+def _about_review(fact: facts.Reviewed | facts.ReviewKept | facts.Overridden, read: Read) -> str:
+    match fact:
         case facts.Reviewed(review=review):
             return " ".join(_finding(finding, read) for finding in review.findings[:10])
         case facts.ReviewKept(reviewed=reviewed):
             return f"R{reviewed.run} has reviewed the same diff, so its verdict stands."
         case facts.Overridden(by=by, reason=reason):
             return f"{by} overruled the review: {read(reason)}"
-        case facts.StopAsked(by=by):
-            return f"{by} asked to stop."
-        case facts.PushHeard() | facts.Titled() | facts.ReviewAsked() | facts.LongBlockTold():
-            return ""
         case _:
             assert_never(fact)
 

@@ -25,6 +25,15 @@ Awaited = Literal[
     "pause",
     "last_check",
     "base",
+    "answer",
+    "conversations",
+    "conflict",
+    "draft",
+    "failed_check",
+    "findings",
+    "objection",
+    "recovery",
+    "reviews",
 ]
 
 _NAMES_SHOWN = 3

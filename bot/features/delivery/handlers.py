@@ -12,6 +12,7 @@ from bot.features.delivery.webhooks import listen
 from bot.github.client import GitHub
 from pipeline.delivery import effects
 from pipeline.delivery.conversations import ResolveConversations
+from pipeline.delivery.notify import Notify
 from pipeline.delivery.review import ReviewBrief
 from pipeline.places import Item, deliveries_stream
 
@@ -29,6 +30,7 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(effects.DequeueAgain, merging.dequeue)
         | handle(effects.WarnStillQueued, partial(merge_queue.warn_still_queued, github))
         | handle(effects.ShowStatus, partial(status.show_status, github))
+        | handle(Notify, partial(status.notify, github))
         | handle(effects.ShowCheck, partial(status.show_check, github))
         | handle(effects.SetLabels, partial(status.set_labels, github))
         | handle(effects.PostReview, partial(runs.post_review, context, github))

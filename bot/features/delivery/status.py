@@ -10,12 +10,18 @@ from kernel.records import Time
 from kernel.text import TextBuffer
 from pipeline.delivery.checks import requires_our_check
 from pipeline.delivery.effects import CHECK_NAME, CheckState, SetLabels, ShowCheck, ShowStatus
+from pipeline.delivery.notify import Notify
 from pipeline.delivery.state import Delivery
 
 
 async def show_status(github: GitHub, effect: ShowStatus, texts: TextBuffer) -> None:
     item, body = effect.delivery.item, status_comment(effect.delivery)
     await own_comments.keep_comment(github.repo(item.repo), item.number, "delivery", body)
+
+
+async def notify(github: GitHub, effect: Notify, texts: TextBuffer) -> None:
+    item = effect.item
+    await own_comments.keep_comment(github.repo(item.repo), item.number, effect.key, effect.text)
 
 
 async def show_check(github: GitHub, effect: ShowCheck, texts: TextBuffer) -> None:

@@ -84,7 +84,7 @@ def test_rules_that_cannot_be_read_block(shop):
     shop.github.faults.answer("GET", "/rules/branches/", 500, times=None)
     pull = shop.green()
     shop.autoloop.wait(120)
-    assert "Looking at it keeps failing" in shop.comment(pull)
+    assert "autoloop can't read this pull request" in shop.comment(pull)
     assert not pull.merged
 
     shop.github.faults.clear()
