@@ -151,7 +151,7 @@ def _whole_lines(data: bytes) -> bytes:
 
 async def commentable_lines(git: Git, old: str, new: str) -> dict[str, frozenset[int]]:
     """Return, for each changed file, the numbers of its new lines that the diff shows."""
-    hunks = await _hunks(git, old, new, context=3)
+    hunks = await hunks_by_blobs(git, old, new, context=3)
     return {
         readable(change.path): frozenset(
             line + 1 for hunk in hunks.get(change.blobs, ()) for line in hunk.new
@@ -169,7 +169,7 @@ async def identity(git: Git, old: str, new: str) -> str:
     new hash.
     """
     files = await changes(git, old, new, renames=True)
-    hunks = await _hunks(git, old, new, context=0)
+    hunks = await hunks_by_blobs(git, old, new)
     edited = (file for file in files if file.blobs in hunks and file.old_mode.startswith("100"))
     originals = await read_blobs(git, {file.blobs[0] for file in edited})
 
@@ -221,7 +221,7 @@ def _anchored(original: bytes, hunks: list[Hunk]) -> list[bytes]:
     return anchored
 
 
-async def _hunks(git: Git, old: str, new: str, context: int) -> dict[Blobs, list[Hunk]]:
+async def hunks_by_blobs(git: Git, old: str, new: str, context: int = 0) -> dict[Blobs, list[Hunk]]:
     """Return each file's hunks, by its old and new blob.
 
     File names would be a worse key, since a patch quotes them and they can be ambiguous.
@@ -233,11 +233,22 @@ async def _hunks(git: Git, old: str, new: str, context: int) -> dict[Blobs, list
     for section in sections[: -1 if output.truncated else None]:
         header, *rest = _HUNK.split(section)
         if rest and (index := re.search(rb"(?m)^index (\w+)\.\.(\w+)", header)):
-            found[index[1].decode(), index[2].decode()] = [
-                Hunk(_lines(*rest[at : at + 2]), _lines(*rest[at + 2 : at + 4]), rest[at + 4])
-                for at in range(0, len(rest), 5)
-            ]
+            found[index[1].decode(), index[2].decode()] = _parse_hunks(rest)
     return found
+
+
+async def hunks_between(git: Git, old_blob: str, new_blob: str) -> list[Hunk]:
+    """Return the hunks from one blob to another, with no context. A binary file has none."""
+    options = ("--no-ext-diff", "--no-textconv", "--unified=0")
+    return _parse_hunks(_HUNK.split(await git.data("diff", *options, old_blob, new_blob))[1:])
+
+
+def _parse_hunks(parts: list[bytes]) -> list[Hunk]:
+    """Read what `_HUNK` has split: each hunk's four numbers, and then its body."""
+    return [
+        Hunk(_lines(*parts[at : at + 2]), _lines(*parts[at + 2 : at + 4]), parts[at + 4])
+        for at in range(0, len(parts), 5)
+    ]
 
 
 def _lines(first: bytes, count: bytes | None) -> range:

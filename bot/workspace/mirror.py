@@ -134,6 +134,16 @@ class Mirror:
             raise GitError(f"{path} is larger than {_LARGEST_FILE // 10**6} MB.")
         return content[:-1] if kind == b"blob" else None
 
+    async def start_of_merge(self, merge_sha: str, pull_head_sha: str) -> str:
+        """Return the base branch's commit from just before a pull request was merged.
+
+        If the pull request was pushed straight to the branch, git shows only its last commit.
+        """
+        await self.ensure(merge_sha, pull_head_sha)
+        if merge_sha == pull_head_sha:
+            return (await self.parents(merge_sha))[0]
+        return await merges.before_merge(self.git, merge_sha, pull_head_sha)
+
     async def revert(self, merge_sha: str, pull_head_sha: str, onto_sha: str, message: str) -> str:
         """Create a commit on `onto_sha` that undoes a merged pull request, and return its id.
 
