@@ -1,6 +1,7 @@
 """Commands that autoloop runs itself in an agent's worktree: set-up, checks, approved commands.
 
-They pass the same guard and sandbox as the agent's own, with its toolchains and without its key.
+They pass the same guard and sandbox as the agent's own, with its toolchains and its `network`, and
+without its key.
 """
 
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from bot.agents.credentials import agent_secrets, mounts_of, variables_without_secrets
 from bot.agents.guard import BROKEN, EXAMINER, examine
+from bot.agents.network import outbound_of_commands
 from bot.guard.check import RunCommand
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.commands import Finished, require_sandbox, run_command
@@ -73,6 +75,7 @@ class CommandRunner:
             mounts=mounts_of(agent),
             cache=self.cache,
             env=variables_without_secrets(agent, operator),
+            outbound=outbound_of_commands(agent, operator),
         )
         # The agent may have left its key in a file.
         return replace(finished, tail=Scrubber(agent_secrets(agent, operator)).scrub(finished.tail))

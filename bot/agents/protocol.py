@@ -118,6 +118,8 @@ class Reply:
     refused: tuple[Refusal, ...] = ()
     approvals_used: tuple[str, ...] = ()
     """The entries of `Policy.approved` that the agent used. Each is good for one action."""
+    refused_hosts: tuple[str, ...] = ()
+    """A message for each host that the sandbox refused, with the line that would allow it."""
 
 
 class Adapter(Protocol):

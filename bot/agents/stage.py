@@ -12,11 +12,14 @@ from typing import Any
 from bot.agents.credentials import given_variables, mounts_of
 from bot.agents.errors import AgentError, diagnose, diagnose_log
 from bot.agents.guard import Guard
+from bot.agents.network import listed_network, outbound_of_turn
 from bot.agents.protocol import Assignment, Trouble
 from bot.agents.transcript import Transcript
 from bot.sandbox import home, project_tools
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.caches import cache_environment
+from bot.sandbox.network.namespace import start_with_network
+from bot.sandbox.network.outbound import Outbound
 from bot.sandbox.process import Running, Sandbox, plain_environment, start, with_program
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
@@ -52,6 +55,7 @@ class Stage:
     _readable: list[Path] = field(default_factory=list)
     _errors: bytes = b""
     _printed: int = 0
+    _outbounds: list[Outbound] = field(default_factory=list)
 
     @property
     def errors(self) -> str:
@@ -61,6 +65,16 @@ class Stage:
     @property
     def variables(self) -> dict[str, str]:
         return given_variables(self.agent, self.operator)
+
+    @property
+    def network_is_open(self) -> bool:
+        """Whether the agent's settings leave this turn the host's network."""
+        return listed_network(self.agent, self.assignment.access, self.operator) is None
+
+    @property
+    def refused_hosts(self) -> tuple[str, ...]:
+        """A message for each host that the sandbox has refused to the agent program."""
+        return tuple(message for outbound in self._outbounds for message in outbound.refusals)
 
     @property
     def search_path(self) -> str:
@@ -157,7 +171,9 @@ class Stage:
         # PATH decides what is visible.
         view = self._view(argv, environment)
         environment |= self._project_tools(argv, environment["PATH"])
-        return start(argv, environment, view, Sandbox.of(self.operator))
+        outbound = outbound_of_turn(self.agent, self.assignment.access, self.operator, environment)
+        self._outbounds += [outbound] if outbound else []
+        return start_with_network(argv, environment, view, Sandbox.of(self.operator), outbound)
 
     def start_beside(self, argv: Sequence[str]) -> AbstractAsyncContextManager[Running]:
         """Start one of our own programs, which sees the agent's files but none of its variables."""

@@ -26,6 +26,7 @@ from typing import TypeVar
 from bot.agents.credentials import agent_secrets
 from bot.agents.errors import AgentError
 from bot.agents.guard import EXAMINER, Guard, policy_for
+from bot.agents.network import NOT_ENFORCED
 from bot.agents.proof import unproven
 from bot.agents.protocol import Adapter, Assignment, Proven, Reply, Trouble
 from bot.agents.stage import Stage
@@ -130,9 +131,11 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
         try:
             reply = await _converse(adapter, stage)
         finally:
+            _report_network(stage)
             stage.transcript.finish()
 
     reply = guard.sign(reply, scrubber) if guard else reply
+    reply = replace(reply, refused_hosts=tuple(map(scrubber.scrub, stage.refused_hosts)))
     trouble = reply.trouble
     if trouble and stage.errors.startswith("bwrap: "):
         problem = await sandbox_problem(operator)
@@ -140,6 +143,14 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
     return _checked(
         replace(reply, session=reply.session or stage.session, trouble=trouble), scrubber
     )
+
+
+def _report_network(stage: Stage) -> None:
+    """End the run's output with the hosts that were refused, or say that no list holds."""
+    messages = stage.refused_hosts
+    if stage.operator.sandbox == "none" and isinstance(stage.agent.network, tuple):
+        messages = (NOT_ENFORCED,)
+    stage.transcript.add("".join(f"autoloop: {message}\n" for message in messages).encode())
 
 
 def _checked(reply: Reply, scrubber: Scrubber) -> Reply:

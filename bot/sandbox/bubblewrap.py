@@ -31,6 +31,8 @@ class View:
 
     Unlike `readable`, one inside a hidden folder is not shown.
     """
+    own_network: bool = False
+    """Whether the program gets a network with nothing but a loopback, in place of the host's."""
 
 
 def accounts(home: str) -> dict[str, str]:
@@ -51,6 +53,7 @@ def arguments(view: View, hidden: Sequence[Path]) -> list[str]:
     return [
         *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
         *("--unshare-cgroup-try", "--uid", str(user), "--gid", str(group), "--cap-drop", "ALL"),
+        *(["--unshare-net"] if view.own_network else []),
         *("--die-with-parent", "--new-session", "--tmpfs", "/tmp"),
         *(word for mount in _mounts(view, [real(path) for path in hidden]) for word in mount),
         *("--dev", "/dev", "--proc", "/proc"),

@@ -11,13 +11,14 @@ from pathlib import Path
 from bot.sandbox import project_tools
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.caches import cache_environment, link_cache
+from bot.sandbox.network.namespace import start_with_network
+from bot.sandbox.network.outbound import Outbound
 from bot.sandbox.process import (
     WITHOUT_SANDBOX,
     CannotStart,
     MissingProgram,
     Sandbox,
     plain_environment,
-    start,
     with_program,
 )
 from bot.secrets import Scrubber
@@ -47,10 +48,12 @@ async def run_command(
     mounts: Sequence[Path] = (),
     cache: Path | None = None,
     env: Mapping[str, str] | None = None,
+    outbound: Outbound | None = None,
 ) -> Finished:
     """Run a command in the sandbox: a string through a shell, and a list as it is.
 
     In the shell, the programs that the project in `cwd` has installed come first on the PATH.
+    With `outbound`, that is its only way to the network, and its refusals end the output.
     Raises `CannotStart` if the sandbox can't start.
     """
     words = command.split() if isinstance(command, str) else command
@@ -73,10 +76,11 @@ async def run_command(
                 view = with_program(view, words[:1], environment["PATH"])
         # A shell in between gives a missing program its usual exit code and message.
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
-        finished = await _collect(argv, environment, view, Sandbox.of(operator), timeout)
+        finished = await _collect(argv, environment, view, Sandbox.of(operator), timeout, outbound)
     if finished.exit_code and finished.tail.startswith("bwrap: "):
         await require_sandbox(operator)
-    tail = Scrubber(operator.secrets()).scrub(finished.tail)[-TAIL_CHARACTERS:]
+    output = "\n".join([finished.tail, *(outbound.refusals if outbound else ())])
+    tail = Scrubber(operator.secrets()).scrub(output)[-TAIL_CHARACTERS:]
     return Finished(finished.exit_code, tail)
 
 
@@ -129,7 +133,12 @@ async def require_sandbox(operator: OperatorSettings) -> None:
 
 
 async def _collect(
-    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox, timeout: float
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    view: View,
+    sandbox: Sandbox,
+    timeout: float,
+    outbound: Outbound | None = None,
 ) -> Finished:
     """Run a program to its end or the time-out, and keep the end of its output, unscrubbed."""
     tail = bytearray()
@@ -140,7 +149,10 @@ async def _collect(
             del tail[:-_KEPT_BYTES]
 
     try:
-        async with start(argv, env, view, sandbox) as running, asyncio.timeout(timeout):
+        async with (
+            start_with_network(argv, env, view, sandbox, outbound) as running,
+            asyncio.timeout(timeout),
+        ):
             running.stdin.close()
             await asyncio.gather(keep(running.stdout), keep(running.stderr))
             code = await running.wait()

@@ -25,6 +25,7 @@ from bot.settings.document import (
     matching,
     spell,
 )
+from bot.settings.network import NetworkSetting
 from bot.settings.values import did_you_mean, looks_secret, one_of
 
 
@@ -110,6 +111,8 @@ class AgentSettings(_Keys):
     repos: Names = ("*",)
     login: str | None = None
     mcp: dict[Name, McpServer] = Field(default_factory=dict)
+    network: NetworkSetting = None
+    """`"open"`, or the ecosystems and hosts to reach. With None, it depends on the task."""
 
     def allows(self, repository: str) -> bool:
         """Return whether OWNER/REPO may use this agent. As on GitHub, letter case doesn't count."""
