@@ -1,4 +1,11 @@
-"""Keeps one bare mirror of each repository. It is a cache: methods fetch the commits they lack."""
+"""Keeps one mirror of each repository. It is a cache: methods fetch the commits they lack.
+
+    mirrors/NAME/published/   a bare repository that is only fetched into, so agents may read it
+    mirrors/NAME/git/         the one that the host works in. It borrows the other's objects, and
+                              holds the commits that were made here, which may never be pushed
+
+The mirror of a person's local checkout has no remote, and consists of `git/` alone.
+"""
 
 import asyncio
 import os
@@ -47,13 +54,19 @@ class Mirror:
         self.path = folder / "git"
         self.remote = remote
         self.git = Git(self.path, config={"user.name": author.name, "user.email": author.email})
+        self.published = folder / "published"
+
+    @property
+    def lent(self) -> Path:
+        """The bare repository whose objects and refs agents may read."""
+        return self.published if self.published.exists() else self.path
 
     async def fetch_branch(self, name: str) -> str:
         """Fetch a branch, and return its head commit."""
         source = await self._branch_ref(name)
         # The ref is named by a hash, or a deleted branch `a` would be in the way of a new `a/b`.
         ref = f"refs/branches/{sha256(os.fsencode(name)).hexdigest()}"
-        async with self.locked() as git:
+        async with self.fetching() as git:
             await self._fetch(git, source, ref)
             return await git.text("rev-parse", "--verify", ref)
 
@@ -66,6 +79,16 @@ class Mirror:
         """Fetch each of these commits that the mirror lacks."""
         for sha in shas:
             await self._fetch_unless_there(sha, sha, "refs/latest/commit")
+
+    async def ensure_published(self, sha: str) -> None:
+        """Like `ensure`, but raise `GitError` for a commit that was made here and never pushed."""
+        async with self.fetching() as git:
+            if not await self.is_published(sha):
+                await self._fetch(git, sha, "refs/latest/commit")
+
+    async def is_published(self, sha: str) -> bool:
+        """Return whether the commit has been fetched from the remote."""
+        return await self._has(sha, self.published)
 
     async def parents(self, sha: str) -> tuple[str, ...]:
         await self.ensure(sha)
@@ -191,35 +214,53 @@ class Mirror:
         """
         async with held(self.folder) as lock:
             if not self.path.exists():
-                await self._create(lock)
+                await self._create(self.path, lock)
             attributes = self.path / "info/attributes"
             # A mirror made by an earlier release has other attribute rules.
             if not attributes.exists() or attributes.read_text() != NO_DRIVERS:
                 attributes.parent.mkdir(exist_ok=True)
                 attributes.write_text(NO_DRIVERS)
             for pattern in ("*.lock", "gc.pid", "refs/**/*.lock", "objects/pack/tmp_*"):
-                for leftover in self.path.glob(pattern):
+                for leftover in (*self.path.glob(pattern), *self.published.glob(pattern)):
                     leftover.unlink()
             yield replace(self.git, locks=(lock,))
 
-    async def _create(self, lock: int) -> None:
+    @asynccontextmanager
+    async def fetching(self) -> AsyncIterator[Git]:
+        """Lock the mirror, and yield a `Git` for `published`, creating that if needed."""
+        async with self.locked() as git:
+            if not self.published.exists():
+                # An earlier release fetched into `git/`. Without refs, those objects will expire.
+                deletions = await git.data("for-each-ref", "--format=delete %(refname)")
+                await git.run("update-ref", "--no-deref", "--stdin", stdin=deletions)
+                await self._create(self.published, git.locks[0])
+            alternates = self.path / "objects/info/alternates"
+            if not (alternates.exists() and alternates.read_text()):
+                alternates.write_text("../../published/objects\n")
+            yield replace(git, directory=self.published)
+
+    async def _create(self, path: Path, lock: int) -> None:
         draft = self.folder / "draft"
         await delete(draft)
         await Git(draft, locks=(lock,)).run("init", "--bare", "--template=")
-        draft.rename(self.path)
+        draft.rename(path)
 
-    async def _has(self, sha: str) -> bool:
+    async def _has(self, sha: str, repository: Path) -> bool:
         """Return whether the commit is here, with the files that a broken fetch can leave out."""
-        walk = ("--quiet", "--objects", f"{commit_id(sha)}^{{commit}}", "--not", "--all")
+        whole = ("--all", "--alternate-refs")
+        walk = ("--quiet", "--objects", f"{commit_id(sha)}^{{commit}}", "--not", *whole)
         with suppress(FileNotFoundError):
             os.utime(self.folder)
-        return self.path.exists() and not (await self.git.run("rev-list", *walk, ok=(0, 128))).code
+        git = replace(self.git, directory=repository)
+        return repository.exists() and not (await git.run("rev-list", *walk, ok=(0, 128))).code
 
     async def _fetch_unless_there(self, sha: str, source: str, ref: str) -> None:
-        if not await self._has(sha):
-            async with self.locked() as git:
-                if not await self._has(sha):
-                    await self._fetch(git, source, ref)
+        if await self._has(sha, self.path):
+            return
+        # With no remote, `_fetch` only says so, and `published` must not come into being.
+        async with self.fetching() if self.remote else self.locked() as git:
+            if not await self._has(sha, self.path):
+                await self._fetch(git, source, ref)
 
     async def _fetch(self, git: Git, source: str, ref: str) -> None:
         os.utime(self.folder)
@@ -268,15 +309,19 @@ class Mirrors:
         for name in sorted(used, key=lambda name: (name not in in_use, -used[name])):
             mirror = self.named(name)
             async with mirror.locked() as git:
+                paths = [path for path in (mirror.path, mirror.published) if path.exists()]
                 size = await asyncio.to_thread(size_of, mirror.folder)
                 idle = 0 if name in in_use else time.time() - mirror.folder.stat().st_mtime
                 if idle > (_IDLE_SECONDS if total + size > max_bytes else _FORGOTTEN_SECONDS):
-                    await delete(mirror.folder / "draft")
-                    # It is renamed first, so that a half-deleted mirror never looks whole.
-                    mirror.path.rename(mirror.folder / "draft")
+                    for path in paths:
+                        await delete(mirror.folder / "draft")
+                        # It is renamed first, so that a half-deleted mirror never looks whole.
+                        path.rename(mirror.folder / "draft")
                     await delete(mirror.folder)
                     continue
                 total += size
                 # No ref leads to a worktree's commits, so only an idle mirror may lose objects.
                 expiry = "2.weeks.ago" if idle > _IDLE_SECONDS else "never"
-                await git.run("gc", "--auto", "--quiet", "--cruft", f"--prune={expiry}")
+                options = ("--auto", "--quiet", "--cruft", f"--prune={expiry}")
+                for path in paths:
+                    await replace(git, directory=path).run("gc", *options)

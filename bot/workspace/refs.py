@@ -17,7 +17,7 @@ _FETCH = ("fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules")
 
 async def fetch_refs(mirror: Mirror) -> None:
     """Bring the remote's tags and branches into the mirror, and note its default branch."""
-    async with mirror.locked() as locked:
+    async with mirror.fetching() as locked:
         git, url = await mirror.online(locked)
         branches, tags = f"+refs/heads/*:{_KEPT}{_ORIGIN}*", f"+refs/tags/*:{_KEPT}tags/*"
         await git.run(*_FETCH, "--no-write-fetch-head", "--", url, branches, tags)
@@ -32,8 +32,11 @@ async def copy_refs(git: Git, checkout: Path) -> None:
     await git.run(*_FETCH, "--update-shallow", "--", str(checkout), *kinds)
 
 
-async def write_refs(git: Git, directory: Path) -> None:
-    """Copy the tags and branches from the mirror of `git` into a worktree's git directory."""
+async def write_refs(git: Git, directory: Path) -> set[str]:
+    """Copy the tags and branches from the mirror of `git` into a worktree's git directory.
+
+    Return the ids that they point to.
+    """
     listing = await git.data("for-each-ref", "--format=%(objectname) %(refname) %(symref)", _KEPT)
     refs = {}
     for line in listing.splitlines():
@@ -49,3 +52,4 @@ async def write_refs(git: Git, directory: Path) -> None:
             refs[name.removeprefix(_KEPT)] = sha
     packed = "".join(f"{sha} refs/{name}\n" for name, sha in refs.items())
     (directory / "packed-refs").write_bytes(os.fsencode(packed))
+    return set(refs.values())

@@ -1,27 +1,32 @@
 """Keeps one worktree for each thread.
 
     worktrees/NAME/tree/         the files, which an agent may change at will
-    worktrees/NAME/git/N/        git directories for the agent, which borrow the mirrors' objects
+    worktrees/NAME/git/N/        git directories for the agent, see `agent_repository`
     worktrees/NAME/state.json    written last: without it, the worktree is half-made
     worktrees/NAME/set-up        says that its packages are installed, from the package cache
     worktrees/NAME/made.json     lists the ignored files that were there after `setup`
 
-The host writes those git directories and never reads them, nor any `.git` among the files.
+The host writes those git directories and never lets git obey them or a `.git` among the files.
 """
 
 import json
 import os
-import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
+from bot.workspace.agent_repository import (
+    borrows_only_lent,
+    lend_history,
+    point,
+    write_git_directory,
+)
 from bot.workspace.folders import delete, held
-from bot.workspace.git import NO_DRIVERS, Git, GitError, readable
+from bot.workspace.git import Git, GitError, commit_id, readable
 from bot.workspace.mirror import Mirror, Mirrors, Remote
-from bot.workspace.refs import fetch_refs, write_refs
+from bot.workspace.refs import fetch_refs
 from bot.workspace.submodules import Submodule, submodules_of
 
 FindRemote = Callable[[str], Awaitable[Remote | None]]
@@ -99,7 +104,7 @@ class Worktree:
 
     async def move_head(self, git: Git, sha: str) -> None:
         """Make `sha` the head. `git` must come from `locked`, and its index must hold `sha`."""
-        await _write_git_directory(git, sha, self.path.parent / "git/0", self.mirror.remote)
+        await write_git_directory(git, sha, self.path.parent / "git/0", self.mirror)
         replace(self._state(), head=sha).write(self.path.parent)
 
     def _state(self) -> _State:
@@ -140,8 +145,24 @@ class Worktrees:
             worktree = self._worktree(folder, mirror, state)
             # A sandbox mounts `.git`, and would follow a link that was put in its place.
             if worktree.path.is_dir():
-                await _point(worktree.path, folder / "git/0")
-            return worktree if all(path.exists() for path in worktree.read_only) else None
+                await point(worktree.path, folder / "git/0")
+            if not all(path.exists() for path in worktree.read_only):
+                return None
+            if mirror.remote:
+                await self._hide_other_work(folder, mirror, state)
+            return self._worktree(folder, mirror, state)
+
+    async def _hide_other_work(self, folder: Path, mirror: Mirror, state: _State) -> None:
+        """Convert the git directories that an earlier release wrote. The files stay as they are."""
+        for number, name in enumerate(state.mirrors):
+            source, directory = self._mirrors.named(name), folder / f"git/{number}"
+            if source.published.exists() and borrows_only_lent(source, directory):
+                continue
+            if number == 0:
+                await fetch_refs(mirror)
+            async with source.fetching():
+                sha = commit_id((directory / "HEAD").read_text().strip())
+                await lend_history(source, sha, directory)
 
     async def remove(self, key: str) -> None:
         async with held(folder := self._folder(key)):
@@ -183,7 +204,7 @@ class Worktrees:
         return self._root / sha256(key.encode()).hexdigest()[:20]
 
     def _worktree(self, folder: Path, mirror: Mirror, state: _State) -> Worktree:
-        objects = (self._mirrors.named(name).path / "objects" for name in state.mirrors)
+        objects = (self._mirrors.named(name).lent / "objects" for name in state.mirrors)
         read_only = (*dict.fromkeys(objects), folder / "git", folder / "tree/.git")
         submodules = tuple(
             CheckedOutSubmodule(path, sha, self._mirrors.named(name).git)
@@ -220,7 +241,7 @@ class _Checkout:
         tree.mkdir(exist_ok=True)
         with replace(mirror.git, locks=(self.lock,)).on(tree) as git:
             await git.run("read-tree", "--reset", "-u", sha)
-            await _write_git_directory(git, sha, directory, mirror.remote)
+            await write_git_directory(git, sha, directory, mirror)
             submodules = await submodules_of(git, sha, mirror.remote.url if mirror.remote else None)
         for submodule in submodules:
             place = tree / submodule.path
@@ -241,43 +262,11 @@ class _Checkout:
             return None
         mirror = self.mirrors.of(remote)
         try:
-            await mirror.ensure(submodule.sha)
+            # Anybody can pin any id, so it must not be looked up among unpushed commits.
+            await mirror.ensure_published(submodule.sha)
         except GitError:
             return None  # people do pin commits that they never pushed
         return mirror
-
-
-async def _write_git_directory(git: Git, sha: str, directory: Path, remote: Remote | None) -> None:
-    """Write a git directory for the agent, at `sha`, which borrows the mirror's objects."""
-    assert git.directory
-    assert git.tree
-    await delete(directory)
-    (directory / "refs").mkdir(parents=True)
-    config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n"
-    if remote:
-        config += f'[remote "origin"]\n\turl = {json.dumps(remote.url, ensure_ascii=False)}\n'
-    for name, content in {
-        "HEAD": f"{sha}\n",
-        "config": config,
-        "info/attributes": NO_DRIVERS,
-        "objects/info/alternates": f"{git.directory}/objects\n",
-    }.items():
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (directory / name).write_text(content)
-    await write_refs(git, directory)
-    shutil.copy2(git.index, directory / "index")  # git compares the index's time with the files'
-    if (git.directory / "shallow").exists():
-        shutil.copy(git.directory / "shallow", directory)
-    await _point(git.tree, directory)
-
-
-async def _point(tree: Path, directory: Path) -> None:
-    """Replace the tree's `.git`, whatever it is, by a file that points to the git directory."""
-    pointer = tree / ".git"
-    if pointer.is_dir() and not pointer.is_symlink():
-        await delete(pointer)
-    pointer.unlink(missing_ok=True)
-    pointer.write_text(f"gitdir: {directory}\n")
 
 
 async def _empty(folder: Path) -> None:

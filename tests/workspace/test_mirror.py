@@ -76,7 +76,7 @@ async def test_what_a_killed_git_leaves_behind_is_in_nobodys_way(origin, mirror)
     (mirror.folder / "draft").mkdir(parents=True)
     (mirror.folder / "draft/config.lock").touch()
     await mirror.fetch_branch("main")
-    for ref in [*mirror.path.glob("refs/branches/*"), mirror.path / "packed-refs"]:
+    for ref in [*mirror.published.glob("refs/branches/*"), mirror.published / "packed-refs"]:
         ref.with_suffix(".lock").touch()
 
     assert origin.commit() == await mirror.fetch_branch("main")
