@@ -1,5 +1,6 @@
 """Parses a webhook into the fields that autoloop uses."""
 
+import asyncio
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pipeline.places import Item, Repo
 
 _EVENT = re.compile(r"[a-z][a-z0-9_]{0,59}")
 _GUID = re.compile(r"[!-~]{1,200}")
+_FREQUENT_EVENTS = ("check_run", "check_suite", "status", "workflow_run", "pull_request")
 
 
 class BadHook(ValueError):
@@ -106,6 +108,21 @@ class Hook:
 
 
 Listener = Callable[[Hook, TextBuffer], Iterable[Message]]
+
+
+async def messages_for(
+    hook: Hook, listeners: Iterable[Listener], texts: TextBuffer
+) -> list[Message]:
+    """Return the inputs that the listeners make of a webhook.
+
+    A listener may query the database, so they run in a thread. The most frequent events are spared
+    that detour, and no listener may query for them.
+    """
+
+    def collect() -> list[Message]:
+        return [message for listen in listeners for message in listen(hook, texts)]
+
+    return collect() if hook.event in _FREQUENT_EVENTS else await asyncio.to_thread(collect)
 
 
 def parse_hook(event: str | None, guid: str | None, body: bytes) -> Hook:

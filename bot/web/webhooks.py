@@ -9,7 +9,7 @@ from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bot.context.context import Context
-from bot.github.webhooks import BadHook, Hook, Listener, parse_hook
+from bot.github.webhooks import BadHook, Hook, Listener, messages_for, parse_hook
 from bot.runtime import counters
 from bot.store.database import Unavailable
 from bot.web.bodies import Rejected, read_body, refusal
@@ -63,7 +63,7 @@ async def _signed_hook(request: Request, secret: bytes) -> Hook:
 
 async def _submit(context: Context, listeners: Sequence[Listener], hook: Hook) -> None:
     texts = context.text_buffer()
-    messages = [message for listen in listeners for message in listen(hook, texts)]
+    messages = await messages_for(hook, listeners, texts)
     try:
         await context.submit(messages, f"GitHub's webhook {hook.type}", texts)
     except Unavailable as error:

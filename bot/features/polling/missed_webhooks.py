@@ -14,7 +14,7 @@ from sqlalchemy import select
 from bot.context.context import Context
 from bot.github import models
 from bot.github.client import GitHub
-from bot.github.webhooks import BadHook, Listener, parse_hook
+from bot.github.webhooks import BadHook, Listener, messages_for, parse_hook
 from bot.store.database import Unavailable
 from bot.store.envelopes import Envelope
 from bot.store.store import Store
@@ -126,5 +126,5 @@ async def _submit_webhook(
         log.warning("The missed webhook %s is left out. %s", attempt.guid, error)
         return
     texts = context.text_buffer()
-    messages = [message for listen in listeners for message in listen(hook, texts)]
+    messages = await messages_for(hook, listeners, texts)
     await context.submit(messages, f"a missed webhook, {hook.type}", texts)

@@ -13,7 +13,7 @@ from bot.features.repo_setup import repositories
 from bot.github import models
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
-from bot.github.webhooks import Hook, Listener
+from bot.github.webhooks import Hook, Listener, messages_for
 from bot.timestamps import iso
 from kernel.records import Time
 from kernel.turn import Message
@@ -91,8 +91,7 @@ class Scanner:
         messages = [
             _once(message, hook)
             for hook in await hooks_since(api, issue, pull, since)
-            for listen in self._listeners
-            for message in listen(hook, texts)
+            for message in await messages_for(hook, self._listeners, texts)
         ]
         if pull:
             messages += _about_any_change(Item(api.repo, pull.number), pull)
