@@ -2,6 +2,8 @@
 x-machine: &machine
   build: .
   restart: unless-stopped
+  stop_grace_period: 30s
+  ulimits: { nofile: 65536 }
   env_file: .env
   environment:
     AUTOLOOP_DATABASE_URL: postgresql://autoloop:${POSTGRES_PASSWORD:?Set it in .env}@database/autoloop
