@@ -21,6 +21,10 @@ from pipeline.places import item_subject
 
 _LONGEST_CHAIN = 200
 _MOST_FACTS = 1000
+_ITEM = re.compile(
+    r"(?:(?:https?://)?[^/]+/)?(?P<repository>[\w.-]+/[\w.-]+)"
+    r"(?:#|/pull/|/issues/)(?P<number>[0-9]{1,18})(?:[/?#]\S*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -64,17 +68,22 @@ def explain(store: Store, subject: str) -> Explanation:
     return Explanation(subject, standing, story, _causes(store, story[0].event) if story else [])
 
 
+def parse_item(name: str) -> tuple[str, int]:
+    """Return the repository and the number in `OWNER/REPO#N`, or in a link to any of its pages."""
+    if not (found := _ITEM.fullmatch(name.strip())):
+        raise BadUsage(f"{name!r} names nothing. Write OWNER/REPO#N, R12, Q12 or E12.")
+    return found["repository"], int(found["number"])
+
+
 def find_item(store: Store, name: str) -> str:
     """Return the stored subject of an issue or pull request that is given by name or by link."""
-    form = r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)(?:#|/pull/|/issues/)([0-9]{1,18})/?"
-    if not (found := re.fullmatch(form, name.strip())):
-        raise BadUsage(f"{name!r} names nothing. Write OWNER/REPO#N, R12, Q12 or E12.")
+    repository, number = parse_item(name)
     with store.database.read() as connection:
-        ids = names.repo_ids(connection, found[1])
-    for subject in (item_subject(id, int(found[2])) for id in ids):
+        ids = names.repo_ids(connection, repository)
+    for subject in (item_subject(id, number) for id in ids):
         if store.history(subject, last=1):
             return subject
-    raise Failure(f"Nothing is recorded about {found[1]}#{found[2]}.")
+    raise Failure(f"Nothing is recorded about {repository}#{number}.")
 
 
 def story_of(store: Store, subject: str) -> list[StoryLine]:
