@@ -102,7 +102,7 @@ def test_a_wait_from_before_the_request_ends_when_the_change_is_live(
     printed = autoloop.cli("wait", "acme/shop#1", *(["--url", autoloop.url] if remote else []))
 
     assert (printed.status, printed.out) == (0, f"acme/shop#1 is live as {shop.repo.head}.\n")
-    assert printed.err.startswith("No delivery has been requested yet.\n")
+    assert printed.err.startswith("autoloop: No delivery has been requested yet.\n")
     assert meanwhile == []
 
 
