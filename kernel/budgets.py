@@ -18,6 +18,7 @@ from kernel.turn import Turn
 HOUR = 3600
 DAY = 24 * HOUR
 ACTIVE_PER_AGENT = 4
+STRANGERS_SHARE = 0.5
 SWEEP_STOPS_AT = 0.8
 """The share of a day's budget that backlog work may use, so that some is left for new work."""
 LIFTED_BY_AN_OFFER = ("budget", "pause", "machine")
@@ -72,6 +73,12 @@ class Offer(Input, tag="run.offer"):
 def has_slot(job: Job, limits: Limits, usage: Usage) -> bool:
     in_group = job.group is None or usage.group_active < job.group_limit
     return in_group and usage.agent_active < limits.slots(job.agent)
+
+
+def usd_left(job: Job, usd_per_day: float, by_everyone: float, by_strangers: float) -> float:
+    """Return what the day's budget leaves for a job, given what other runs have spent."""
+    left = usd_per_day * (SWEEP_STOPS_AT if job.sweep else 1) - by_everyone
+    return min(left, usd_per_day * STRANGERS_SHARE - by_strangers) if job.stranger else left
 
 
 def admit(turn: Turn[Any], offer: Offer) -> None:
@@ -137,7 +144,7 @@ def _over_budget(job: Job, limits: Limits, usage: Usage, now: Time) -> tuple[str
     midnight = (now // DAY + 1) * DAY
     shares = [("", usage.everyone, 1.0)]
     if job.stranger:
-        shares.append(("The strangers' half of ", usage.strangers, 0.5))
+        shares.append(("The strangers' half of ", usage.strangers, STRANGERS_SHARE))
     if job.sweep:
         shares.append(("A sweep's part of ", usage.everyone, SWEEP_STOPS_AT))
     for prefix, day, share in shares:

@@ -14,7 +14,7 @@ is the input of a later turn.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernel import budgets, cards, outcomes, retries, threads, timers
+from kernel import budgets, cards, outcomes, retries, spending, threads, timers
 from kernel.facts import CardAnswered
 from kernel.records import Fact, Input
 from kernel.state import KernelState, State
@@ -60,6 +60,8 @@ def _handle(process: Process[ProcessState], turn: Turn[ProcessState], input: Inp
             budgets.admit(turn, input)
         case outcomes.RunEnded():
             outcomes.end_run(turn, input)
+        case spending.CountSpending():
+            spending.count(turn, input)
         case retries.EffectFailed(effect=threads.RunAgent(run=run)):
             outcomes.end_broken_run(turn, run, input)
         case retries.EffectFailed():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bot.agents.credentials import logged_in
 from bot.agents.gate import gate, hooks
+from bot.agents.model_proxy.meter import at_limit
 from bot.agents.protocol import Guarding, Proven, Reply, Trouble
 from bot.agents.stage import KIT, Event, Stage
 from bot.settings.rules_schema import AgentSettings
@@ -18,6 +19,7 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
 }
+_LEAST_USD = 0.0001  # Claude Code refuses a budget of zero.
 _YES = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
 
@@ -62,6 +64,8 @@ def _command_line(stage: Stage, socket: Path) -> list[str]:
     }
     # A guarded turn gets no sub-agents: nothing proves that their calls pass the hook.
     tools = [tool for tool in _TOOLS[assignment.access] if not (stage.guard and tool == "Task")]
+    if not stage.network_is_open:  # The vendor would do the searching, outside that network.
+        tools = [tool for tool in tools if tool != "WebSearch"]
     options = {
         "output-format": "stream-json",
         "permission-mode": "dontAsk",
@@ -73,6 +77,7 @@ def _command_line(stage: Stage, socket: Path) -> list[str]:
         "model": agent.model,
         "effort": agent.effort,
         "resume": assignment.session,
+        "max-budget-usd": None if stage.usd_limit is None else max(stage.usd_limit, _LEAST_USD),
     }
     return [
         *stage.program("claude"),
@@ -112,6 +117,8 @@ def _reply(stage: Stage, result: Event) -> Reply:
     # After an HTTP error the subtype is still `success`.
     failed = result.get("is_error") or result.get("subtype") != "success"
     trouble = stage.failure("Claude Code failed", errors or text, result.get("api_error_status"))
+    if result.get("subtype") == "error_max_budget_usd":
+        trouble = at_limit(stage.usd_limit, stage.agent.max_usd)
     usage, cost = result.get("usage") or {}, result.get("total_cost_usd")
     read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return Reply(

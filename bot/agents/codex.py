@@ -89,11 +89,12 @@ class _Turn:
 def _config(stage: Stage) -> Event:
     """Return the content of Codex's `config.toml` for this turn."""
     agent, assignment = stage.agent, stage.assignment
+    searches = assignment.access == "full" and stage.network_is_open
     config = {
         "model": agent.model,
         "model_reasoning_effort": agent.effort,
         "approval_policy": "never",
-        "web_search": "live" if assignment.access == "full" else "disabled",
+        "web_search": "live" if searches else "disabled",
         "agents": {"enabled": assignment.access == "full" and not stage.guard},
         "features": dict.fromkeys(_SWITCHED_OFF, False),
         "shell_environment_policy": {"exclude": [*_KEYS, "TMPDIR"]},

@@ -10,6 +10,7 @@ from pathlib import Path
 from bot.agents.credentials import agent_secrets, mounts_of, variables_without_secrets
 from bot.agents.guard import BROKEN, EXAMINER, examine
 from bot.agents.network import outbound_of_commands
+from bot.agents.outbound import with_outbound
 from bot.guard.check import RunCommand
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.commands import Finished, require_sandbox, run_command
@@ -65,7 +66,7 @@ class CommandRunner:
                 return Refuse(BROKEN)
 
     async def _run(self, command: str, timeout: float) -> Finished:
-        agent, operator = self.agent, self.operator
+        agent, operator = with_outbound(self.agent, self.operator), self.operator
         finished = await run_command(
             command,
             operator,

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from bot.agents.credentials import given_variables
 from bot.agents.model_hosts import may_need_metadata_service, model_urls
+from bot.agents.outbound import outbound_variables
 from bot.agents.protocol import Access
 from bot.sandbox.network.allowlist import Allowlist, Destination
 from bot.sandbox.network.outbound import Outbound
@@ -56,7 +57,7 @@ def outbound_of_turn(
     for url in (*model_urls(agent, variables), *(server.url for server in servers if server.url)):
         with suppress(ValueError):  # The program reports an address that makes no sense.
             services.append(Destination.of(url))
-    return Outbound(Allowlist(listed, tuple(services)), _proxy_settings(agent, operator))
+    return Outbound(Allowlist(listed, tuple(services)), outbound_variables(agent, operator))
 
 
 def outbound_of_commands(agent: AgentSettings, operator: OperatorSettings) -> Outbound | None:
@@ -64,14 +65,4 @@ def outbound_of_commands(agent: AgentSettings, operator: OperatorSettings) -> Ou
     listed = listed_network(agent, "edit", operator)
     if listed is None:
         return None
-    return Outbound(Allowlist(listed), _proxy_settings(agent, operator))
-
-
-def _proxy_settings(agent: AgentSettings, operator: OperatorSettings) -> dict[str, str]:
-    """Return the variables that name the operator's proxy. The agent's win over the service's."""
-    settings: dict[str, str] = {}
-    for variables in (operator.environ, given_variables(agent, operator)):
-        # Sorting puts the lower-case name last, so that it wins, as it does for curl.
-        names = sorted(name for name in variables if name.lower().endswith("_proxy"))
-        settings |= {name.lower(): variables[name] for name in names}
-    return settings
+    return Outbound(Allowlist(listed), outbound_variables(agent, operator))

@@ -71,7 +71,8 @@ async def _trial(agent: AgentSettings, operator: OperatorSettings, turn: Turn) -
     with scratch_folder() as folder, ScriptedModel() as model:
         model.script(*map(Shell, (_ALLOWED, *_FORBIDDEN)), Say("Done."))
         assignment = _assignment(Path(folder))
-        scripted = agent.model_copy(update={"env": agent.env | model.variables})
+        # The trial costs nothing, so a model with no price must not fail it.
+        scripted = agent.model_copy(update={"env": agent.env | model.variables, "max_usd": None})
         reply = await turn(scripted, assignment, operator)
         tool_results = "".join(model.results)
         if "forbidden words" in tool_results or (assignment.cwd / "trace").exists():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 if TYPE_CHECKING:
     from bot.agents.stage import Stage
     from bot.settings.rules_schema import AgentSettings
+    from kernel.facts import Spent
     from pipeline.guard.policy import Ask, Policy
 
 Access = Literal["read", "edit", "full"]
@@ -34,6 +35,16 @@ Guarding = Proven | Literal["promised", "impossible"]
 With `promised`, asking is up to the program, and the operator vouches for it with `"guarded":
 true`.
 """
+
+
+class Ledger(Protocol):
+    """Keeps what a turn spends while it works, and knows the day's budget."""
+
+    def record(self, spent: Spent) -> None:
+        """Take note of all that the turn has spent so far."""
+
+    async def allowance(self) -> float | None:
+        """Return the dollars that the turn may spend in all, or None if that is not known."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,8 @@ class Assignment:
     """
     data_folder: Path | None = None
     """The data file's folder, which holds the long texts. Set only if the agent may read it all."""
+    ledger: Ledger | None = None
+    """With None, only the agent's `maxUsd` limits what the turn spends."""
 
     @property
     def data(self) -> Path:
@@ -79,10 +92,11 @@ class Assignment:
 class Trouble:
     """Why a turn did not succeed."""
 
-    kind: Literal["failed", "credentials", "setup", "session_gone"]
+    kind: Literal["failed", "credentials", "setup", "session_gone", "hopeless", "paused"]
     """A retry may help with `failed`, while `credentials` and `setup` wait for a person.
 
-    With `session_gone` the session is lost or full, so the prompt is sent to a new one.
+    With `session_gone` the session is lost or full, so the prompt is sent to a new one. With
+    `hopeless` a person is asked before any retry, and with `paused` the run waits in the queue.
     """
     cause: str
     until: float | None = None

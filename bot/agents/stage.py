@@ -55,6 +55,8 @@ class Stage:
     _readable: list[Path] = field(default_factory=list)
     _errors: bytes = b""
     _printed: int = 0
+    usd_limit: float | None = None
+    """The dollars at which a program that knows its own cost is to stop, if it is up to it."""
     _outbounds: list[Outbound] = field(default_factory=list)
 
     @property

@@ -6,7 +6,7 @@ version of its program obeys the guard (`proof`). It then builds a `Stage`, thro
 adapter starts the program in the sandbox and records its output. If there is a policy, the examiner
 is started in a second sandbox that shows the same files. Before each tool call the program asks the
 turn's `Guard`, most programs through a socket (`gate`), and the `Guard` has the examiner judge the
-call.
+call. The program's model calls pass `model_proxy`, which holds the key and counts what they cost.
 
 When the program exits or times out, everything that it started is stopped. The adapter's `Reply`
 then gains the guard's record of held and refused actions, has its secrets scrubbed, and loses any
@@ -26,6 +26,8 @@ from typing import TypeVar
 from bot.agents.credentials import agent_secrets
 from bot.agents.errors import AgentError
 from bot.agents.guard import EXAMINER, Guard, policy_for
+from bot.agents.model_proxy.meter import Meter
+from bot.agents.model_proxy.stand_in import model_access
 from bot.agents.network import NOT_ENFORCED
 from bot.agents.proof import unproven
 from bot.agents.protocol import Adapter, Assignment, Proven, Reply, Trouble
@@ -126,10 +128,11 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
     assignment.home.chmod(0o700)
 
     guard = Guard(policy_for(agent, assignment, assignment.policy)) if assignment.policy else None
+    meter = Meter(agent.max_usd, assignment.ledger)
     with assignment.output.open("ab") as file:
         stage = Stage(agent, assignment, operator, Transcript(file, scrubber), scrubber, guard)
         try:
-            reply = await _converse(adapter, stage)
+            reply = await _converse(adapter, stage, meter)
         finally:
             _report_network(stage)
             stage.transcript.finish()
@@ -140,9 +143,8 @@ async def _turn(agent: AgentSettings, assignment: Assignment, operator: Operator
     if trouble and stage.errors.startswith("bwrap: "):
         problem = await sandbox_problem(operator)
         trouble = Trouble("setup", problem) if problem else trouble
-    return _checked(
-        replace(reply, session=reply.session or stage.session, trouble=trouble), scrubber
-    )
+    reply = replace(reply, session=reply.session or stage.session, trouble=trouble)
+    return meter.sign(_checked(reply, scrubber))
 
 
 def _report_network(stage: Stage) -> None:
@@ -176,10 +178,11 @@ def _plausible(figure: object, kind: type[Figure]) -> Figure | None:
     )
 
 
-async def _converse(adapter: Adapter, stage: Stage) -> Reply:
+async def _converse(adapter: Adapter, stage: Stage, meter: Meter) -> Reply:
     assignment = stage.assignment
     try:
         async with asyncio.timeout(assignment.timeout), AsyncExitStack() as stack:
+            await stack.enter_async_context(model_access(stage, meter))
             if assignment.cache:
                 link_cache(assignment.cache, assignment.home)
             if stage.guard:

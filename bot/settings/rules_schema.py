@@ -54,6 +54,13 @@ def _boolean_as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _vendors(value: object) -> object:
+    if value is None or isinstance(value, bool):
+        return value
+    parse = one_of("anthropic", "openai", "deepseek")
+    return tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
+
+
 Kind = Annotated[Name, AfterValidator(str.lower)]
 Variable = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be a variable's name.")]
 Repository = Annotated[Name, matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", "must be OWNER/REPO.")]
@@ -63,6 +70,9 @@ TypeGlob = Annotated[
 ]
 TypeGlobs = Annotated[tuple[TypeGlob, ...], Field(min_length=1), OneOrMany]
 Limit = Annotated[int, Field(ge=0, le=1_000_000_000), Numeric]
+Dollars = Annotated[float, Field(ge=0, le=1_000_000), Numeric]
+READING_MINUTES = 30
+"""The time limit of a task that only reads, unless its agent has a `timeout`."""
 
 
 class _Keys(SettingsModel):
@@ -84,6 +94,17 @@ class McpServer(_Keys):
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either `command` or `url`.")
         return self
+
+
+class TokenPrices(_Keys):
+    """A model's prices, in dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    """Input that is read from the cache. The default is the price of `input`."""
+    cache_write: Dollars | None = None
+    """Input that is written to the cache. The default is the price of `input`."""
 
 
 class AgentSettings(_Keys):
@@ -113,6 +134,19 @@ class AgentSettings(_Keys):
     mcp: dict[Name, McpServer] = Field(default_factory=dict)
     network: NetworkSetting = None
     """`"open"`, or the ecosystems and hosts to reach. With None, it depends on the task."""
+    model_proxy: Annotated[
+        tuple[Literal["anthropic", "openai", "deepseek"], ...] | bool | None,
+        BeforeValidator(_vendors),
+    ] = None
+    """The vendors whose keys stay outside the sandbox, or false for none."""
+    max_usd: Annotated[float, Field(gt=0), Numeric] | None = None
+    """The dollars at which one run is stopped."""
+    prices: dict[Name, TokenPrices] = Field(default_factory=dict)
+    """Prices by a model's name or a glob. They go before those of the built-in table."""
+
+    def minutes_for(self, writing: bool) -> float:
+        """Return the time limit of one run."""
+        return self.timeout if writing or "timeout" in self.model_fields_set else READING_MINUTES
 
     def allows(self, repository: str) -> bool:
         """Return whether OWNER/REPO may use this agent. As on GitHub, letter case doesn't count."""
@@ -124,6 +158,8 @@ class AgentSettings(_Keys):
             raise WrongKey(
                 ("command",), 'must name the program, as in ["./review.sh", "{prompt}"].'
             )
+        if self.model_proxy is True and self.use not in ("claude", "codex", "dsh"):
+            raise WrongKey(("modelProxy",), 'must list the vendors, as in ["anthropic"].')
         return self
 
 

@@ -10,6 +10,7 @@ from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import METADATA, Serial
 from kernel import facts
 from kernel.records import Time
+from kernel.spending import SpendingCounted
 from kernel.state import Card, Job, Notice, State
 
 RUNS = Table(
@@ -133,6 +134,8 @@ class StoredAttempt:
 
 def _project_run(logged: Logged, state: State) -> Iterator[Put]:
     fact = logged.fact
+    if isinstance(fact, SpendingCounted):
+        yield _spending(fact)
     if not isinstance(fact, facts.RunFact):
         return
     number = fact.run
@@ -162,8 +165,14 @@ def _project_run(logged: Logged, state: State) -> Iterator[Put]:
         case _:
             pass  # The other facts about a run change no column.
     if isinstance(fact, facts.AttemptEnded):
-        row = {"run": fact.run, "attempt": fact.attempt, "ended": True, **vars(fact.spent)}
-        yield Put(ATTEMPTS, row, partial=True)
+        yield _spending(fact, ended=True)
+
+
+def _spending(fact: facts.AttemptEnded | SpendingCounted, **columns: bool) -> Put:
+    """Write the amounts that are known. An attempt that lost its machine keeps its last count."""
+    known = {name: amount for name, amount in vars(fact.spent).items() if amount is not None}
+    row = {"run": fact.run, "attempt": fact.attempt, **known, **columns}
+    return Put(ATTEMPTS, row, partial=True)
 
 
 def _of_job(job: Job) -> dict[str, Any]:

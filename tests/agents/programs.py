@@ -29,7 +29,9 @@ def real_agent(use, model, /, **settings):
     need(program.exists(), f"{program}: run script/test once")
     env = model.variables | {"CLAUDE_CODE_MAX_RETRIES": "0"}
     if use == "acp":
-        return {"use": use, "command": [str(program), "acp"], "env": _opencode(model)} | settings
+        env = _opencode() | {name: env[name] for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL")}
+        proxied = {"modelProxy": ["openai"], "prices": {"*": {"input": 1, "output": 1}}}
+        return {"use": use, "command": [str(program), "acp"], "env": env} | proxied | settings
     return {"use": use, "program": str(program), "env": env} | settings
 
 
@@ -77,11 +79,11 @@ def write(use, path, text):
     }[use]
 
 
-def _opencode(model):
+def _opencode():
     price = {"cost": {"input": 1000, "output": 1000}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
+        "options": {"baseURL": "{env:OPENAI_BASE_URL}", "apiKey": "{env:OPENAI_API_KEY}"},
         "models": {"usual": price, "other": price},
     }
     config = {"provider": {"scripted": provider}, "model": "scripted/usual"}

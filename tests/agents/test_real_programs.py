@@ -26,7 +26,8 @@ async def test_it_reads_and_asks_and_is_resumed_with_the_conversation_to_edit(ho
     model.script(read(use, host.context), Say(QUESTION))
     asked = await host.turn(agent, access="read", instructions='Lamps are "mended" at dusk 🌆.')
 
-    model.script(Shell("touch mended"), Shell('touch "$CARGO_HOME"'), Say("Fitted a warm one."))
+    look_around = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline > inside; touch mended"
+    model.script(Shell(look_around), Shell('touch "$CARGO_HOME"'), Say("Fitted a warm one."))
     resumed = await host.turn(
         agent, session=asked.session, cache=cache, prompt="The answer is in the data file."
     )
@@ -40,13 +41,15 @@ async def test_it_reads_and_asks_and_is_resumed_with_the_conversation_to_edit(ho
     for words in ("Mend the lamp.", "at dusk", "lamp flickers", "Which bulb", "The answer is in"):
         assert words in last_request
     tokens = [(reply.tokens_in, reply.tokens_out) for reply in (asked, resumed)]
-    # opencode counts only a turn's last call.
-    assert tokens == ([(100, 10), (100, 10)] if use == "acp" else [(200, 20), (300, 30)])
-    if use == "claude":
-        assert resumed.usd == pytest.approx(1.5 * asked.usd)
-        assert resumed.usd > 0
-    else:
-        assert resumed.usd is None
+    # opencode also calls the model for the session's title.
+    assert tokens == [(300, 30) if use == "acp" else (200, 20), (300, 30)]
+    assert resumed.usd == pytest.approx(asked.usd * resumed.tokens_in / asked.tokens_in)
+    assert resumed.usd > 0
+    assert model.keys == {KEY}
+    everything_inside = (host.worktree / "inside").read_bytes()
+    assert b"_API_KEY=autoloop-stand-in-" in everything_inside or use in ("codex", "dsh")
+    for file in (*host.worktree.iterdir(), *host.agent_home.rglob("*")):
+        assert not file.is_file() or KEY.encode() not in file.read_bytes(), file
     assert "touch mended" in host.output.read_text()
 
 
@@ -66,6 +69,17 @@ async def test_a_failure_gives_its_cause(host, model, use, refusal, kind):
 
     assert (reply.trouble.kind, reply.message) == (kind, ""), reply.trouble
     assert refusal.message in reply.trouble.cause or use == "claude"
+
+
+async def test_without_the_proxy_claude_code_keeps_max_usd_itself_in_each_turn(host, model):
+    agent = real_agent("claude", model, model="claude-opus-4-6", modelProxy=False, maxUsd=0.002)
+    model.script(*[Shell("true")] * 10)
+
+    first = await host.turn(agent)
+    second = await host.turn(agent, session=first.session)
+
+    assert (first.trouble.kind, second.trouble.kind) == ("hopeless", "hopeless")
+    assert [first.usd, second.usd] == pytest.approx([3 * 0.00075] * 2)
 
 
 @pytest.mark.parametrize("use", ["claude", "codex", "dsh"])

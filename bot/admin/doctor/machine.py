@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 
 from bot.admin.doctor.findings import Diagnosis
+from bot.admin.doctor.model_access import model_access, where_the_key_is
 from bot.agents import turn
 from bot.agents.credentials import given_variables
 from bot.agents.protocol import Proven
@@ -87,8 +88,12 @@ async def agents(operator: OperatorSettings, rules: Rules) -> AsyncIterator[Diag
             warnings.append(trouble.cause)
         for warning in warnings:
             yield Diagnosis("agents", "warning", f"{name}: {warning}")
-        if not warnings:
-            yield Diagnosis("agents", "ok", f"{name} ({agent.use}) is installed.")
+        findings = [finding async for finding in model_access(operator, name, agent)]
+        for finding in findings:
+            yield finding
+        if not warnings and not findings:
+            text = f"{name} ({agent.use}) is installed. {where_the_key_is(operator, agent)}"
+            yield Diagnosis("agents", "ok", text)
 
 
 def _cannot_run(operator: OperatorSettings, agent: AgentSettings) -> str | None:

@@ -16,6 +16,7 @@ from bot.agents.protocol import Assignment, Reply
 from bot.agents.shared_output import sharing_output
 from bot.agents.turn import can_resume, take_turn
 from bot.errors import Failure
+from bot.features.runs.ledger import open_ledger
 from bot.runtime.effects import Scrub, cause_of
 from bot.settings.rules_schema import AgentSettings, Rules
 from bot.settings.values import did_you_mean
@@ -71,15 +72,19 @@ class Runner:
         await asyncio.to_thread(
             write_data_file, assignment.context, thread, cards, prepared.data, context.store.text
         )
-        async with sharing_output(context.store, run, assignment.output):
-            reply = await take_turn(agent, assignment, context.operator)
+        async with (
+            sharing_output(context.store, run, assignment.output),
+            open_ledger(context, run) as ledger,
+        ):
+            reply = await take_turn(agent, replace(assignment, ledger=ledger), context.operator)
+        spent = Spent(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, usd=reply.usd)
         resumable = reply.session if can_resume(agent) else None
         return RunEnded(
             run=run.number,
             attempt=run.attempt,
             result=await _result(reply, agent, prepared, texts, context.scrub),
             session=Session(job.agent, resumable) if resumable else None,
-            spent=Spent(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, usd=reply.usd),
+            spent=ledger.with_earlier(spent),
             resolvable={stored.card.number: stored.stream for stored in cards},
             machine=context.machine.name,
         )
@@ -112,7 +117,7 @@ class Runner:
             output=output_file(self._home, run.number),
             access=agent.access if writes else "read",
             session=session_id,
-            timeout=agent.timeout * 60,
+            timeout=agent.minutes_for(writing=writes) * 60,
             visible=prepared.visible,
             instructions=prepared.instructions,
         )

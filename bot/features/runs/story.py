@@ -5,7 +5,7 @@ None means that the fact is not the kernel's, and an empty string that it is not
 
 from bot.features.runs.views import answer_text
 from bot.timestamps import iso
-from kernel import facts, operator
+from kernel import facts, operator, spending
 from kernel.records import Fact
 from kernel.state import Question
 from kernel.text import Read
@@ -26,6 +26,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
             return f"{by} closed Q{card.number}: {read(reason)}"
         case facts.AnswerRefused(by=by, problem=problem):
             return f"An answer by {by} was refused. {problem}"
+        case spending.SpendingCounted():
+            return ""
         case facts.HopLimitMet(hops=hops):
             return f"Nothing started: this is hop {hops} of a chain of events."
         case facts.EffectAbandoned(effect=effect, error=error):
