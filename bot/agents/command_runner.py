@@ -15,6 +15,7 @@ from bot.guard.check import RunCommand
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.commands import Finished, require_sandbox, run_command
 from bot.sandbox.process import Sandbox, plain_environment, start, with_program
+from bot.sandbox.resources import ResourceLimits
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
@@ -77,6 +78,7 @@ class CommandRunner:
             cache=self.cache,
             env=variables_without_secrets(agent, operator),
             outbound=outbound_of_commands(agent, operator),
+            limits=ResourceLimits.of(agent, Path(self.policy.root)),
         )
         # The agent may have left its key in a file.
         return replace(finished, tail=Scrubber(agent_secrets(agent, operator)).scrub(finished.tail))

@@ -21,6 +21,7 @@ from bot.sandbox.caches import cache_environment
 from bot.sandbox.network.namespace import start_with_network
 from bot.sandbox.network.outbound import Outbound
 from bot.sandbox.process import Running, Sandbox, plain_environment, start, with_program
+from bot.sandbox.resources import ResourceLimits
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings, McpServer
@@ -175,7 +176,8 @@ class Stage:
         environment |= self._project_tools(argv, environment["PATH"])
         outbound = outbound_of_turn(self.agent, self.assignment.access, self.operator, environment)
         self._outbounds += [outbound] if outbound else []
-        return start_with_network(argv, environment, view, Sandbox.of(self.operator), outbound)
+        sandbox = Sandbox.of(self.operator, ResourceLimits.of(self.agent, self.assignment.cwd))
+        return start_with_network(argv, environment, view, sandbox, outbound)
 
     def start_beside(self, argv: Sequence[str]) -> AbstractAsyncContextManager[Running]:
         """Start one of our own programs, which sees the agent's files but none of its variables."""

@@ -36,6 +36,7 @@ from bot.agents.transcript import Transcript
 from bot.sandbox.caches import link_cache
 from bot.sandbox.commands import sandbox_problem
 from bot.sandbox.process import CannotStart
+from bot.sandbox.resources import LimitExceeded
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
@@ -201,6 +202,8 @@ def _trouble(error: Exception, stage: Stage) -> Trouble:
             return error.trouble
         case CannotStart():
             return Trouble("setup", str(error))
+        case LimitExceeded():
+            return Trouble("hopeless", str(error))
         case TimeoutError():
             limit = f"{stage.assignment.timeout / 60:.3g} minutes"
             return Trouble("failed", f"The agent timed out after {limit}, its `timeout`.")

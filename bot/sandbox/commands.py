@@ -21,11 +21,13 @@ from bot.sandbox.process import (
     plain_environment,
     with_program,
 )
+from bot.sandbox.resources import LimitExceeded, ResourceLimits
 from bot.secrets import Scrubber
 from bot.settings.operator import OperatorSettings
 from bot.workspace.removal import scratch_folder
 
 TIMED_OUT = 124
+KILLED = 137
 TAIL_CHARACTERS = 8000
 _KEPT_BYTES = 1 << 16  # more than the tail, so that the cut doesn't split a secret before scrubbing
 
@@ -49,6 +51,7 @@ async def run_command(
     cache: Path | None = None,
     env: Mapping[str, str] | None = None,
     outbound: Outbound | None = None,
+    limits: ResourceLimits | None = None,
 ) -> Finished:
     """Run a command in the sandbox: a string through a shell, and a list as it is.
 
@@ -76,7 +79,8 @@ async def run_command(
                 view = with_program(view, words[:1], environment["PATH"])
         # A shell in between gives a missing program its usual exit code and message.
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
-        finished = await _collect(argv, environment, view, Sandbox.of(operator), timeout, outbound)
+        sandbox = Sandbox.of(operator, limits)
+        finished = await _collect(argv, environment, view, sandbox, timeout, outbound)
     if finished.exit_code and finished.tail.startswith("bwrap: "):
         await require_sandbox(operator)
     output = "\n".join([finished.tail, *(outbound.refusals if outbound else ())])
@@ -159,4 +163,7 @@ async def _collect(
     except TimeoutError:
         code = TIMED_OUT
         tail.extend(f"\nStopped after {timeout:g} seconds.".encode())
+    except LimitExceeded as error:
+        code = KILLED
+        tail.extend(f"\n{error}".encode())
     return Finished(code, tail.decode(errors="replace"))

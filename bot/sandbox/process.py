@@ -18,6 +18,8 @@ from bot.sandbox import bubblewrap
 from bot.sandbox.bubblewrap import View
 from bot.sandbox.installations import find_program, installation, script
 from bot.sandbox.paths import link_within, real, within
+from bot.sandbox.resources import ResourceLimits
+from bot.sandbox.watchdog import Watchdog, watching
 from bot.settings.environment import find_home
 from bot.settings.operator import OperatorSettings
 
@@ -41,9 +43,11 @@ class Sandbox:
 
     enabled: bool
     hidden: Sequence[Path]
+    limits: ResourceLimits | None = None
+    """These hold even without bubblewrap. Only our own short programs run with none."""
 
     @classmethod
-    def of(cls, operator: OperatorSettings) -> Self:
+    def of(cls, operator: OperatorSettings, limits: ResourceLimits | None = None) -> Self:
         homes = {operator.home, find_home(operator.environ)}  # `try` works in a scratch home
         # The settings files are named too, since they may be links that lead out of the home.
         hidden = [*homes, *(home / name for home in homes for name in (".env", "rules.json"))]
@@ -53,7 +57,7 @@ class Sandbox:
         if database.startswith("sqlite"):
             file = database.partition(":///")[2].partition("?")[0]
             hidden += [Path(file + end).absolute() for end in ("", "-wal", "-shm") if file]
-        return cls(operator.sandbox != "none", hidden)
+        return cls(operator.sandbox != "none", hidden, limits=limits)
 
 
 @dataclass(frozen=True)
@@ -109,13 +113,27 @@ async def start(
     """Start a program under the warden, and in the sandbox if that is enabled.
 
     Leaving the block, for whatever reason, sends TERM, then KILL, and waits until everything has
-    ended.
+    ended. It raises `LimitExceeded` if the program has passed one of the sandbox's limits.
     """
     if not view.cwd.is_dir():
         raise CannotStart(f"The folder {view.cwd} does not exist. Create it, or correct `cwd`.")
+    async with (
+        watching(sandbox.limits, view.writable) as watchdog,
+        _supervised(argv, env, view, sandbox, watchdog) as running,
+    ):
+        yield running
+
+
+@asynccontextmanager
+async def _supervised(
+    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox, watchdog: Watchdog
+) -> AsyncIterator[Running]:
+    if sandbox.enabled:
+        argv = [*watchdog.inner_command(), *argv]
     watched, lifeline = os.pipe()
     try:
-        warden = await _spawn(argv, env, view, sandbox, watched)
+        warden = await _spawn(argv, env, view, sandbox, watched, watchdog.outer_command())
+        watchdog.follow(warden.pid)
         assert warden.stdin and warden.stdout and warden.stderr  # noqa: PT018
         try:
             yield Running(warden.stdin, warden.stdout, warden.stderr, warden)
@@ -129,7 +147,12 @@ async def start(
 
 
 async def _spawn(
-    argv: Sequence[str], env: Mapping[str, str], view: View, sandbox: Sandbox, lifeline: int
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    view: View,
+    sandbox: Sandbox,
+    lifeline: int,
+    before: Sequence[str],
 ) -> asyncio.subprocess.Process:
     descriptors = [lifeline]
     with ExitStack() as closing:
@@ -155,7 +178,7 @@ async def _spawn(
             # The warden and bubblewrap run outside the sandbox. With the program's folder and
             # variables, such as LD_LIBRARY_PATH, they would load what an agent has written.
             return await asyncio.create_subprocess_exec(
-                *(*_WARDEN, str(lifeline), str(GRACE_SECONDS), *command, *argv),
+                *(*before, *_WARDEN, str(lifeline), str(GRACE_SECONDS), *command, *argv),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,

@@ -26,6 +26,7 @@ from bot.settings.document import (
     spell,
 )
 from bot.settings.network import NetworkSetting
+from bot.settings.sizes import Size
 from bot.settings.values import did_you_mean, looks_secret, one_of
 
 
@@ -147,6 +148,11 @@ class AgentSettings(_Keys):
     def minutes_for(self, writing: bool) -> float:
         """Return the time limit of one run."""
         return self.timeout if writing or "timeout" in self.model_fields_set else READING_MINUTES
+
+    max_memory: Size | None = None
+    max_disk: Size | None = None
+    max_processes: Count | None = None
+    """These three limit one run, or one command of `setup` or a check. None means the default."""
 
     def allows(self, repository: str) -> bool:
         """Return whether OWNER/REPO may use this agent. As on GitHub, letter case doesn't count."""

@@ -28,6 +28,7 @@ def test_systemd_accepts_the_unit_which_holds_no_secret(laptop, tmp_path):
     checked = subprocess.run([analyze, "verify", unit], capture_output=True, text=True)
     assert (checked.returncode, "autoloop.service" in checked.stderr) == (0, False), checked.stderr
     assert r'my 100%% \"$home\""' in unit.read_text()
+    assert "Delegate=yes" in unit.read_text()
     assert "hunter2" not in unit.read_text()
     assert {"OOMPolicy=continue", "LimitNOFILE=65536"} <= set(unit.read_text().splitlines())
     assert "AUTOLOOP_WEBHOOK_SECRET" in printed.err

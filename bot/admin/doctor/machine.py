@@ -11,6 +11,7 @@ import httpx
 
 from bot.admin.doctor.findings import Diagnosis
 from bot.admin.doctor.model_access import model_access, where_the_key_is
+from bot.admin.doctor.resource_limits import how_runs_are_bounded
 from bot.agents import turn
 from bot.agents.credentials import given_variables
 from bot.agents.protocol import Proven
@@ -67,9 +68,9 @@ async def sandbox(operator: OperatorSettings) -> AsyncIterator[Diagnosis]:
     await require_sandbox(operator)
     if operator.sandbox == "none":
         text = "It is off, so an agent can read the App's key. Unset AUTOLOOP_SANDBOX on Linux."
-        yield Diagnosis("sandbox", "warning", text)
+        yield Diagnosis("sandbox", "warning", f"{text} {how_runs_are_bounded(operator)}")
     else:
-        yield Diagnosis("sandbox", "ok", "bubblewrap starts.")
+        yield Diagnosis("sandbox", "ok", f"bubblewrap starts. {how_runs_are_bounded(operator)}")
 
 
 async def agents(operator: OperatorSettings, rules: Rules) -> AsyncIterator[Diagnosis]:
