@@ -3,6 +3,7 @@
 `bot.settings.repository_schema` says how each field is written in `autoloop.yml`.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 from kernel.records import Record
@@ -27,6 +28,12 @@ class ByWorkflow(Record, tag="settings.deploy.workflow"):
     """The job that deploys, by its key or its name. None means the whole run."""
 
 
+class AlertSettings(Record, tag="settings.live.alerts"):
+    source: str
+    subjects: tuple[str, ...] = ()
+    """Globs. With none, every alert of the source matches."""
+
+
 class LiveSettings(Record, tag="settings.live"):
     """At most one of `field`, `header` and `pattern` is set. With none, the body is the version."""
 
@@ -35,6 +42,29 @@ class LiveSettings(Record, tag="settings.live"):
     header: str | None = None
     pattern: str | None = None
     every: float = 10
+    require: tuple[tuple[str, str], ...] = ()
+    """JSON paths, each with the value that it must have, written as text."""
+    soak: float = 0
+    alerts: AlertSettings | None = None
+
+
+DEFAULT_TARGET = "default"
+"""The name of the one target that `deliver.deploy` and `deliver.live` describe."""
+
+
+class TargetSettings(Record, tag="settings.target"):
+    """At least one of `deploy` and `live` is set."""
+
+    name: str
+    paths: tuple[str, ...] = ()
+    """Globs. With none, every change concerns the target."""
+    deploy: ByEnvironment | ByWorkflow | None = None
+    live: LiveSettings | None = None
+    holds_line: bool = True
+
+    @property
+    def is_default(self) -> bool:
+        return self.name == DEFAULT_TARGET
 
 
 class Timeouts(Record, tag="settings.timeouts"):
@@ -62,6 +92,18 @@ class DeliverSettings(Record, tag="settings.deliver"):
     timeouts: Timeouts = Timeouts()
     priority_label: str | None = None
     notify: bool = True
+    targets: tuple[TargetSettings, ...] = ()
+    """These stand in place of `deploy` and `live`. Read either form through `all_targets`."""
+
+    @property
+    def all_targets(self) -> tuple[TargetSettings, ...]:
+        if self.deploy or self.live:
+            return (TargetSettings(DEFAULT_TARGET, deploy=self.deploy, live=self.live),)
+        return self.targets
+
+    def narrowed_to(self, target: TargetSettings) -> "DeliverSettings":
+        """Return the settings as they would be if this were the only target."""
+        return replace(self, deploy=target.deploy, live=target.live, targets=())
 
 
 class TriageSettings(Record, tag="settings.triage"):

@@ -50,16 +50,21 @@ def normalise(file: SettingsFile) -> dict[str, Any]:
 def _read(repository_file: SettingsFile | None, owner_file: SettingsFile | None) -> WrittenSettings:
     """Validate both files and merge them, key by key within `deliver` and `issues`.
 
-    `deliver.live` is never inherited.
+    `deliver.live` and `deliver.targets` are never inherited, and a repository's targets replace an
+    inherited `deliver.deploy`.
     """
     documents = [
         parse_yaml(file.data, file.name) if file else Document("", None, {})
         for file in (repository_file, owner_file)
     ]
     repository, owner = (document.validate(WrittenSettings) for document in documents)
-    deliver = _override(repository.deliver, owner.deliver).model_copy(
-        update={"live": repository.deliver.live}
-    )
+    local: dict[str, object] = {
+        "live": repository.deliver.live,
+        "targets": repository.deliver.targets,
+    }
+    if repository.deliver.targets:
+        local["deploy"] = None
+    deliver = _override(repository.deliver, owner.deliver).model_copy(update=local)
     sections = {"deliver": deliver, "issues": _override(repository.issues, owner.issues)}
     written = _override(repository, owner).model_copy(update=sections)
     _check_labels(written, documents)

@@ -35,9 +35,11 @@ from bot.settings.repository_values import (
     usable_pattern,
     words_mean,
 )
+from bot.settings.target_values import RequiredValue, TargetName
 from bot.settings.values import YES, http_url, one_of
 from pipeline import settings
 from pipeline.settings import (
+    AlertSettings,
     Autonomy,
     ByEnvironment,
     ByWorkflow,
@@ -47,6 +49,7 @@ from pipeline.settings import (
     MergeMethod,
     ReviewSettings,
     Settings,
+    TargetSettings,
     TriageSettings,
 )
 
@@ -118,6 +121,16 @@ class Deploy(_Keys):
         return _with_every_field(ByEnvironment)(self.environment)
 
 
+class Alerts(_Keys):
+    source: Name
+    """The operator's source that sends the alerts."""
+    subjects: NameList = ()
+    """Globs of the alerts' subjects. Default: all of that source."""
+
+    def to_record(self) -> AlertSettings:
+        return _with_every_field(AlertSettings)(self.source, self.subjects)
+
+
 class Live(_Keys):
     url: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(http_url)
@@ -133,6 +146,14 @@ class Live(_Keys):
     """A regular expression that finds the commit in the body."""
     every: Interval = LiveSettings.every
     """Time between probes."""
+    require: Annotated[dict[Name, RequiredValue], Field(max_length=50)] = Field(
+        default_factory=dict
+    )
+    """Paths in the JSON answer, and the values that they have while the service is healthy."""
+    soak: Annotated[Duration, off_means(0, Duration)] = LiveSettings.soak
+    """How long the service must stay healthy after the change is proven live."""
+    alerts: Annotated[Alerts | None, off_means(None, Alerts)] = None
+    """Alerts that fail the soak, if they begin after the deploy."""
 
     @model_validator(mode="after")
     def _has_one_place_for_the_commit(self) -> Self:
@@ -140,9 +161,48 @@ class Live(_Keys):
             raise ValueError("takes only one of `field`, `header` and `pattern`.")
         return self
 
+    @model_validator(mode="after")
+    def _has_a_soak_for_its_alerts(self) -> Self:
+        if self.alerts and not self.soak:
+            raise WrongKey(("alerts",), "can only fail a soak. Set `soak` too, such as 10m.")
+        return self
+
     def to_record(self) -> LiveSettings:
         return _with_every_field(LiveSettings)(
-            self.url, self.field, self.header, self.pattern, self.every
+            self.url,
+            self.field,
+            self.header,
+            self.pattern,
+            self.every,
+            tuple(self.require.items()),
+            self.soak,
+            self.alerts.to_record() if self.alerts else None,
+        )
+
+
+class Target(_Keys):
+    paths: NameList = ()
+    """Globs. A pull request follows this target if it changes such a file. Default: always."""
+    deploy: Annotated[Deploy | None, off_means(None, Deploy)] = None
+    """How to tell that a merge was deployed there."""
+    live: Annotated[Live | None, off_means(None, Live)] = None
+    """How to tell that a merge is live there."""
+    holds_line: bool = TargetSettings.holds_line
+    """false for releases and promotions by hand: no time-out, and no other merge waits for it."""
+
+    @model_validator(mode="after")
+    def _has_deploy_or_live(self) -> Self:
+        if not (self.deploy or self.live):
+            raise ValueError("needs `deploy`, `live` or both.")
+        return self
+
+    def to_record(self, name: str) -> TargetSettings:
+        return _with_every_field(TargetSettings)(
+            name,
+            self.paths,
+            self.deploy.to_record() if self.deploy else None,
+            self.live.to_record() if self.live else None,
+            self.holds_line,
         )
 
 
@@ -195,6 +255,17 @@ class Deliver(_Keys):
     """The label with which a writer makes a delivery urgent. It starts none."""
     notify: bool = DeliverSettings.notify
     """Mention the requester and the author the first time that a cause needs a person."""
+    targets: Annotated[
+        dict[TargetName, Target], Field(max_length=100), off_means({}, dict[TargetName, Target])
+    ] = Field(default_factory=dict)
+    """The places where the code runs, in place of `deploy` and `live`. Never inherited."""
+
+    @model_validator(mode="after")
+    def _has_one_form_of_targets(self) -> Self:
+        if self.targets and (self.deploy or self.live):
+            key = "deploy" if self.deploy else "live"
+            raise WrongKey((key,), "can't stand beside `targets`. Move it into one of them.")
+        return self
 
     def to_record(self) -> DeliverSettings:
         checks_optional = self.checks is None
@@ -214,6 +285,7 @@ class Deliver(_Keys):
             self.timeouts.to_record(),
             self.priority_label,
             self.notify,
+            tuple(target.to_record(name) for name, target in self.targets.items()),
         )
 
 

@@ -1,15 +1,18 @@
-"""Acting on an observation of a merged pull request: wait for proof, deliver, or stop the line."""
+"""Acting on what is known of a merged pull request: wait for proof, deliver, or stop the line.
 
+An observation of the pull request only says which targets it follows. The proof comes from the
+observations of those targets (`targets.process`), each of which ends in `conclude`.
+"""
+
+from collections.abc import Iterable
 from typing import assert_never
 
 from kernel.turn import Turn
 from pipeline.delivery import stopped_line
-from pipeline.delivery.deploy import deployed_commit, failed_deploy
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.effects import DELIVERED_LABEL, SetLabels
-from pipeline.delivery.facts import Ended
+from pipeline.delivery.facts import Ended, LineReleased, Retried
 from pipeline.delivery.judge import bad_settings, judge_after_merge, judge_at_merge, judge_end
-from pipeline.delivery.live import count_probe, next_probe, steady
 from pipeline.delivery.observation import MergedPhase, OpenPhase, PullObservation, Unread
 from pipeline.delivery.progress import (
     SECONDS_WHILE_BLOCKED,
@@ -17,10 +20,16 @@ from pipeline.delivery.progress import (
     record,
     record_steps,
     stand_at,
+    tell_of_long_block,
 )
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets import membership, schedule
+from pipeline.delivery.targets.progress import Progress
+from pipeline.delivery.targets.summary import sum_up
 from pipeline.delivery.verdicts import Failed, Passed, Step, Steps, commit
 from pipeline.settings import BadSettings, DeliverSettings
+
+_SECONDS_WHILE_AWAITING_A_RELEASE = 3600
 
 
 def take_merge(
@@ -36,40 +45,81 @@ def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObserv
         case BadSettings():
             _without_settings(turn, delivery, phase)
         case MergedPhase():
-            _judge_and_act(turn, delivery, phase.after, phase.settings)
+            _follow_targets(turn, delivery, phase.after, phase.settings)
         case Unread() | OpenPhase():
             raise AssertionError("The observation of a merged pull request has its deploys.")
         case _:
             assert_never(phase)
 
 
-def _judge_and_act(
+def conclude(turn: Turn[Deliveries], numbers: Iterable[int], target: str) -> None:
+    """Act on these deliveries' progress. Those that fail on the target do so together."""
+    failing = []
+    for number in dict.fromkeys(numbers):
+        delivery = turn.own.by_number[number]
+        was_released = delivery.ended and not delivery.failure  # Along with its revert.
+        if not was_released and _conclude(turn, delivery, sum_up(delivery)):
+            failing.append(turn.own.by_number[number])
+    stopped_line.fail_wave(turn, failing, target)
+
+
+def _follow_targets(
     turn: Turn[Deliveries], delivery: Delivery, after: AfterMerge, settings: DeliverSettings
 ) -> None:
-    assert delivery.merged
-    merge_sha, live = delivery.merged.sha, settings.live
-    if live and (probed := count_probe(after, delivery, settings, live, turn.now)):
-        delivery = record(turn, delivery, probed)
-    steps = judge_after_merge(after, delivery, settings, turn.now)
+    touched = membership.named(settings, after.targets) if after.on_default_branch else []
+    membership.configure(turn, delivery.item.repo, settings.all_targets)
+    delivery = membership.find_lines(turn, delivery, settings, after)
+    delivery = membership.follow(turn, delivery, touched)
+    if delivery.ended and after.revert_closed and delivery.revert:
+        stopped_line.drop_revert(turn, delivery, f"The revert #{delivery.revert} was closed.")
+        delivery = turn.own.by_number[delivery.number]
+    holds_nothing = delivery.lines == () and not delivery.failure
+    wait = _SECONDS_WHILE_AWAITING_A_RELEASE if holds_nothing else SECONDS_WHILE_BLOCKED
+    observe_again(turn, delivery, wait)
+    awaited = [name for name, progress in delivery.targets.items() if progress.needs_observing]
+    for name in awaited:
+        schedule.observe(turn, turn.own.targets[name])
+    if not awaited:
+        steps = (
+            sum_up(delivery) if touched else judge_after_merge(after, delivery, settings, turn.now)
+        )
+        if _conclude(turn, delivery, steps):
+            stopped_line.fail(turn, turn.own.by_number[delivery.number], steps)
+
+
+def _conclude(turn: Turn[Deliveries], delivery: Delivery, steps: Steps) -> bool:
+    """Deliver, release or go on waiting. Return True if the delivery is to fail instead."""
+    failed = [progress for progress in delivery.targets.values() if progress.failure]
+    is_over = bool(failed) and all(each.outlived_by or each.done for each in failed)
     delivered = judge_end(delivery, steps, turn.now)
-    # A failed delivery counts as delivered only if its own merge commit is running, since a later
-    # commit may be its revert.
-    running = _running(after, delivery, settings) if delivery.failure else None
-    if running and running != merge_sha:
-        how = "live" if live else "deployed"
-        stopped_line.outlive(turn, delivery, f"A later commit, {commit(running)}, is {how}.")
-    elif delivery.ended and not (running and delivered):
-        _watch_stopped_line(turn, delivery, after, settings)
-    elif delivered:
+    if is_over and (outlived := [each for each in failed if each.outlived_by]):
+        stopped_line.outlive(turn, delivery, _describe_later_commit(outlived[0]))
+    elif delivered and (is_over or not delivery.ended):
         _deliver(turn, delivery, steps, delivered)
+    elif is_over and not delivery.is_in_wrong_base:
+        _resume(turn, delivery, steps)
+    elif delivery.ended:
+        pass  # The line stays stopped.
     elif delivery.stopped_by:
-        stopped_line.stop_by_hand(turn, delivery, delivery.stopped_by)
-    elif isinstance(steps.current[1], Failed):
-        stopped_line.fail(turn, delivery, steps, failed_deploy(after, settings.deploy))
+        stopped_line.stop_by_hand(turn, record_steps(turn, delivery, steps), delivery.stopped_by)
     else:
-        stand_at(turn, delivery, steps)
-        if live and (at := next_probe(delivery, live)):
-            observe_again(turn, delivery, at - turn.now)
+        tell_of_long_block(turn, record_steps(turn, delivery, steps))
+        return isinstance(steps.current[1], Failed)
+    return False
+
+
+def _describe_later_commit(progress: Progress) -> str:
+    how = "live" if progress.probed else "deployed"
+    return f"A later commit, {commit(progress.outlived_by or '')}, is {how}."
+
+
+def _resume(turn: Turn[Deliveries], delivery: Delivery, steps: Steps) -> None:
+    """Go on waiting for the other targets, since those that failed have passed after all."""
+    reason = "It has passed after all where it failed."
+    stopped_line.drop_question(turn, delivery, reason)
+    if delivery.ended:
+        delivery = record(turn, delivery, Retried(delivery.number, "autoloop", turn.now))
+    record_steps(turn, record(turn, delivery, LineReleased(delivery.number, reason)), steps)
 
 
 def _deliver(turn: Turn[Deliveries], delivery: Delivery, steps: Steps, delivered: Ended) -> None:
@@ -79,28 +129,6 @@ def _deliver(turn: Turn[Deliveries], delivery: Delivery, steps: Steps, delivered
     stopped_line.drop_question(turn, delivery, f"{sha} is {delivered.proof} after all.")
     record(turn, delivery, delivered)
     turn.order(SetLabels(delivery.item, add=DELIVERED_LABEL, remove=delivery.request.label))
-
-
-def _running(after: AfterMerge, delivery: Delivery, settings: DeliverSettings) -> str | None:
-    """Return the commit that is running, if it is known and contains the merge."""
-    if settings.live:
-        probed = delivery.probed
-        return probed.commit if probed and probed.has_merge and steady(delivery) else None
-    return deployed_commit(after, settings.deploy)
-
-
-def _watch_stopped_line(
-    turn: Turn[Deliveries], delivery: Delivery, after: AfterMerge, settings: DeliverSettings
-) -> None:
-    """Keep observing a failed delivery, since its revert or a later deploy can free the line."""
-    assert delivery.ended
-    if after.revert_closed and delivery.revert:
-        stopped_line.drop_revert(turn, delivery, f"The revert #{delivery.revert} was closed.")
-    # A line can stay stopped for days, so the probes grow rarer.
-    wait = min((turn.now - delivery.ended.at) / 20, SECONDS_WHILE_BLOCKED)
-    observe_again(turn, delivery, max(wait, settings.live.every if settings.live else 60))
-    if settings.live and (at := next_probe(delivery, settings.live)):
-        observe_again(turn, delivery, at - turn.now)
 
 
 def _without_settings(turn: Turn[Deliveries], delivery: Delivery, settings: BadSettings) -> None:

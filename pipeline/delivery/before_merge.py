@@ -24,6 +24,8 @@ from pipeline.delivery.observation import (
 from pipeline.delivery.progress import observe_again, record, record_steps, stand_at
 from pipeline.delivery.review import ensure_review, judge_review
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets import membership
+from pipeline.delivery.targets.schedule import observe_before_merge
 from pipeline.delivery.urgency import follow_priority_label
 from pipeline.delivery.verdicts import Blocked, Steps, Verdict, Waiting
 from pipeline.settings import BadSettings
@@ -129,6 +131,8 @@ def _judge_and_act(
     phase: OpenPhase,
 ) -> None:
     before = phase.before
+    membership.configure(turn, delivery.item.repo, phase.settings.all_targets)
+    delivery = membership.find_lines(turn, delivery, phase.settings, before)
     ensure_review(turn, delivery, before, bound.head)
     delivery = turn.own.by_number[delivery.number]
     was_held_by_rules = delivery.attempt is not None and delivery.attempt.held_by_rules
@@ -146,6 +150,7 @@ def _judge_and_act(
         _advance(turn, delivery, observation, go, steps)
         return
     stand_at(turn, delivery, steps)
+    observe_before_merge(turn, turn.own.by_number[delivery.number])
     if steps.merge.on != "merge":
         _leave_queue(turn, delivery, observation)
     elif delivery.group and in_queue(observation):

@@ -1,11 +1,15 @@
 """What was observed after the merge: the deploys, and what the version endpoint answered."""
 
+from dataclasses import field
 from typing import Literal
 
-from kernel.records import Record
+from kernel.records import Record, Time
 
 DeployState = Literal["pending", "approval", "success", "failure", "skipped"]
 JobState = DeployState | Literal["cancelled"]
+
+CONTAINING = ("ahead", "identical")
+"""The ways in which GitHub's comparison says that one commit contains another."""
 
 
 class DeclaredJob(Record):
@@ -58,6 +62,7 @@ class Deployment(Record):
     link: str | None = None
     run: int | None = None
     job: int | None = None
+    at: Time = 0
 
 
 class Deploy(Record):
@@ -76,6 +81,8 @@ class Deploy(Record):
     """The deployments that the run made to the environment, newest first."""
     related: bool = True
     """False if `sha` shares no history with the merge commit."""
+    at: Time = 0
+    """When it began. For a run, that is its latest attempt."""
 
 
 class VersionObservation(Record):
@@ -86,6 +93,10 @@ class VersionObservation(Record):
     commit: str | None = None
     has_merge: bool = False
     """Whether `commit` is the merge commit or a descendant of it."""
+    bad: bool = False
+    """Whether it answered with a server error, or `live.require` is not met."""
+    digest: str | None = None
+    """A hash of the version as it was shown, by which the same answer is recognised."""
 
 
 class AfterMerge(Record):
@@ -107,3 +118,8 @@ class AfterMerge(Record):
     """The workflow that `deploy` names."""
     environments: tuple[str, ...] = ()
     """The environments that have deployments. Read only if the one that `deploy` names has none."""
+    targets: tuple[str, ...] | None = None
+    """The names of the targets whose `paths` the merge touches. None stands for all."""
+    author: str = ""
+    by_target: "dict[str, AfterMerge]" = field(default_factory=dict)
+    """What was read about each target. Only shadow mode reads that with the pull request."""

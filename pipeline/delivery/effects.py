@@ -42,7 +42,8 @@ class CommitChecked(Input, tag="delivery.commit_checked"):
 
 
 class DeployChanged(Input, tag="delivery.deploy_changed"):
-    pass
+    ended: bool = True
+    """False if the news can't mean that another commit now runs, as when a run has only begun."""
 
 
 class BranchChanged(Input, tag="delivery.branch_moved"):

@@ -5,7 +5,9 @@ from typing import assert_never
 
 from kernel.records import Fact
 from pipeline.delivery import facts
-from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
+from pipeline.delivery.targets import evolve as targets
+from pipeline.delivery.targets.facts import AnyFact
 from pipeline.delivery.verdicts import Blocked, Done, Failed, Waiting
 
 _PUSHES_REMEMBERED = 30
@@ -13,16 +15,20 @@ _NOTIFICATIONS_REMEMBERED = 30
 
 
 def evolve(state: Deliveries, fact: Fact) -> Deliveries:
+    if isinstance(fact, AnyFact):
+        return targets.evolve_targets(state, fact)
     by_number = dict(state.by_number)
     if isinstance(fact, facts.Requested):
         by_number[fact.number] = _requested(by_number.get(fact.number), fact)
     elif isinstance(fact, facts.Closed):
-        by_number.pop(fact.number, None)
+        closed = by_number.pop(fact.number, None)
+        if closed and closed.status == "failed":
+            state = replace(state, targets=targets.without_change(state.targets, fact.number))
     elif isinstance(fact, facts.Change):
         by_number[fact.number] = apply(by_number[fact.number], fact)
     else:
         return state
-    return Deliveries(by_number)
+    return replace(state, by_number=by_number)
 
 
 def apply(delivery: Delivery, fact: facts.Change) -> Delivery:
@@ -118,7 +124,12 @@ def _after_merge(delivery: Delivery, fact: facts.AfterMergeFact) -> Delivery:
         case facts.Probed():
             return replace(delivery, probed=fact)
         case facts.Ended(status=status):
-            return replace(delivery, ended=fact, failure=fact if status == "failed" else None)
+            return replace(
+                delivery,
+                ended=fact,
+                failure=fact if status == "failed" else None,
+                targets=targets.after_end(delivery.targets, fact),
+            )
         case facts.Retried():
             return _retried(delivery, fact)
         case facts.RevertOpened(revert=revert):
@@ -126,7 +137,8 @@ def _after_merge(delivery: Delivery, fact: facts.AfterMergeFact) -> Delivery:
         case facts.RevertDropped():
             return replace(delivery, revert=None)
         case facts.LineReleased(reason=reason):
-            return replace(delivery, failure=None, release=reason)
+            released = targets.after_release(delivery.targets)
+            return replace(delivery, failure=None, release=reason, targets=released)
         case _:
             assert_never(fact)
 
@@ -145,6 +157,7 @@ def _retried(delivery: Delivery, fact: facts.Retried) -> Delivery:
     if delivery.review_asked and not fact.review_anew:
         asked = replace(delivery.review_asked, at=fact.at)
     delivery = replace(_without_attempts(delivery), steps=steps, review_asked=asked)
+    delivery = replace(delivery, targets=targets.after_retry(delivery.targets, fact.at))
     return replace(delivery, since=fact.at, ended=None, stopped_by=None, approval_since=None)
 
 
@@ -162,12 +175,16 @@ def _judged(delivery: Delivery, fact: facts.Judged) -> Delivery:
     if isinstance(deploy, Done) and not isinstance(delivery.steps.deploy, Done):
         since = fact.at
     blocked = isinstance(fact.steps.current[1], Blocked)
+    checking_since = delivery.checking_since if fact.steps.merge.on == "merge" else None
+    if fact.steps.merge == CHECKING_TARGETS:
+        checking_since = delivery.checking_since or fact.at
     return replace(
         delivery,
         steps=fact.steps,
         judged_at=fact.at,
         since=since,
         approval_since=approval_since,
+        checking_since=checking_since,
         blocked_since=(delivery.blocked_since or fact.at) if blocked else None,
         long_block_told=delivery.long_block_told and blocked,
     )

@@ -8,6 +8,8 @@ from pipeline.delivery.verdicts import Steps
 from pipeline.places import Item
 
 Proof = Literal["merged", "deployed", "live"]
+Cause = Literal["deploy", "live", "soak", "rolled_back", "stopped"]
+"""Why a delivery failed on a target. `soak` is a bad measurement, and never a missing one."""
 
 
 class Request(Record, tag="delivery.request"):
@@ -247,6 +249,11 @@ class Ended(DeliveryFact, tag="delivery.ended"):
     proof: Proof | None = None
     deploy: str | None = None
     """The id of the deploy that failed."""
+    cause: Cause | None = None
+    """None if no target caused the failure, as with a stop."""
+    target: str | None = None
+    wave: int | None = None
+    """The pull request that has the one question for all that failed together, if not this one."""
 
 
 class RevertOpened(DeliveryFact, tag="delivery.revert_opened"):

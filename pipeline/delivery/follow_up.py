@@ -8,8 +8,8 @@ from pipeline.delivery.facts import Closed
 from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
 from pipeline.delivery.notify import notify
 from pipeline.delivery.progress import observe_again
-from pipeline.delivery.state import Deliveries, Delivery
-from pipeline.delivery.verdicts import Failed, Steps
+from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
+from pipeline.delivery.verdicts import Ahead, Failed, Passed, Steps
 
 SECONDS_TO_SHOW_PROGRESS = 300
 """GitHub allows 500 writes an hour, so one more finished check is not worth an edit by itself."""
@@ -35,6 +35,7 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
         if old:
             _tidy(turn, old, new)
             _move_line(turn, old, new)
+    _follow_trouble(turn, earlier)
 
 
 def _release_after_revert(turn: Turn[Deliveries]) -> None:
@@ -56,7 +57,7 @@ def _show_status(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) ->
     only_progress = all(
         before.verdict_of(step).on == new.steps.verdict_of(step).on == "progress"
         for step in changed
-    )
+    ) and _passed_on_targets(old) == _passed_on_targets(new)
     if (old and _outcome(old) != _outcome(new)) or (new.ended and not old):
         turn.order(ShowStatus(new))
     elif not changed or new.steps == Steps():
@@ -64,11 +65,23 @@ def _show_status(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) ->
     elif only_progress:
         turn.order(ShowStatus(new), SECONDS_TO_SHOW_PROGRESS)
     else:
-        turn.order(ShowStatus(new), _SECONDS_TO_MERGE if _advancing(new) else 0)
+        turn.order(ShowStatus(new), _SECONDS_TO_MERGE if _is_about_to_change(new) else 0)
+
+
+def _passed_on_targets(delivery: Delivery | None) -> int:
+    """Count the steps that have passed on any of the delivery's targets."""
+    targets = delivery.targets.values() if delivery else ()
+    return sum(isinstance(step, Passed) for each in targets for step in (each.deploy, each.live))
 
 
 def _outcome(delivery: Delivery) -> tuple[object, ...]:
     return delivery.ended, delivery.revert, delivery.release, delivery.prioritised
+
+
+def _is_about_to_change(delivery: Delivery) -> bool:
+    """Say whether an effect that is under way will replace the verdicts within moments."""
+    is_newly_merged = delivery.merged is not None and isinstance(delivery.steps.deploy, Ahead)
+    return _advancing(delivery) or delivery.steps.merge == CHECKING_TARGETS or is_newly_merged
 
 
 def _advancing(delivery: Delivery) -> bool:
@@ -125,21 +138,40 @@ def _move_line(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> N
                 turn.cancel(advance_key(other.item))
                 observe_again(turn, other)
     elif _footprint(old) != _footprint(new) or (new and new.urgent != old.urgent):
-        first = first_in_line(turn.own, delivery.base)
-        if first and first.number != delivery.number:
-            observe_again(turn, first)
+        for line in (None, *turn.own.targets):
+            first = first_in_line(turn.own, delivery.base, line)
+            if first and first.number != delivery.number:
+                observe_again(turn, first)
         for other in others_in_line(turn.own, delivery):
             if other.has_turn and other.steps.merge.on == "line":
                 observe_again(turn, other)
 
 
-def _stoppage(delivery: Delivery | None) -> tuple[bool, int | None]:
-    """Return whether the delivery stops the line, and the revert that may still merge."""
-    return (True, delivery.revert) if delivery and delivery.failure else (False, None)
+def _follow_trouble(turn: Turn[Deliveries], earlier: Deliveries) -> None:
+    """Wake the deliveries that are ready to merge when a target goes bad or recovers."""
+    if _troubled(earlier) != _troubled(turn.own):
+        for delivery in turn.own.by_number.values():
+            if delivery.lines and delivery.steps.merge.on in ("line", "merge"):
+                if not _troubled(turn.own).isdisjoint(delivery.lines):
+                    turn.cancel(advance_key(delivery.item))
+                observe_again(turn, delivery)
 
 
-def _footprint(delivery: Delivery | None) -> tuple[bool, bool]:
-    """Return whether the delivery takes up room in the line, and whether it waits for room."""
-    if delivery is None:
-        return False, False
-    return delivery.has_turn or delivery.merged is not None, waits_in_line(delivery)
+def _troubled(state: Deliveries) -> set[str]:
+    return {name for name, target in state.targets.items() if target.trouble}
+
+
+def _stoppage(delivery: Delivery | None) -> tuple[object, ...]:
+    """Return where the delivery stops the line, and the revert that may still merge."""
+    if delivery is None or delivery.failure is None:
+        return ()
+    return [name for name, each in delivery.targets.items() if each.failure], delivery.revert
+
+
+def _footprint(delivery: Delivery | None) -> tuple[object, ...]:
+    """Return whether and where the delivery takes up room in the line, or waits for room."""
+    takes_room = delivery is not None and (delivery.has_turn or delivery.merged is not None)
+    if delivery is None or not (takes_room or waits_in_line(delivery)):
+        return ()
+    done = [name for name, progress in delivery.targets.items() if progress.done]
+    return takes_room, delivery.lines, done

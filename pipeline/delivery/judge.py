@@ -143,6 +143,8 @@ def _nothing_to_prove(
 ) -> Skipped | None:
     if not after.on_default_branch:
         return Skipped("Deploy and live apply to the default branch only.")
+    if settings.targets:  # Each target that it touches is judged with settings of its own.
+        return Skipped("It changes no file that a target's `paths` lists.")
     running_commit_is_sure = settings.live is None or steady(delivery)
     if only_docs(after, settings) and running_commit_is_sure and not delivery.failure:
         return Skipped("It differs from what is running only in `deliver.skip_deploy_paths`.")

@@ -3,11 +3,15 @@
 A delivery takes up room in the line from its merge until it is delivered, and `deliver.in_flight`
 says how many may do so at once. A delivery that fails after its merge stops the line for all others
 except its revert and urgent deliveries. Those go first, but wait for room like any other.
+
+On the default branch each target has a line of its own, and a delivery stands in those of the
+targets that it touches (`Delivery.lines`). In this module the line `None` is the whole branch's.
 """
 
 from pipeline.delivery.observation import Protection
 from pipeline.delivery.state import Deliveries, Delivery
-from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code
+from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code, names
+from pipeline.settings import DEFAULT_TARGET
 
 
 def others_in_line(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
@@ -20,40 +24,108 @@ def judge_line(
 ) -> Verdict | None:
     """Return the verdict that keeps the delivery waiting in line, or None if it may merge."""
     others = others_in_line(everyone, delivery)
-    if failed := [other for other in others if other.failure]:
+    failed = [other for other in others if other.failure]
+    if stopping := [other for other in failed if _stops(other, delivery)]:
         if any(other.revert == delivery.number for other in failed):
             return None
         if not delivery.urgent:
             return Blocked(
-                f"The line for {code(delivery.base or '')} is stopped, "
-                f"since #{failed[0].number} failed "
+                f"The line for {stopped_lines(stopping[0])} is stopped, "
+                f"since #{stopping[0].wave} failed "
                 "after its merge. Answer the question there; delivery goes on by itself.",
                 on="line",
             )
     if protection.queue:
         return None
-    unproven = [other for other in others if other.merged and not other.failure]
     merging = [other for other in others if other.has_turn]
-    older = [other for other in others if waits_in_line(other) and _place(other) < _place(delivery)]
     ahead = [other for other in merging if _turn_comes_first(other, delivery)]
     if not delivery.has_turn:
-        ahead += older
+        waiting = _waiting(everyone, delivery.base)
+        ahead += [other for other in waiting if _place(other) < _place(delivery)]
+    for line in _lines_of(delivery):
+        filling = [other for other in others if _is_unproven(other, line)]
+        filling += [other for other in ahead if _stands_in(other, line)]
+        if len(filling) >= in_flight:
+            return _behind(filling[0])
     # If branches must be up to date, only one delivery goes at a time: each merge would force the
     # others to update and run CI again.
-    if len(unproven + ahead) >= in_flight or (protection.strict and ahead):
-        first = (unproven + ahead)[0].number
-        return Waiting(f"In line behind #{first} (`deliver.in_flight`).", on="line")
-    return None
+    return _behind(ahead[0]) if protection.strict and ahead else None
 
 
-def first_in_line(everyone: Deliveries, base: str | None) -> Delivery | None:
-    on_base = (other for other in everyone.by_number.values() if other.base == base)
-    return min(filter(waits_in_line, on_base), key=_place, default=None)
+def passes_a_stop(everyone: Deliveries, delivery: Delivery) -> bool:
+    """Say whether the delivery may merge onto a stopped line, or onto a target that is bad."""
+    failed = (other for other in everyone.by_number.values() if other.failure)
+    return delivery.urgent or any(other.revert == delivery.number for other in failed)
+
+
+def stopped_lines(delivery: Delivery) -> str:
+    """Name the lines that a failed delivery stops, for a sentence. Return "" if it stops none."""
+    stopped = _stopped_by(delivery)
+    if stopped is None or stopped == [DEFAULT_TARGET]:
+        return code(delivery.base or "")
+    return names(stopped) if stopped else ""
+
+
+def first_in_line(
+    everyone: Deliveries, base: str | None, line: str | None = None
+) -> Delivery | None:
+    waiting = (other for other in _waiting(everyone, base) if _stands_in(other, line))
+    return min(waiting, key=_place, default=None)
 
 
 def waits_in_line(delivery: Delivery) -> bool:
     """Say whether the delivery is ready, and held by nothing but the line."""
     return delivery.steps.merge.on == "line" and not delivery.has_turn and not delivery.merged
+
+
+def _waiting(everyone: Deliveries, base: str | None) -> list[Delivery]:
+    """Return the deliveries that wait for room.
+
+    One that a stop or a bad target holds is left out, or it would hold its other targets too.
+    """
+    on_base = [other for other in everyone.by_number.values() if other.base == base]
+    failed = [other for other in on_base if other.failure]
+    troubled = {name for name, target in everyone.targets.items() if target.trouble}
+
+    def is_held(delivery: Delivery) -> bool:
+        is_stopped = any(_stops(other, delivery) for other in failed)
+        is_troubled = not troubled.isdisjoint(delivery.lines or ())
+        return (is_stopped or is_troubled) and not passes_a_stop(everyone, delivery)
+
+    return [other for other in on_base if waits_in_line(other) and not is_held(other)]
+
+
+def _behind(other: Delivery) -> Waiting:
+    return Waiting(f"In line behind #{other.number} (`deliver.in_flight`).", on="line")
+
+
+def _lines_of(delivery: Delivery) -> tuple[str | None, ...]:
+    return (None,) if delivery.lines is None else delivery.lines
+
+
+def _stands_in(delivery: Delivery, line: str | None) -> bool:
+    return line is None or delivery.lines is None or line in delivery.lines
+
+
+def _is_unproven(delivery: Delivery, line: str | None) -> bool:
+    """Say whether the delivery is merged and takes up room in this line."""
+    if not (delivery.merged and _stands_in(delivery, line)):
+        return False
+    if progress := delivery.targets.get(line or ""):
+        return not (progress.done or progress.failure)
+    return not delivery.failure
+
+
+def _stopped_by(failed: Delivery) -> list[str] | None:
+    """Return the targets whose lines a failed delivery stops, or None for the whole branch."""
+    if failed.is_in_wrong_base or not failed.targets:
+        return None
+    return [name for name, each in failed.targets.items() if each.failure and each.holds_line]
+
+
+def _stops(failed: Delivery, delivery: Delivery) -> bool:
+    stopped = _stopped_by(failed)
+    return stopped is None or any(_stands_in(delivery, line) for line in stopped)
 
 
 def _turn_comes_first(other: Delivery, delivery: Delivery) -> bool:

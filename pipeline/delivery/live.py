@@ -6,12 +6,10 @@ from kernel.records import Time
 from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
 from pipeline.delivery.facts import Probed
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.state import PROBES as PROBES
 from pipeline.delivery.verdicts import Failed, Passed, Verdict, Waiting, commit, span
 from pipeline.globs import matches_list
 from pipeline.settings import DeliverSettings, LiveSettings
-
-PROBES = 3
-"""This many probes in a row must pass, since old and new servers alternate in a rolling deploy."""
 
 
 def only_docs(after: AfterMerge, settings: DeliverSettings) -> bool:
@@ -29,7 +27,7 @@ def count_probe(
     """
     sighting, row, number = after.sighting, delivery.probed, delivery.number
     counts = sighting is not None and (sighting.has_merge or only_docs(after, settings))
-    shown = sighting.commit if sighting and counts else None
+    shown = sighting.commit if sighting and counts and not sighting.bad else None
     if sighting is None or shown is None:
         broken = Probed(number=number, commit=None, times=0, has_merge=False, at=now)
         return broken if row and row.commit else None
@@ -73,10 +71,11 @@ def judge_live(
     limit = settings.timeouts.live
     # A series of good probes may finish after the time-out. Otherwise autoloop's own downtime would
     # fail a commit that is live.
-    if sighting.has_merge:
+    if sighting.has_merge and not sighting.bad:
         reason = f"{said}. Probing again, to see that it stays so."
         return Waiting(reason, on="progress", again_at=next_probe(delivery, live))
-    last = f"{said}, which doesn't contain {merge}." if sighting.commit else f"{said}."
+    lacks_merge = sighting.commit and not sighting.bad
+    last = f"{said}, which doesn't contain {merge}." if lacks_merge else f"{said}."
     if now >= delivery.since + limit:
         return Failed(f"Not live after {span(limit)} (`deliver.timeouts.live`). {last}")
     return Waiting(last, on="progress", again_at=min(now + live.every, delivery.since + limit))

@@ -8,6 +8,7 @@ from pipeline.delivery.line import judge_line
 from pipeline.delivery.observation import BeforeMerge, Protection, PullEvent, PullObservation
 from pipeline.delivery.obstacles import doubt_approvals, find_objection, find_obstacle
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets.gate import judge_check, judge_trouble
 from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code
 from pipeline.settings import DeliverSettings, MergeMethod
 
@@ -99,10 +100,15 @@ def judge_merge(
         return refused
     if held := judge_line(everyone, delivery, before.protection, settings.in_flight):
         return held
+    if trouble := judge_trouble(everyone, delivery):
+        return trouble
     if under_way := _under_way(observation, delivery, observation.at):
         return under_way
     if observation.pull.mergeable is None:
         return _unknown(delivery, observation.at)
+    only_updates = observation.pull.behind and not before.protection.queue
+    if not only_updates and (checking := judge_check(everyone, delivery, observation.at)):
+        return checking
     if before.protection.queue:
         return Go("enqueue", method)
     return Go("update" if observation.pull.behind else "merge", method, doubt)

@@ -55,9 +55,14 @@ def note_new_causes(turn: Turn[Deliveries], observation: PullObservation) -> Non
         return
     if delivery.status == "withdrawn" and not _is_still_wanted(delivery, observation):
         return
+    note_causes(turn, delivery, observation.pull.author)
+
+
+def note_causes(turn: Turn[Deliveries], delivery: Delivery, author: str) -> None:
+    """Do that for a delivery whose repository wants people to be told."""
     told = {cause for earlier in delivery.notified for cause in earlier.causes}
     causes = tuple(cause for cause in _causes(delivery) if cause not in told)
-    logins = dict.fromkeys((delivery.request.by, observation.pull.author))
+    logins = dict.fromkeys((delivery.request.by, author))
     people = tuple(login for login in logins if _is_person(login))
     if causes and people:
         record(turn, delivery, PeopleNotified(number=delivery.number, causes=causes, people=people))

@@ -114,6 +114,9 @@ class BeforeMerge(Record):
     """It is not read if the base is a lasting branch: the default one, or a protected one."""
     skip_marker: str | None = None
     """A marker such as `[skip ci]`, if a deploy is awaited and autoloop can't set the message."""
+    on_default_branch: bool = True
+    targets: tuple[str, ...] | None = None
+    """The names of the targets whose `paths` the pull request touches. None stands for all."""
 
 
 class Labelled(Input, tag="delivery.labelled"):

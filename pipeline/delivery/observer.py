@@ -28,6 +28,8 @@ from pipeline.delivery.observation import (
     Unread,
 )
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.judge import begin, view_on
+from pipeline.delivery.targets.membership import named
 from pipeline.settings import BadSettings, DeliverSettings
 
 
@@ -53,8 +55,11 @@ class PullReader(Protocol):
     async def read_before_merge(self, settings: DeliverSettings, delivery: Delivery) -> BeforeMerge:
         """Return what the steps up to the merge are judged by."""
 
+    async def read_merge(self, settings: DeliverSettings, delivery: Delivery) -> AfterMerge:
+        """Return which targets the merge concerns, and what has become of its revert."""
+
     async def read_after_merge(self, settings: DeliverSettings, delivery: Delivery) -> AfterMerge:
-        """Return what the steps after the merge are judged by."""
+        """Return the deploys and a probe of the one target in `settings`, for shadow mode."""
 
     async def read_writers(self, people: Collection[str], apps: Collection[str]) -> tuple[str, ...]:
         """Return those of `people` who have write access or are one of the trusted `apps`."""
@@ -95,7 +100,10 @@ async def observe_shadow(
     if observation.settings.mode != "shadow" or not (pull.open or pull.merge_sha):
         return observation
     if delivery.merged:
-        return replace(observation, phase=await _read_phase(reader, observation, delivery))
+        if not pull.merge_sha:
+            return observation  # One of GitHub's replicas lags.
+        after = await _read_shadow_merge(reader, settings, delivery)
+        return replace(observation, phase=MergedPhase(settings, after))
     # Identifying the diff for a review means fetching the code, so it is done only on demand.
     reviews = pull.open and (review_wanted or delivery.review_asked or delivery.reviewed)
     to_read = settings if reviews else replace(settings, review=None)
@@ -104,9 +112,22 @@ async def observe_shadow(
     writers = await reader.read_writers(before.opinions, settings.trusted_apps)
     phase: Phase = OpenPhase(settings, before)
     if pull.merge_sha:
-        after = await reader.read_after_merge(settings, delivery)
+        after = await _read_shadow_merge(reader, settings, delivery)
         phase = NewlyMergedPhase(settings=settings, after=after, before=before)
     return replace(observation, events=events, writers=writers, phase=phase)
+
+
+async def _read_shadow_merge(
+    reader: PullReader, settings: DeliverSettings, delivery: Delivery
+) -> AfterMerge:
+    """Read a merge with each target that could hold the line for it, and that it still awaits."""
+    after, by_target = await reader.read_merge(settings, delivery), {}
+    for target in named(settings, after.targets) if after.on_default_branch else ():
+        progress = delivery.targets.get(target.name) or begin(delivery, target)
+        if target.holds_line and not progress.done:
+            narrowed, view = settings.narrowed_to(target), view_on(delivery, progress)
+            by_target[target.name] = await reader.read_after_merge(narrowed, view)
+    return replace(after, by_target=by_target)
 
 
 def is_merging_directly(delivery: Delivery) -> bool:
@@ -185,7 +206,7 @@ async def _read_phase(
         return observation.settings
     settings = observation.settings.deliver
     if observation.pull.merge_sha:
-        return MergedPhase(settings, await reader.read_after_merge(settings, delivery))
+        return MergedPhase(settings, await reader.read_merge(settings, delivery))
     if observation.pull.open and not delivery.merged:
         return OpenPhase(settings, await reader.read_before_merge(settings, delivery))
     return Unread()

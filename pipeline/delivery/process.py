@@ -27,6 +27,8 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     failed     its own commit is running after all        delivered  after_merge
     failed     a person or a later commit frees the line  released   stopped_line
 
+After the merge, the observations that count are those of its targets: see the package `targets`.
+
 These states are not stored as such. They are read from the fields `bound`, `has_turn`, `merged`,
 `ended` and `failure` of a `Delivery`, which only `evolve` changes. Until it ends, a delivery is
 *waiting* if it will go on by itself, and *blocked* if a person has to do something first.
@@ -67,6 +69,14 @@ from pipeline.delivery.observation import Labelled, PullObservation
 from pipeline.delivery.progress import SECONDS_WHILE_BLOCKED, observe_again, record, stand_at
 from pipeline.delivery.review import take_review
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets import alerts, schedule
+from pipeline.delivery.targets import process as targets
+from pipeline.delivery.targets.effects import (
+    Alerted,
+    ObserveTarget,
+    TargetObservation,
+    TargetUnchanged,
+)
 from pipeline.delivery.verdicts import Blocked, Failed, Step, Steps, Verdict, Waiting, code
 from pipeline.places import Steer
 
@@ -89,7 +99,7 @@ class DeliveryProcess:
         earlier = turn.own
         match fact:
             case CardAnswered(card=card) if isinstance(card.purpose, stopped_line.LineStopped):
-                stopped_line.take_answer(turn, earlier.by_number[card.purpose.number], fact.answer)
+                stopped_line.take_wave_answer(turn, card.purpose.number, fact.answer)
             case RunFinished() | RunHeld() | ThreadClosed():
                 for delivery in earlier.by_number.values():
                     if delivery.review_asked and delivery.review_asked.thread == fact.thread:
@@ -111,6 +121,14 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
     match input:
         case PullObservation():
             _take_observation(turn, input)
+        case TargetObservation():
+            targets.take_observation(turn, input)
+        case TargetUnchanged():
+            targets.take_unchanged(turn, input)
+        case Alerted(alert=alert):
+            alerts.take_alert(turn, alert)
+        case EffectFailed(effect=ObserveTarget() as effect):
+            targets.take_failure(turn, effect, input)
         case Labelled():
             turn.order(Observe(input.item, input))
         case effects.Noticed(item=item):
@@ -123,6 +141,10 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
         case EffectFailed():
             _take_failure(turn, input)
         case _:
+            if isinstance(input, effects.DeployChanged):
+                schedule.wake_at_deploy(turn, input.ended)
+            elif isinstance(input, effects.BranchChanged):
+                schedule.wake_at_push(turn, input.branch)
             for delivery in _concerned(turn.own, input):
                 _wake(turn, delivery, input)
 
@@ -142,7 +164,8 @@ def _concerned(state: Deliveries, input: Input) -> Iterable[Delivery]:
                 and _may_change(delivery.steps.checks, input)
             ]
         case effects.DeployChanged():
-            return [delivery for delivery in everyone if delivery.merged]
+            # A delivery that follows a target hears of deploys through that.
+            return [delivery for delivery in everyone if delivery.merged and not delivery.targets]
         case effects.BranchChanged(branch=branch):
             # Deliveries that wait in line are observed when their turn comes.
             on_branch = [

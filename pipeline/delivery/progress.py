@@ -47,12 +47,16 @@ def stand_at(
     delivery = record_steps(turn, delivery, steps)
     if delivery.status == "blocked" and delivery.has_turn and confirmed:
         delivery = record(turn, delivery, TurnEnded(delivery.number))
-    step, verdict = steps.current
+    tell_of_long_block(turn, delivery)
+    slow = SECONDS_WHILE_BLOCKED if delivery.status == "blocked" else SECONDS_WHILE_WAITING
+    due_in = (verdict.again_at - turn.now for _, verdict in steps if verdict.again_at is not None)
+    observe_again(turn, delivery, min([slow, *due_in]))
+
+
+def tell_of_long_block(turn: Turn[Deliveries], delivery: Delivery) -> None:
+    step, verdict = delivery.steps.current
     long = delivery.blocked_since is not None and turn.now >= delivery.blocked_since + LONG_BLOCK
     if long and not delivery.long_block_told and verdict.on != "line":
         record(turn, delivery, LongBlockTold(delivery.number))
         title = f"{delivery.item.title} has been blocked {place_of(step, verdict)} for an hour"
         cards.open_card(turn, delivery.item, Notice(title, verdict.reason, fyi=True))
-    slow = SECONDS_WHILE_BLOCKED if delivery.status == "blocked" else SECONDS_WHILE_WAITING
-    due_in = (verdict.again_at - turn.now for _, verdict in steps if verdict.again_at is not None)
-    observe_again(turn, delivery, min([slow, *due_in]))

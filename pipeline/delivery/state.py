@@ -20,10 +20,14 @@ from pipeline.delivery.facts import (
     ReviewAsked,
     Reviewed,
 )
-from pipeline.delivery.verdicts import Blocked, Steps, place_of
+from pipeline.delivery.targets.progress import Progress
+from pipeline.delivery.targets.state import Target
+from pipeline.delivery.verdicts import Blocked, Failed, Steps, Waiting, place_of
 from pipeline.places import Item
 
 Status = Literal["waiting", "blocked", "withdrawn", "delivered", "failed"]
+
+CHECKING_TARGETS = Waiting("Checking that what is deployed is in order.", on="line")
 
 
 class Delivery(Record, tag="delivery"):
@@ -67,6 +71,12 @@ class Delivery(Record, tag="delivery"):
     """Set while its pull request carries the priority label from a writer."""
     notified: tuple[PeopleNotified, ...] = ()
     """The latest times that people were mentioned, oldest first."""
+    lines: tuple[str, ...] | None = None
+    """The targets that it touches and that hold the line. None stands for the whole base branch."""
+    checking_since: Time | None = None
+    """When nothing was left to hold the merge but a last look at its targets."""
+    targets: dict[str, Progress] = field(default_factory=dict)
+    """How far it has come on each target that it follows, from the merge on."""
 
     @property
     def urgent(self) -> bool:
@@ -83,6 +93,15 @@ class Delivery(Record, tag="delivery"):
     @property
     def head(self) -> str | None:
         return place.head if (place := self.merged or self.bound) else None
+
+    @property
+    def is_in_wrong_base(self) -> bool:
+        return isinstance(self.steps.merge, Failed)
+
+    @property
+    def wave(self) -> int:
+        """The pull request on which the question about its failure is asked."""
+        return self.failure.wave if self.failure and self.failure.wave else self.number
 
     @property
     def status(self) -> Status:
@@ -110,3 +129,14 @@ class Delivery(Record, tag="delivery"):
 
 class Deliveries(Record, tag="deliveries"):
     by_number: dict[int, Delivery] = field(default_factory=dict)
+    targets: dict[str, Target] = field(default_factory=dict)
+    """Each target that a delivery has followed, for as long as the settings have it."""
+
+    def following(self, name: str) -> list[Delivery]:
+        """Return the deliveries that await something on the target, in the order of merging."""
+        found = (
+            delivery
+            for delivery in self.by_number.values()
+            if name in delivery.targets and delivery.targets[name].needs_observing
+        )
+        return sorted(found, key=lambda delivery: delivery.merged.at if delivery.merged else 0)

@@ -1,5 +1,10 @@
-"""A delivery that fails after its merge stops the line, and a person is asked what to do."""
+"""A delivery that fails after its merge stops the line, and a person is asked what to do.
 
+Deliveries that were under way together and fail on one target for one cause are a wave. They have
+one question, and its answer holds for all of them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernel import cards
@@ -8,15 +13,16 @@ from kernel.state import Answer, Card, Question
 from kernel.turn import Turn
 from pipeline.delivery.effects import OpenRevert, SetLabels
 from pipeline.delivery.facts import Ended, LineReleased, Retried, RevertDropped
+from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.progress import observe_again, record, record_steps
 from pipeline.delivery.state import Deliveries, Delivery
-from pipeline.delivery.verdicts import Failed, Steps, code
+from pipeline.delivery.verdicts import Failed, Steps
 
 OPTIONS = ("Keep waiting", "Open a pull request that reverts it", "Release the line")
 
 
 class LineStopped(Record, tag="delivery.line_stopped"):
-    """Marks a card as the question about this delivery's failure."""
+    """Marks a card as the question about the failure of this delivery's wave."""
 
     number: int
 
@@ -26,14 +32,64 @@ def fail(
 ) -> None:
     """End the delivery as failed, which stops the line, and ask what to do."""
     delivery, reason = record_steps(turn, delivery, steps), steps.current[1].reason
-    delivery = record(
-        turn,
-        delivery,
-        Ended(number=delivery.number, status="failed", reason=reason, at=turn.now, deploy=deploy),
+    ended = Ended(
+        number=delivery.number, status="failed", reason=reason, at=turn.now, deploy=deploy
     )
+    ask(turn, _end(turn, delivery, ended), reason)
+
+
+def fail_wave(turn: Turn[Deliveries], deliveries: Sequence[Delivery], target: str) -> None:
+    """Fail deliveries whose recorded steps have failed on this target, and ask once for each wave.
+
+    `deliveries` are in the order of merging. The question is asked on the last of a wave.
+    """
+    failed = []
+    for delivery in reversed(deliveries):
+        failure = delivery.targets[target].failure
+        if failure is None or delivery.is_in_wrong_base:
+            fail(turn, delivery, delivery.steps)
+            continue
+        ended = Ended(
+            number=delivery.number,
+            status="failed",
+            reason=delivery.reason,
+            at=turn.now,
+            deploy=failure.deploy,
+            cause=failure.cause,
+            target=target,
+        )
+        failed.append(_end(turn, delivery, replace(ended, wave=_wave_for(turn, delivery, ended))))
+    for delivery in failed:
+        ask(turn, delivery, delivery.reason)
+
+
+def wave_of(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
+    """Return the deliveries that share this one's failure, itself included."""
+    return _members(everyone, delivery.wave) if delivery.failure else []
+
+
+def _members(everyone: Deliveries, wave: int) -> list[Delivery]:
+    return [each for each in everyone.by_number.values() if each.failure and each.wave == wave]
+
+
+def _wave_for(turn: Turn[Deliveries], delivery: Delivery, ended: Ended) -> int | None:
+    """Return the wave that a failing delivery joins: one whose question is still to be answered."""
+    assert delivery.merged
+    for other in turn.own.by_number.values():
+        failure = other.ended
+        if failure is None or (failure.target, failure.cause) != (ended.target, ended.cause):
+            continue
+        is_unanswered = failure.at == turn.now or question_about(turn, other) is not None
+        was_under_way = delivery.merged.at <= failure.at and other.revert != delivery.number
+        if other.failure and is_unanswered and was_under_way:
+            return other.wave
+    return None
+
+
+def _end(turn: Turn[Deliveries], delivery: Delivery, ended: Ended) -> Delivery:
     turn.order(SetLabels(delivery.item, remove=delivery.request.label))
-    ask(turn, delivery, reason)
     observe_again(turn, delivery)
+    return record(turn, delivery, ended)
 
 
 def stop_by_hand(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
@@ -44,45 +100,76 @@ def stop_by_hand(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
 def ask(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:
     if question_about(turn, delivery) is None:
         title = f"{delivery.item.title} is merged, but not delivered. What now?"
-        text = (
-            f"{reason}\n\nThe line is stopped: "
-            f"nothing else merges into {code(delivery.base or '')}. "
-            "It is released by itself when a later commit goes live."
-        )
-        question = Question(title, text, OPTIONS, approval=True)
-        cards.open_card(turn, delivery.item, question, purpose=LineStopped(delivery.number))
+        parts = (reason, _describe_wave(turn.own, delivery), _describe_stop(delivery))
+        question = Question(title, "\n\n".join(filter(None, parts)), OPTIONS, approval=True)
+        cards.open_card(turn, delivery.item, question, purpose=LineStopped(delivery.wave))
 
 
-def question_about(turn: Turn[Deliveries], delivery: Delivery) -> Card | None:
-    return next(
-        (card for card in turn.desk.cards.values() if card.purpose == LineStopped(delivery.number)),
-        None,
+def _describe_wave(everyone: Deliveries, delivery: Delivery) -> str:
+    target = delivery.failure.target if delivery.failure else None
+    others = [
+        f"#{other.number}"
+        for other in (everyone.following(target) if target else ())
+        if other.number != delivery.number and (other.wave == delivery.wave or not other.ended)
+    ]
+    if not others:
+        return ""
+    return (
+        f"It was on its way together with {', '.join(others)}. "
+        "The answer holds for all that fail in the same way."
     )
 
 
+def _describe_stop(delivery: Delivery) -> str:
+    if not (lines := stopped_lines(delivery)):
+        return "No other pull request is held. This closes by itself when a later commit goes live."
+    return (
+        f"The line is stopped: nothing else merges into {lines}. "
+        "It is released by itself when a later commit goes live."
+    )
+
+
+def question_about(turn: Turn[Deliveries], delivery: Delivery) -> Card | None:
+    purpose = LineStopped(delivery.wave)
+    return next((card for card in turn.desk.cards.values() if card.purpose == purpose), None)
+
+
 def drop_question(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:
-    if card := question_about(turn, delivery):
+    """Close the delivery's question, unless another of its wave still needs the answer."""
+    others = [each for each in wave_of(turn.own, delivery) if each.number != delivery.number]
+    card = question_about(turn, delivery)
+    if card and not any(other.ended and not other.revert for other in others):
         cards.resolve(turn, card.number, reason)
+
+
+def take_wave_answer(turn: Turn[Deliveries], wave: int, answer: Answer) -> None:
+    for number in [member.number for member in _members(turn.own, wave)]:
+        # The answer for one member may have settled another already.
+        delivery = turn.own.by_number[number]
+        if delivery.failure and delivery.ended:
+            take_answer(turn, delivery, answer)
 
 
 def take_answer(turn: Turn[Deliveries], delivery: Delivery, answer: Answer) -> None:
     assert delivery.merged
     if answer.choice == 0:
         keep_waiting(turn, delivery, answer.by)
-    elif answer.choice == 1:
+    elif answer.choice != 1:
+        release(turn, delivery, f"{answer.by} released the line.")
+    elif not delivery.revert:
         turn.order(
             OpenRevert(
                 item=delivery.item, merged=delivery.merged, by=answer.by, card=answer.card or 0
             )
         )
-    else:
-        release(turn, delivery, f"{answer.by} released the line.")
 
 
 def keep_waiting(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
-    """Resume a failed delivery with fresh time-outs. The line stays stopped meanwhile."""
-    drop_question(turn, delivery, f"{by} chose to keep waiting.")
-    observe_again(turn, record(turn, delivery, Retried(delivery.number, by, turn.now)))
+    """Resume a failed delivery's wave with fresh time-outs. The line stays stopped meanwhile."""
+    for member in wave_of(turn.own, delivery):
+        if member.ended and not member.revert:
+            drop_question(turn, member, f"{by} chose to keep waiting.")
+            observe_again(turn, record(turn, member, Retried(member.number, by, turn.now)))
 
 
 def drop_revert(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:

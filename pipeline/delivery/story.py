@@ -6,11 +6,15 @@ from typing import assert_never
 from kernel.records import Fact
 from kernel.text import Read
 from pipeline.delivery import facts
+from pipeline.delivery.targets.facts import AnyFact
+from pipeline.delivery.targets.story import narrate_target
 from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit, place_of
 
 
 def narrate(fact: Fact, read: Read) -> str | None:
     """Return the fact's sentences: "" if it needs none, and None if it is not a delivery's."""
+    if isinstance(fact, AnyFact):
+        return narrate_target(fact)
     if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "

@@ -20,6 +20,7 @@ from pipeline.delivery.observation import OpenPhase, PullObservation
 from pipeline.delivery.progress import SECONDS_WHILE_WAITING
 from pipeline.delivery.review import plan_review, review_of
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.judge import view_on
 from pipeline.delivery.verdicts import Steps
 from pipeline.places import Item
 from pipeline.settings import Settings
@@ -135,8 +136,10 @@ def _observe_again(turn: Turn[Shadows], delivery: Delivery, observation: PullObs
     """
     times = [verdict.again_at for _, verdict in delivery.steps]
     if delivery.merged and isinstance(observation.settings, Settings):
-        live = observation.settings.deliver.live
-        times += [turn.now + SECONDS_WHILE_WAITING, next_probe(delivery, live) if live else None]
+        times.append(turn.now + SECONDS_WHILE_WAITING)
+        for target in observation.settings.deliver.all_targets:
+            if target.live and (progress := delivery.targets.get(target.name)):
+                times.append(next_probe(view_on(delivery, progress), target.live))
     if due := [at for at in times if at]:
         turn.order(ObserveShadow(delivery.item), min(due) - turn.now)
 

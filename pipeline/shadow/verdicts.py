@@ -19,7 +19,6 @@ from pipeline.delivery.judge import (
     judge_before_merge,
     judge_end,
 )
-from pipeline.delivery.live import count_probe
 from pipeline.delivery.observation import (
     BeforeMerge,
     MergedPhase,
@@ -30,6 +29,10 @@ from pipeline.delivery.observation import (
 )
 from pipeline.delivery.review import judge_review
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets.judge import begin as begin_target
+from pipeline.delivery.targets.judge import judge_target
+from pipeline.delivery.targets.membership import named
+from pipeline.delivery.targets.summary import sum_up
 from pipeline.delivery.verdicts import Blocked, Failed, Skipped, Steps, Verdict, Waiting, place_of
 from pipeline.places import Item
 from pipeline.settings import BadSettings
@@ -180,14 +183,21 @@ def _judge_merged(shadow: Shadow, observation: PullObservation) -> Shadow:
         case BadSettings():
             return end(shadow, bad_settings(phase).reason, now)
         case MergedPhase():
-            settings, live = phase.settings, phase.settings.live
+            settings = phase.settings
         case Unread() | OpenPhase():
             raise AssertionError("The observation of a merged pull request has its deploys.")
         case _:
             assert_never(phase)
-    if live and (probed := count_probe(phase.after, delivery, settings, live, now)):
-        delivery = apply(delivery, probed)
-    steps = judge_after_merge(phase.after, delivery, settings, now)
+    targets = {}
+    for target in named(settings, phase.after.targets) if phase.after.on_default_branch else ():
+        progress = delivery.targets.get(target.name) or begin_target(delivery, target)
+        if after := phase.after.by_target.get(target.name):
+            following = replace(delivery, targets={target.name: progress})
+            progress = judge_target(after, following, target, settings, now)
+        if target.holds_line:
+            targets[target.name] = progress
+    delivery = replace(delivery, targets=targets)
+    steps = sum_up(delivery) if targets else judge_after_merge(phase.after, delivery, settings, now)
     delivery = _with_steps(delivery, steps, now)
     step, verdict = steps.current
     if delivered := judge_end(delivery, steps, now):

@@ -72,6 +72,21 @@ EXPECTED = Settings(
 )
 
 
+TARGETS = """
+deliver:
+  targets:
+    api:
+      paths: ["api/**"]
+      deploy: {environment: api}
+      live:
+        url: https://example.com/version
+        require: {status: ok, db.up: true, replicas: 3, error: null}
+        soak: 10m
+        alerts: {source: monitor, subjects: ["Shop*"]}
+    library: {deploy: {workflow: release.yml}, holds_line: false}
+"""
+
+
 def read(own=None, inherited=None):
     def file(name, text):
         data = text.encode() if isinstance(text, str) else text
@@ -100,7 +115,7 @@ def test_every_key_is_read_however_the_file_was_saved(saved):
 
 
 def test_no_key_is_accepted_and_then_left_out_of_the_settings(monkeypatch):
-    texts = [EVERYTHING, "deliver: {deploy: {workflow: cd.yml}}"]
+    texts = [EVERYTHING, TARGETS, "deliver: {deploy: {workflow: cd.yml}}"]
     files = [parse_yaml(text.encode(), "own.yml").validate(WrittenSettings) for text in texts]
     sections = repository_schema._Keys.__subclasses__()
     keys = {(section, key) for section in sections for key in section.model_fields}
@@ -354,3 +369,29 @@ def test_the_manuals_example_is_valid():
     [example] = re.findall(r"```yaml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)
 
     assert read(example).deliver.live.field == "build.commit"
+
+
+def test_targets_replace_an_inherited_deploy_and_are_not_inherited_themselves():
+    api, library = read(TARGETS, "deliver: {deploy: {environment: production}}").deliver.all_targets
+
+    assert (api.name, api.paths, api.live.soak) == ("api", ("api/**",), 600)
+    required = {"status": "ok", "db.up": "true", "replicas": "3", "error": "null"}
+    assert (dict(api.live.require), library.holds_line) == (required, False)
+    assert read("mode: on", TARGETS).deliver.all_targets == ()
+
+
+@pytest.mark.parametrize(
+    ("deliver", "cause"),
+    [
+        (
+            "{deploy: {environment: a}, targets: {b: {deploy: {environment: b}}}}",
+            "beside `targets`",
+        ),
+        ("{targets: {a: {paths: [a]}}}", "`deliver.targets.a` needs `deploy`, `live` or both"),
+        ("{targets: {'a b': {deploy: {environment: a}}}}", "must be a name"),
+        ("{live: {url: 'https://example.com', alerts: {source: a}}}", "Set `soak` too"),
+        ("{live: {url: 'https://example.com', require: {a: [b]}}}", "`deliver.live.require.a`"),
+    ],
+)
+def test_a_mistake_in_a_target_is_named(deliver, cause):
+    assert cause in read(f"deliver: {deliver}").problem

@@ -15,15 +15,21 @@ from bot.features.delivery.projection import DELIVERIES_PROJECTION
 from pipeline.delivery import story
 from pipeline.delivery.effects import WakeAll
 from pipeline.delivery.process import DeliveryProcess, wake_after_a_pause
+from pipeline.delivery.targets.alerts import spread_alerts
+from pipeline.delivery.targets.effects import SpreadAlert
 
 if TYPE_CHECKING:
     from bot.context.context import Context
 
 
 def wire(context: Context) -> Wiring:
+    from bot.features.delivery.alerts import spread_alert
     from bot.features.delivery.wake_ups import wake_paused
 
-    wiring = Wiring(handlers=handle(WakeAll, partial(wake_paused, context)))
+    wiring = Wiring(
+        handlers=handle(WakeAll, partial(wake_paused, context))
+        | handle(SpreadAlert, partial(spread_alert, context))
+    )
     if context.github is None:
         return wiring
     from bot.features.delivery.handlers import wire_github
@@ -33,7 +39,7 @@ def wire(context: Context) -> Wiring:
 
 FEATURE = Feature(
     processes={"deliveries": DeliveryProcess()},
-    followers=(wake_after_a_pause,),
+    followers=(wake_after_a_pause, spread_alerts),
     projections=(DELIVERIES_PROJECTION,),
     wire=wire,
     narrate=story.narrate,

@@ -17,6 +17,7 @@ from bot.features.delivery.deploys import (
     runs_beside,
     runs_without_deployment,
 )
+from bot.features.delivery.touched import read_touched
 from bot.github import models
 from bot.github.repo_api import RepoApi
 from kernel.records import Time
@@ -37,16 +38,47 @@ async def observe_after_merge(
     settings: DeliverSettings,
     delivery: Delivery,
 ) -> AfterMerge:
-    sha, branch = pull.merge_commit_sha, repository.default_branch
-    assert sha
-    if pull.base.ref != branch:
+    """Read the deploys and probe the endpoint of the one target in `settings`."""
+    if pull.base.ref != repository.default_branch:
         return AfterMerge(on_default_branch=False)
-    sighting = await observe_version(api, settings.live, sha) if settings.live else None
+    live = settings.live
+    sighting = await observe_version(api, live, pull.merge_commit_sha) if live else None
+    return await observe_proof(context, api, repository, pull, settings, delivery, sighting)
+
+
+async def observe_merge(
+    context: Context,
+    api: RepoApi,
+    repository: models.Repository,
+    pull: models.PullRequest,
+    settings: DeliverSettings,
+    delivery: Delivery,
+) -> AfterMerge:
+    """Read which targets the merge concerns, and whether its revert was closed."""
+    if pull.base.ref != repository.default_branch:
+        return AfterMerge(on_default_branch=False)
     revert = (
         await api.get(f"/pulls/{delivery.revert}", models.PullRequest) if delivery.revert else None
     )
-    closed = revert is not None and revert.state != "open" and revert.merged_at is None
-    after = AfterMerge(sighting=sighting, revert_closed=closed)
+    return AfterMerge(
+        revert_closed=revert is not None and revert.state != "open" and revert.merged_at is None,
+        targets=await read_touched(context, api, repository, pull, pull.base.sha, settings),
+    )
+
+
+async def observe_proof(
+    context: Context,
+    api: RepoApi,
+    repository: models.Repository,
+    pull: models.PullRequest,
+    settings: DeliverSettings,
+    delivery: Delivery,
+    sighting: VersionObservation | None,
+) -> AfterMerge:
+    """Add what GitHub knows of the merge's deploys to a probe that has been made."""
+    sha, branch = pull.merge_commit_sha, repository.default_branch
+    assert sha
+    after = AfterMerge(sighting=sighting, author=pull.user.login)
     try:
         if settings.deploy and (delivery.failure or not isinstance(delivery.steps.deploy, Passed)):
             since = (pull.merged_at or 0) - _CLOCKS_MAY_DIFFER

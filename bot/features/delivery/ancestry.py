@@ -1,17 +1,19 @@
 """Resolves a version string to a commit, and asks GitHub whether one commit contains another."""
 
+from dataclasses import replace
+from hashlib import sha256
 from urllib.parse import quote
 
-from bot.features.delivery.live.probe import NotShown, probe
+from bot.features.delivery.live.probe import NotShown, Shown, probe
 from bot.github.errors import Refused
 from bot.github.models import ApiModel, Sha
 from bot.github.repo_api import RepoApi
+from pipeline.delivery.deploy_observation import CONTAINING as CONTAINING
 from pipeline.delivery.deploy_observation import VersionObservation
 from pipeline.delivery.verdicts import code, commit, names
 from pipeline.settings import LiveSettings
 from pipeline.versions import CommitId, readings
 
-CONTAINING = ("ahead", "identical")
 _DEEPEST_TAG = 5
 
 
@@ -53,14 +55,50 @@ async def observe_version(
     api: RepoApi, live: LiveSettings, merge_sha: str | None = None
 ) -> VersionObservation:
     """Probe the version endpoint once, and find the commit that its answer names."""
-    shown = await probe(live, api.github.operator.private_hosts)
-    if isinstance(shown, NotShown):
-        return VersionObservation(shown.problem)
-    said = f"shows {code(api.github.scrub(shown.value), 60)}"
-    if not (versions := readings(shown.value)):
-        return VersionObservation(f"{said}, which names no one commit")
+    observation = await resolve_answer(api, await ask_endpoint(api, live), merge_sha)
+    if observation.commit is None or merge_sha is None:
+        return observation
+    return replace(observation, has_merge=await contains(api, observation.commit, merge_sha))
+
+
+async def ask_endpoint(api: RepoApi, live: LiveSettings) -> Shown | NotShown:
+    return await probe(live, api.github.operator.private_hosts)
+
+
+def describe_answer(api: RepoApi, answer: Shown | NotShown) -> VersionObservation:
+    """Return what an answer tells without asking GitHub, which is all but its commit."""
+    if isinstance(answer, NotShown):
+        return VersionObservation(answer.problem + _unmet(answer), bad=answer.bad)
+    return VersionObservation(
+        said=f"shows {code(api.github.scrub(answer.value), 60)}",
+        bad=answer.unmet is not None,
+        digest=sha256(answer.value.encode()).hexdigest(),
+    )
+
+
+async def resolve_answer(
+    api: RepoApi, answer: Shown | NotShown, known_sha: str | None = None
+) -> VersionObservation:
+    """Find the commit that an answer names. `known_sha` is one that needs no request."""
+    observation = describe_answer(api, answer)
+    if isinstance(answer, NotShown):
+        return observation
+    said, sha = await _resolve(api, answer.value, observation.said, known_sha)
+    return replace(observation, said=said + _unmet(answer), commit=sha)
+
+
+def _unmet(answer: Shown | NotShown) -> str:
+    return f", and {code(answer.unmet)} is not as `live.require` wants it" if answer.unmet else ""
+
+
+async def _resolve(
+    api: RepoApi, value: str, said: str, known_sha: str | None
+) -> tuple[str, str | None]:
+    """Return the answer in words, and the one commit that it names."""
+    if not (versions := readings(value)):
+        return f"{said}, which names no one commit", None
     resolved = [
-        await _commit(api, version.hex, merge_sha)
+        await _commit(api, version.hex, known_sha)
         if isinstance(version, CommitId)
         else await tagged_commit(api, version.name)
         for version in versions
@@ -68,16 +106,11 @@ async def observe_version(
     commits = {sha for sha in resolved if sha}
     if len(commits) > 1:
         both = names([sha[:7] for sha in commits])
-        return VersionObservation(
-            f"{said}, which fits {both}, so it can't be told which is running"
-        )
+        return f"{said}, which fits {both}, so it can't be told which is running", None
     if not commits:
-        return VersionObservation(f"{said}, which is no commit or tag of this repository")
+        return f"{said}, which is no commit or tag of this repository", None
     [sha] = commits
-    said = f"shows {commit(sha)}" if sha.startswith(shown.value) else f"{said} ({commit(sha)})"
-    return VersionObservation(
-        said, sha, merge_sha is not None and await contains(api, sha, merge_sha)
-    )
+    return (f"shows {commit(sha)}" if sha.startswith(value) else f"{said} ({commit(sha)})"), sha
 
 
 async def _commit(api: RepoApi, digits: str, merge_sha: str | None) -> str | None:

@@ -10,6 +10,7 @@ from bot.features.delivery.commit_message import awaits_deploy, read_history
 from bot.features.delivery.conversations import read_unresolved
 from bot.features.delivery.pushes import read_pushes, updates_among
 from bot.features.delivery.stacks import has_members_below, read_base_pull
+from bot.features.delivery.touched import read_touched
 from bot.features.runs.handlers import agent_problem
 from bot.github import models
 from bot.github.protection import read_branch
@@ -69,6 +70,8 @@ class BeforeMergeObserver:
             pause=pause,
             unresolved=await read_unresolved(api, pull.number) if threads_may_hold else (),
             base_pull=base_pull,
+            on_default_branch=pull.base.ref == repository.default_branch,
+            targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),
             skip_marker=await _read_skip_marker(api, repository, pull, branch.protection, settings),
         )
 

@@ -89,4 +89,4 @@ def awaits_deploy(
     repository: models.Repository, pull: models.PullRequest, settings: DeliverSettings
 ) -> bool:
     """Say whether the delivery would wait in vain if the merge started no deploy."""
-    return pull.base.ref == repository.default_branch and bool(settings.deploy or settings.live)
+    return pull.base.ref == repository.default_branch and bool(settings.all_targets)

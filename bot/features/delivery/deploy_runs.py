@@ -53,7 +53,8 @@ async def _listed_runs(api: RepoApi, workflow: str, since: Time) -> AsyncIterato
     pages = MOST_RUNS // PAGE if since else 1
     for page in range(1, pages + 1):
         runs = await api.pages(path, ActionsRun, "workflow_runs", most=PAGE, page=page)
-        for run in runs:
+        # Re-running an old run is a common way to roll back, and leaves its place in the list.
+        for run in sorted(runs, key=lambda run: -(run.run_started_at or run.created_at)):
             if run.created_at >= since:
                 yield run
         if len(runs) < PAGE or runs[-1].created_at < since:

@@ -18,6 +18,7 @@ from pipeline.delivery.deploy_observation import (
     DeployState,
     WorkflowFile,
 )
+from pipeline.delivery.deploy_outcome import outcome_of
 from pipeline.delivery.verdicts import code, safe_link
 from pipeline.settings import ByEnvironment, ByWorkflow
 
@@ -31,6 +32,7 @@ _STATE_BY_STATUS: dict[str, DeployState] = {
     "waiting": "approval",
     "inactive": "skipped",
 }
+_MAY_HAVE_SHIPPED = ("success", "unclear", "unattributed")
 _RUN_PAGE = re.compile(r"/actions/runs/([0-9]{1,18})(?:/job/([0-9]{1,18}))?")
 
 
@@ -62,6 +64,29 @@ def deploys(
     if isinstance(settings, ByEnvironment):
         return _deployments(api, settings.environment, since)
     return _runs(api, _file_name(settings), branch, since)
+
+
+async def latest_deployed(
+    api: RepoApi, settings: ByEnvironment | ByWorkflow, branch: str
+) -> str | None:
+    """Return the commit of the latest deploy that has succeeded, unless that can't be told."""
+    latest: Deploy | None = None
+    listed: set[str] = set()
+    try:
+        # One commit's deployments are listed together, at the place of the newest of them.
+        async for deploy in deploys(api, settings, branch):
+            is_in_order = deploy.sha not in listed
+            listed.add(deploy.sha)
+            if latest and is_in_order and deploy.at < latest.at:
+                break
+            is_later = latest is None or deploy.at >= latest.at
+            if is_later and outcome_of(deploy, settings).state in _MAY_HAVE_SHIPPED:
+                latest = deploy
+                if is_in_order:
+                    break
+    except NoSuchWorkflow:
+        return None
+    return latest.sha if latest and outcome_of(latest, settings).state == "success" else None
 
 
 async def runs_without_deployment(
@@ -147,7 +172,11 @@ async def _deployments(api: RepoApi, environment: str, since: Time) -> AsyncIter
                 # These deployments were made by another service, or by a run in another repository.
                 for deployment in group:
                     yield Deploy(
-                        id=deployment.id, sha=sha, state=deployment.state, link=deployment.link
+                        id=deployment.id,
+                        sha=sha,
+                        state=deployment.state,
+                        link=deployment.link,
+                        at=deployment.at,
                     )
             else:
                 yield Deploy(
@@ -157,6 +186,7 @@ async def _deployments(api: RepoApi, environment: str, since: Time) -> AsyncIter
                     link=group[0].link,
                     run=await with_jobs(api, run),
                     deployments=group,
+                    at=group[0].at,
                 )
 
 
@@ -176,6 +206,7 @@ async def _with_status(api: RepoApi, deployment: _Deployment) -> Deployment:
         link=safe_link(last.log_url),
         run=int(page[1]) if page else None,
         job=int(page[2]) if page and page[2] else None,
+        at=deployment.created_at,
     )
 
 
@@ -197,5 +228,6 @@ async def _runs(api: RepoApi, workflow: str, branch: str, since: Time) -> AsyncI
             state=run.state,
             link=safe_link(listed.html_url),
             sure=run.event != "workflow_run",
+            at=listed.run_started_at or listed.created_at,
             run=run,
         )

@@ -8,12 +8,14 @@ from bot.features.delivery import conversations, merge_queue, runs, status
 from bot.features.delivery.merge import MergeHandlers
 from bot.features.delivery.observer import Observer
 from bot.features.delivery.revert import open_revert
+from bot.features.delivery.target_reader import TargetObserver
 from bot.features.delivery.webhooks import listen
 from bot.github.client import GitHub
 from pipeline.delivery import effects
 from pipeline.delivery.conversations import ResolveConversations
 from pipeline.delivery.notify import Notify
 from pipeline.delivery.review import ReviewBrief
+from pipeline.delivery.targets.effects import ObserveTarget, ShowTakenBack
 from pipeline.places import Item, deliveries_stream
 
 
@@ -25,6 +27,8 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
 
     return Wiring(
         handlers=handle(effects.Observe, observer.observe)
+        | handle(ObserveTarget, TargetObserver(context, github).observe)
+        | handle(ShowTakenBack, partial(status.show_taken_back, context, github))
         | handle(effects.Advance, merging.advance)
         | handle(effects.Dequeue, merging.dequeue)
         | handle(effects.DequeueAgain, merging.dequeue)

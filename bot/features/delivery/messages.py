@@ -1,12 +1,16 @@
 """Words what people read on the pull request: the status comment, the check run and the review."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bot.features.comments.messages import block, line
 from kernel.text import Read
 from pipeline.delivery import verdicts
 from pipeline.delivery.facts import Finding, Reviewed
+from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.facts import TakenBack
+from pipeline.delivery.targets.summary import reason_on
 from pipeline.delivery.verdicts import Verdict, code, commit
 
 _SIGNS = {
@@ -20,14 +24,16 @@ _SIGNS = {
 _LONGEST_FINDING = 21_000
 
 
-def status_comment(delivery: Delivery) -> str:
+def status_comment(delivery: Delivery, taken_back: TakenBack | None = None) -> str:
     link = "" if delivery.status in ("delivered", "withdrawn") else _link(delivery.steps.current[1])
     commit_note = f" for {commit(delivery.head)}" if delivery.head else ""
     asked = f"Asked by {delivery.request.by}{commit_note}."
     if delivery.urgent:
         asked += " It is urgent."
     parts = (
-        f"**{delivery.heading}.** {delivery.reason}{link}",
+        f"**Delivered, but taken back.** {taken_back.reason}"
+        if taken_back
+        else f"**{delivery.heading}.** {delivery.reason}{link}",
         _line_note(delivery),
         "" if delivery.status == "withdrawn" else _table(delivery),
         f"<sub>{asked} {_what_one_can_do(delivery)}</sub>",
@@ -64,11 +70,22 @@ def finding_text(finding: Finding, read: Read, place: str = "") -> str:
 
 def _table(delivery: Delivery) -> str:
     rows = ["| Step | State | |", "|---|---|---|"]
-    for step, verdict in delivery.steps:
+    for step, verdict in _rows(delivery):
         state = "" if isinstance(verdict, verdicts.Ahead) else verdict.state
         reason = " ".join(verdict.reason.replace("|", r"\|").split())
         rows.append(f"| {step} | {_SIGNS[type(verdict)]} {state} | {reason}{_link(verdict)} |")
     return "\n".join(rows)
+
+
+def _rows(delivery: Delivery) -> Iterable[tuple[str, Verdict]]:
+    """Yield each step's verdict. With several targets, `deploy` and `live` get a row for each."""
+    if len(delivery.targets) < 2:
+        yield from delivery.steps
+        return
+    yield from (row for row in delivery.steps if row[0] not in verdicts.STEPS_AFTER_MERGE)
+    for name, progress in delivery.targets.items():
+        for step, verdict in (("deploy", progress.deploy), ("live", progress.live)):
+            yield f"{step} {code(name)}", replace(verdict, reason=reason_on(name, verdict))
 
 
 def _link(verdict: Verdict) -> str:
@@ -80,12 +97,14 @@ def _line_note(delivery: Delivery) -> str:
         return f"The line is released. {delivery.release}"
     if not delivery.failure:
         return ""
-    stopped = f"The line for {code(delivery.base or '')} is stopped."
+    lines = stopped_lines(delivery)
+    stopped = f"The line for {lines} is stopped." if lines else "It holds no other pull request."
     if delivery.revert:
         return (
             f"{stopped} To revert this, add {code(delivery.request.label)} to #{delivery.revert}."
         )
-    return f"{stopped} The question below decides what comes next." if delivery.ended else stopped
+    where = "below" if delivery.wave == delivery.number else f"on #{delivery.wave}"
+    return f"{stopped} The question {where} decides what comes next." if delivery.ended else stopped
 
 
 def _what_one_can_do(delivery: Delivery) -> str:

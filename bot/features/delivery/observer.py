@@ -10,7 +10,7 @@ from typing import cast
 
 from bot.context.context import Context
 from bot.errors import Failure
-from bot.features.delivery.after_merge import observe_after_merge
+from bot.features.delivery.after_merge import observe_after_merge, observe_merge
 from bot.features.delivery.before_merge import BeforeMergeObserver
 from bot.features.delivery.stops import read_stop
 from bot.features.repo_setup.activation import too_early
@@ -61,7 +61,7 @@ class Observer:
         merged = delivery is not None and delivery.merged is not None
         merging = delivery is not None and is_merging_directly(delivery)
         pull, settings, events = await asyncio.gather(
-            _read_pull(api, number, merged),
+            read_pull(api, number, merged),
             settings_of(api),
             _no_events() if merged or merging else read_events(api, number),
         )
@@ -131,6 +131,11 @@ class GitHubPullReader:
             self.api, self.repository, self.pull, settings, delivery
         )
 
+    async def read_merge(self, settings: DeliverSettings, delivery: Delivery) -> AfterMerge:
+        return await observe_merge(
+            self.context, self.api, self.repository, self.pull, settings, delivery
+        )
+
     async def read_after_merge(self, settings: DeliverSettings, delivery: Delivery) -> AfterMerge:
         return await observe_after_merge(
             self.context, self.api, self.repository, self.pull, settings, delivery
@@ -145,7 +150,7 @@ async def read_events(api: RepoApi, number: int) -> list[models.IssueEvent]:
     return sorted(events, key=lambda event: event.id)
 
 
-async def _read_pull(api: RepoApi, number: int, merged: bool) -> models.PullRequest:
+async def read_pull(api: RepoApi, number: int, merged: bool) -> models.PullRequest:
     """Read the pull request, or take it from the cache once its merge is recorded.
 
     No change after the merge matters, and each of autoloop's own edits to the pull request would

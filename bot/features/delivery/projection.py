@@ -10,6 +10,7 @@ from bot.store.tables import METADATA
 from kernel.state import State
 from pipeline.delivery.facts import Closed, DeliveryFact
 from pipeline.delivery.state import Deliveries
+from pipeline.delivery.targets.facts import Restored, TakenBack
 
 DELIVERIES = Table(
     "deliveries",
@@ -27,6 +28,8 @@ DELIVERIES = Table(
     Column("ended_at", Double, index=True),
     # The place of the delivery's latest fact in the log.
     Column("seq", BigInteger, nullable=False, index=True),
+    # The fact `TakenBack`, for as long as a delivered change doesn't run.
+    Column("taken_back", String),
     Index("deliveries_under_way", "open", "seq"),
     Index("deliveries_by_repository", "repository", "seq"),
 )
@@ -35,6 +38,10 @@ DELIVERIES = Table(
 def _project(logged: Logged, state: State) -> Iterator[Put]:
     if isinstance(logged.fact, Closed):
         yield Put(DELIVERIES, {"subject": logged.subject, "open": False}, partial=True)
+    elif isinstance(logged.fact, TakenBack):
+        yield Put(DELIVERIES, {"subject": logged.subject, "taken_back": logged.fact}, partial=True)
+    elif isinstance(logged.fact, Restored) and logged.fact.everywhere:
+        yield Put(DELIVERIES, {"subject": logged.subject, "taken_back": None}, partial=True)
     elif isinstance(logged.fact, DeliveryFact):
         delivery = cast(Deliveries, state.own).by_number[logged.fact.number]
         row = {

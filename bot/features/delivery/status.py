@@ -1,7 +1,11 @@
 """Keeps a delivery's status comment, check run and labels up to date."""
 
+import asyncio
+
+from bot.context.context import Context
 from bot.features.delivery.checks import check_runs
 from bot.features.delivery.messages import check_output, status_comment
+from bot.features.delivery.views import find_delivery, find_taken_back
 from bot.github import own_comments
 from bot.github.client import GitHub
 from bot.github.protection import read_branch
@@ -9,9 +13,17 @@ from bot.github.repo_api import RepoApi
 from kernel.records import Time
 from kernel.text import TextBuffer
 from pipeline.delivery.checks import requires_our_check
-from pipeline.delivery.effects import CHECK_NAME, CheckState, SetLabels, ShowCheck, ShowStatus
+from pipeline.delivery.effects import (
+    CHECK_NAME,
+    DELIVERED_LABEL,
+    CheckState,
+    SetLabels,
+    ShowCheck,
+    ShowStatus,
+)
 from pipeline.delivery.notify import Notify
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.effects import ShowTakenBack
 
 
 async def show_status(github: GitHub, effect: ShowStatus, texts: TextBuffer) -> None:
@@ -22,6 +34,22 @@ async def show_status(github: GitHub, effect: ShowStatus, texts: TextBuffer) -> 
 async def notify(github: GitHub, effect: Notify, texts: TextBuffer) -> None:
     item = effect.item
     await own_comments.keep_comment(github.repo(item.repo), item.number, effect.key, effect.text)
+
+
+async def show_taken_back(
+    context: Context, github: GitHub, effect: ShowTakenBack, texts: TextBuffer
+) -> None:
+    """Show what the store says now, so that a late or repeated effect does no harm."""
+    api, item = github.repo(effect.item.repo), effect.item
+    delivery = await asyncio.to_thread(find_delivery, context.store, item.subject)
+    taken_back = await asyncio.to_thread(find_taken_back, context.store, [item.subject])
+    assert delivery, "Only a delivered change is taken back."
+    body = status_comment(delivery, taken_back.get(item.subject))
+    await own_comments.keep_comment(api, item.number, "delivery", body)
+    if taken_back:
+        await own_comments.remove_label(api, item.number, DELIVERED_LABEL)
+    else:
+        await own_comments.add_labels(api, item.number, [DELIVERED_LABEL])
 
 
 async def show_check(github: GitHub, effect: ShowCheck, texts: TextBuffer) -> None:

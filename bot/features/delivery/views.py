@@ -1,6 +1,6 @@
 """Shows deliveries as plain data, for the command line, the API and the dashboard."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -10,7 +10,13 @@ from bot.store.reporting import SHOWN, Section
 from bot.store.store import Store
 from bot.timestamps import iso
 from kernel.records import Time
+from pipeline.delivery.judge import proof_of
+from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.state import Delivery
+from pipeline.delivery.targets.facts import TakenBack
+from pipeline.delivery.targets.progress import Progress
+from pipeline.delivery.targets.summary import reason_on
+from pipeline.delivery.verdicts import Done, Skipped, Step, Steps, Verdict
 
 
 def latest_deliveries(store: Store, limit: int, *only: ColumnElement[bool]) -> list[Delivery]:
@@ -24,7 +30,23 @@ def find_delivery(store: Store, subject: str) -> Delivery | None:
     return next(iter(latest_deliveries(store, 1, DELIVERIES.c.subject == subject)), None)
 
 
-def delivery_view(delivery: Delivery) -> dict[str, object]:
+def find_taken_back(store: Store, subjects: Collection[str]) -> dict[str, TakenBack]:
+    """Return why each of these changes was taken back, for those that were."""
+    found = select(DELIVERIES.c.subject, DELIVERIES.c.taken_back).where(
+        DELIVERIES.c.subject.in_(subjects), DELIVERIES.c.taken_back.is_not(None)
+    )
+    with store.database.read() as connection:
+        return {subject: decode(data) for subject, data in connection.execute(found)}
+
+
+def delivery_views(store: Store, deliveries: list[Delivery]) -> list[dict[str, object]]:
+    """Return the deliveries' views, each with what has become of its change since."""
+    taken_back = find_taken_back(store, [delivery.item.subject for delivery in deliveries])
+    return [delivery_view(each, taken_back.get(each.item.subject)) for each in deliveries]
+
+
+def delivery_view(delivery: Delivery, taken_back: TakenBack | None = None) -> dict[str, object]:
+    headline = f"{delivery.heading}. {delivery.reason}".strip()
     return {
         "subject": delivery.item.title,
         "repository": delivery.item.repo.name,
@@ -32,7 +54,7 @@ def delivery_view(delivery: Delivery) -> dict[str, object]:
         "status": delivery.status,
         "step": delivery.steps.current[0],
         "reason": delivery.reason,
-        "headline": f"{delivery.heading}. {delivery.reason}".strip(),
+        "headline": f"Delivered, but taken back. {taken_back.reason}" if taken_back else headline,
         "proof": delivery.ended.proof if delivery.ended else None,
         "head_sha": delivery.head,
         "merge_sha": delivery.merged.sha if delivery.merged else None,
@@ -41,7 +63,9 @@ def delivery_view(delivery: Delivery) -> dict[str, object]:
         "requested_at": iso(delivery.requested_at),
         "ended_at": iso(delivery.ended.at if delivery.ended else None),
         "urgent": delivery.urgent,
-        "stops_line": delivery.failure is not None,
+        "stops_line": delivery.failure is not None and bool(stopped_lines(delivery)),
+        "taken_back": taken_back.how if taken_back else None,
+        "targets": {name: _target_view(name, each) for name, each in delivery.targets.items()},
         "steps": [
             {"step": step, "state": verdict.state, "reason": verdict.reason, "link": verdict.link}
             for step, verdict in delivery.steps
@@ -49,8 +73,34 @@ def delivery_view(delivery: Delivery) -> dict[str, object]:
     }
 
 
+def _target_view(name: str, progress: Progress) -> dict[str, object]:
+    steps = {"deploy": progress.deploy, "live": progress.live}
+    step, verdict = _current_step(progress)
+    proof = proof_of(Steps(deploy=progress.deploy, live=progress.live)) if progress.done else None
+    return {
+        "state": "passed" if proof in ("deployed", "live") else verdict.state,
+        "step": step,
+        "reason": reason_on(name, verdict),
+        "proof": proof,
+        "commit": progress.proven,
+        "holds_line": progress.holds_line,
+        "steps": [
+            {"step": step, "state": each.state, "reason": reason_on(name, each), "link": each.link}
+            for step, each in steps.items()
+        ],
+    }
+
+
+def _current_step(progress: Progress) -> tuple[Step, Verdict]:
+    """Return the step that is not done, or else the one that gave the proof."""
+    if isinstance(progress.deploy, Done) and not isinstance(progress.live, Skipped):
+        return "live", progress.live
+    return "deploy", progress.deploy
+
+
 def standing(store: Store, subject: str) -> dict[str, object]:
-    return delivery_view(delivery) if (delivery := find_delivery(store, subject)) else {}
+    delivery = find_delivery(store, subject)
+    return delivery_views(store, [delivery])[0] if delivery else {}
 
 
 def overview(store: Store) -> Iterator[Section]:
@@ -76,8 +126,9 @@ def count_blocked(store: Store) -> int:
 def last_shipped(store: Store, since: Time, limit: int) -> list[Delivery]:
     """Return the latest merge that was proven deployed or live, for each repository and base."""
     proven = DELIVERIES.c.ended_at >= since, DELIVERIES.c.proof.in_(("deployed", "live"))
+    running = latest_deliveries(store, limit, *proven, DELIVERIES.c.taken_back.is_(None))
     latest: dict[tuple[int, str | None], Delivery] = {}
-    for delivery in sorted(latest_deliveries(store, limit, *proven), key=_merged_at, reverse=True):
+    for delivery in sorted(running, key=_merged_at, reverse=True):
         latest.setdefault((delivery.item.repo.id, delivery.base), delivery)
     return list(latest.values())
 

@@ -65,7 +65,8 @@ def about_commits(hook: Hook, app_id: int) -> Iterator[Input]:
     if hook.event == "status" and payload.sha:
         yield effects.CommitChecked(payload.sha, finished=payload.state != "pending")
     elif hook.event in ("deployment_status", "workflow_run"):
-        yield effects.DeployChanged()
+        run = payload.workflow_run
+        yield effects.DeployChanged(ended=run is None or run.status == "completed")
     elif hook.event == "push" and payload.ref and payload.ref.startswith("refs/heads/"):
         yield effects.BranchChanged(payload.ref.removeprefix("refs/heads/"))
     elif hook.event == "repository":

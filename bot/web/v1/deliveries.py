@@ -51,8 +51,9 @@ async def get_delivery(
 
 
 def _latest(store: Store) -> list[dict[str, object]]:
-    return [
-        views.delivery_view(delivery)
+    deliveries = [
+        delivery
         for open, limit in ((True, OPEN_SHOWN), (False, ENDED_SHOWN))
         for delivery in views.latest_deliveries(store, limit, DELIVERIES.c.open.is_(open))
     ]
+    return views.delivery_views(store, deliveries)

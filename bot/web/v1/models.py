@@ -161,6 +161,8 @@ class Delivery(BaseModel):
     merge_sha: str | None
     steps: list[JsonObject] = []
     facts: list[JsonObject] = []
+    taken_back: Literal["reverted", "rolled_back"] | None = None
+    targets: dict[str, JsonObject] = {}
 
 
 class Deliveries(BaseModel):

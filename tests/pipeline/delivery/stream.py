@@ -25,6 +25,8 @@ from pipeline.delivery.observation import (
     Unread,
 )
 from pipeline.delivery.process import DeliveryProcess
+from pipeline.delivery.state import CHECKING_TARGETS
+from pipeline.delivery.targets.effects import TargetObservation, TargetUnchanged
 from pipeline.places import Item, deliveries_stream
 from pipeline.settings import ByEnvironment, DeliverSettings, LiveSettings, Settings
 from tests.pipeline.delivery.builders import BASE_SHA, HEAD, ME, REPO
@@ -45,6 +47,7 @@ class Stream:
         self.state = initial_state(DeliveryProcess())
         self.deliveries = {}  # Unlike the state, this keeps a delivery after it has ended.
         self.effects = []  # Those of the latest input.
+        self.orders = []  # The same with their times, and the cancellations.
         self._pulls = 0
         self._next_numbers = (1, 1, 1)
 
@@ -58,6 +61,7 @@ class Stream:
             self.deliveries |= own.by_number
         self.state = turn.state
         self._next_numbers = (turn.event + 1, turn.next_run, turn.next_card)
+        self.orders = turn.orders
         self.effects = [order.effect for order in turn.orders if not isinstance(order, Cancel)]
         return [entry.fact for entry in turn.entries]
 
@@ -122,6 +126,7 @@ class PullRequest:
         facts = self.stream.send(self._observation())
         if any(isinstance(fact, Requested) for fact in facts):
             self.stream.send(self._observation())  # A new request is judged by the next one.
+        self._observe_targets()
         self.advance = next(iter(self.stream.ordered(Advance)), None)
         return self
 
@@ -170,6 +175,25 @@ class PullRequest:
     def go_live(self, sha=None):
         sha = sha or self.merge_sha
         return self.deploy(sha=sha).probe(sha, sha, sha)
+
+    def _observe_targets(self):
+        """Answer for the targets as if this were the only pull request that went there."""
+        stream, number = self.stream, self.item.number
+        delivery = stream.state.own.by_number.get(number)
+        if delivery and delivery.steps.merge == CHECKING_TARGETS:
+            for name in delivery.lines:
+                stream.send(TargetUnchanged(name, stream.now))
+            stream.send(self._observation())
+        for name in delivery.targets if delivery else ():
+            earlier, after = stream.effects, self._observation().phase.after
+            live = stream.state.own.targets[name].settings.live
+            probe = after.sighting if live else VersionObservation("")
+            stream.send(
+                TargetObservation(
+                    REPO, name, stream.now, stream.settings, probe, afters={number: after}
+                )
+            )
+            stream.effects = earlier + stream.effects
 
     def _observation(self):
         shown = {"sighting": shows(BASE_SHA)} | self.shown

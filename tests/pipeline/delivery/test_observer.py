@@ -57,7 +57,7 @@ class Reader:
     async def read_before_merge(self, settings, delivery):
         return self._read("before", self.before)
 
-    async def read_after_merge(self, settings, delivery):
+    async def read_merge(self, settings, delivery):
         return self._read("after", AfterMerge())
 
     async def read_writers(self, people, apps):

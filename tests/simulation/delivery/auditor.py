@@ -5,9 +5,10 @@ from kernel.state import Question
 from pipeline import commands
 from pipeline.comments.records import CommandAccepted
 from pipeline.delivery.facts import Ended
-from pipeline.delivery.observation import MergedPhase, PullObservation
+from pipeline.delivery.observation import PullObservation
 from pipeline.delivery.review import ReviewBrief
 from pipeline.delivery.stopped_line import LineStopped
+from pipeline.delivery.targets.effects import TargetObservation
 from pipeline.settings import Settings
 from tests.simulation.conversation import ME
 from tests.simulation.delivery.github import STREAM
@@ -24,6 +25,7 @@ class Auditor(Part):
         self._github, self._talk = world.github, world.conversation
         self._last_true, self._verdicts, self._probes = {}, {}, {}
         self._last_in_flight = {}
+        self._waves = {}  # The pull request that has the question, by each that has failed.
         self._open_questions = {}  # The thread that asked, by the card's number.
         self._unproven, self._failed, self._let_go = [], set(), set()
 
@@ -61,8 +63,10 @@ class Auditor(Part):
     def witness(self, input, turn):
         if turn.stream != STREAM:
             return
-        if isinstance(input, PullObservation):
-            self._take_observation(input)
+        if isinstance(input, PullObservation) and input.settings.mode == "off":
+            self._let_go.add(input.item.number)
+        elif isinstance(input, TargetObservation):
+            self._take_probe(input)
         for entry in turn.entries:
             if isinstance(entry.fact, facts.CardAnswered | facts.CardResolved):
                 self._open_questions.pop(entry.fact.card.number, None)
@@ -73,12 +77,12 @@ class Auditor(Part):
                     diff = self._github.diffs[fact.job.brief.head]
                     self._verdicts.setdefault(diff, (input.result.report.blocks, turn.now))
                 case facts.CardAnswered(card=card) if isinstance(card.purpose, LineStopped):
-                    if input.choice == RELEASE:
-                        self._release(self._github.pulls[card.purpose.number])
+                    self._take_answer(card.purpose.number, input.choice)
                 case CommandAccepted(comment=comment, command=commands.StopCommand()):
                     self._take_stop(comment)
                 case Ended(status="failed"):
                     self._failed.add(fact.number)
+                    self._waves[fact.number] = fact.wave or fact.number
                 case Ended(status="delivered"):
                     self._check_proof(self._github.pulls[fact.number], fact.proof)
 
@@ -134,13 +138,16 @@ class Auditor(Part):
             if run and isinstance(run.job.brief, ReviewBrief) and run.job.brief == brief:
                 yield row
 
-    def _take_observation(self, observation):
-        number = observation.item.number
-        if observation.settings.mode == "off":
-            self._let_go.add(number)
-        elif isinstance(phase := observation.phase, MergedPhase) and phase.after.sighting:
-            row = self._probes.setdefault(number, [])
-            row[:] = [*row, self.world.now] if phase.after.sighting.has_merge else []
+    def _take_probe(self, observation):
+        for number, after in observation.afters.items():
+            if after.sighting:
+                row = self._probes.setdefault(number, [])
+                row[:] = [*row, self.world.now] if after.sighting.has_merge else []
+
+    def _take_answer(self, wave, choice):
+        for number in self._waves if choice == RELEASE else ():
+            if self._waves[number] == wave:
+                self._release(self._github.pulls[number])
 
     def _release(self, pull):
         self._let_go.add(pull.number)
@@ -191,5 +198,7 @@ class Auditor(Part):
             for each in others
         )
         told_how = "`/autoloop " in pull.shown.reason or "has to bring" in pull.shown.reason
+        site = self.world.site
+        rolled_back = "was rolled back" in pull.shown.reason and site.is_rolled_back()
         unfit = pull.draft or pull.conflict or pull.base in self._github.base_pulls
-        return unfit or pull.opposed or unreviewed or stopped or told_how
+        return unfit or pull.opposed or unreviewed or stopped or rolled_back or told_how

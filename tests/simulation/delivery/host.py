@@ -11,9 +11,11 @@ from pipeline.delivery import effects, facts
 from pipeline.delivery.observation import OpenPhase, PullObservation
 from pipeline.delivery.observer import EventsLag, needs_events, observe_delivery
 from pipeline.delivery.review import ReviewBrief
+from pipeline.delivery.targets.effects import ObserveTarget
+from pipeline.delivery.targets.observer import observe_target
 from tests.simulation.conversation import ME, REPO
 from tests.simulation.delivery.github import STREAM
-from tests.simulation.delivery.reader import SimulatedPullReader
+from tests.simulation.delivery.reader import SimulatedPullReader, SimulatedTargetReader
 from tests.simulation.service import Unreachable
 from tests.simulation.world import Part
 
@@ -30,6 +32,7 @@ class Host(Part):
         world.agents.errands[ReviewBrief] = self._review
         world.service.performers |= {
             effects.Observe: self._observe,
+            ObserveTarget: self._observe_target,
             effects.Advance: self._advance,
             effects.Dequeue: self._dequeue,
             effects.DequeueAgain: self._dequeue,
@@ -98,6 +101,13 @@ class Host(Part):
             yield self.world.within(40)
         if delivery and settings.mode == "on":
             yield
+        return observation
+
+    def _observe_target(self, effect):
+        world, state = self.world, self.world.store.state(STREAM).own
+        reading = observe_target(SimulatedTargetReader(world), effect, state, world.now)
+        observation = yield from reading.__await__()
+        yield 0
         return observation
 
     def _advance(self, effect):

@@ -1,10 +1,11 @@
-"""The simulation's `PullReader`: the product's observer reads the model of GitHub through it."""
+"""The simulation's readers: the product's observers read the model of GitHub through them."""
 
 import types
 
 from pipeline.delivery.check_observation import Check
 from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
 from pipeline.delivery.observation import BeforeMerge, Pull, Reviewer
+from tests.simulation.conversation import REPO
 
 
 @types.coroutine
@@ -66,18 +67,45 @@ class SimulatedPullReader:
             updates=tuple(push.after for push in pull.pushes if push.after in self._host.updates),
             pause=self._host.pause(),
             base_pull=github.base_pulls.get(shown.base),
+            on_default_branch=shown.base == "main",
         )
 
-    async def read_after_merge(self, settings, delivery):
+    async def read_merge(self, settings, delivery):
         await _let_the_world_move()
-        if self._shown.base != "main":
-            return AfterMerge(on_default_branch=False)
-        github, site, sha = self._github, self._world.site, self._shown.merge_sha
-        deploys = [deploy for deploy in reversed(site.deploys) if github.contains(deploy.sha, sha)]
-        serving, revert = self._world.pick(*site.serving), github.pulls.get(delivery.revert)
-        version = VersionObservation("answers", serving, github.contains(serving, sha))
+        revert = self._github.pulls.get(delivery.revert)
         return AfterMerge(
-            deploys=tuple(deploys) if settings.deploy else (),
-            sighting=version if settings.live else None,
+            on_default_branch=self._shown.base == "main",
             revert_closed=bool(revert) and not revert.open and not revert.merge_sha,
         )
+
+
+class SimulatedTargetReader:
+    def __init__(self, world):
+        self._world, self._github, self._site = world, world.github, world.site
+        self._answer = None
+
+    async def read_answer(self, live):
+        if self._answer is None:
+            serving = self._world.pick(*self._site.serving)
+            self._answer = VersionObservation("answers", serving, digest=serving)
+        return self._answer
+
+    async def read_settings(self):
+        await _let_the_world_move()
+        return REPO, self._world.conversation.settings
+
+    async def read_version(self, live):
+        return await self.read_answer(live)
+
+    async def read_deployed(self, deploy):
+        done = (each.sha for each in reversed(self._site.deploys) if each.state == "success")
+        return next(done, None)
+
+    async def read_relation(self, later, earlier):
+        return "ahead" if self._github.contains(later, earlier) else "behind"
+
+    async def read_after_merge(self, settings, delivery, sighting):
+        await _let_the_world_move()
+        sha, newest_first = delivery.merged.sha, reversed(self._site.deploys)
+        deploys = [deploy for deploy in newest_first if self._github.contains(deploy.sha, sha)]
+        return AfterMerge(deploys=tuple(deploys) if settings.deploy else (), sighting=sighting)

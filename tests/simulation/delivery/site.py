@@ -37,6 +37,14 @@ class Site(Part):
     def was_served(self, sha):
         return any(self.world.github.contains(each, sha) for each in self.ever_served)
 
+    def is_rolled_back(self):
+        """Say whether something that has run lacks in what runs now."""
+        ran, running = self.ever_served, self.serving
+        if not self.world.conversation.deliver.live:
+            ran = [each.sha for each in self.deploys if each.state == "success"]
+            running = ran[-1:]
+        return not all(self.world.github.contains(now, once) for now in running for once in ran)
+
     def _end(self, index):
         world, deploy = self.world, self.deploys[index]
         bad = world.trouble(self._flaky)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 import regex
 
@@ -15,16 +16,37 @@ class Problem(Exception):
 
 def from_field(body: str, field: str) -> str:
     """Return the text at `field` in a JSON body: `build.commit`, `apps[0].sha` or `apps.0.sha`."""
-    try:
-        # Numbers stay as written: `1234e56` is a commit, and `1.10` is not `1.1`.
-        value = json.loads(body, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
-        raise Problem("is not JSON") from None
-    steps = re.findall(r"[^.\[\]]+", field.removeprefix("$."))
-    while steps:
-        value, steps = _descend(value, steps)
+    value = _at(_parse(body), field)
     if not isinstance(value, str):
         raise Problem("has no text at `live.field`")
+    return value
+
+
+def unmet_requirement(body: str, require: Iterable[tuple[str, str]]) -> str | None:
+    """Return the first path of `live.require` that lacks its value in a JSON body, if one does."""
+    document = _parse(body)
+    for path, wanted in require:
+        try:
+            value = _at(document, path)
+        except Problem:
+            return path
+        if (value if isinstance(value, str) else json.dumps(value)) != wanted:
+            return path
+    return None
+
+
+def _parse(body: str) -> object:
+    try:
+        # Numbers stay as written: `1234e56` is a commit, and `1.10` is not `1.1`.
+        return json.loads(body, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        raise Problem("is not JSON") from None
+
+
+def _at(value: object, path: str) -> object:
+    steps = re.findall(r"[^.\[\]]+", path.removeprefix("$."))
+    while steps:
+        value, steps = _descend(value, steps)
     return value
 
 

@@ -6,13 +6,19 @@ import ssl
 import zlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import httpx
 
 from bot.features.delivery.live.addresses import may_reach
-from bot.features.delivery.live.extract import Problem, as_version, from_field, from_pattern
+from bot.features.delivery.live.extract import (
+    Problem,
+    as_version,
+    from_field,
+    from_pattern,
+    unmet_requirement,
+)
 from pipeline.settings import LiveSettings
 
 DEADLINE_SECONDS = 15.0
@@ -32,18 +38,23 @@ _HEADERS = {
 class Shown:
     value: str
     """The version, as one short line. The site wrote it, so it is untrusted text."""
+    unmet: str | None = None
+    """The path in `live.require` at which the answer lacks the required value."""
 
 
 @dataclass(frozen=True)
 class NotShown:
     problem: str
     """What went wrong, in autoloop's own words that continue "The endpoint": "answered 502"."""
+    bad: bool = field(default=False, compare=False)
+    """Whether that shows that the site is unhealthy. If not, nothing is known of it."""
+    unmet: str | None = None
 
 
 async def probe(live: LiveSettings, private_hosts: Sequence[str]) -> Shown | NotShown:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS), _get(live.url, private_hosts) as response:
-            return Shown(as_version(await _extract(response, live)))
+            return await _judge_response(response, live)
     except Problem as problem:
         return NotShown(str(problem))
     except TimeoutError:
@@ -54,14 +65,24 @@ async def probe(live: LiveSettings, private_hosts: Sequence[str]) -> Shown | Not
         return NotShown("broke off, or did not answer in HTTP")
 
 
-async def _extract(response: httpx.Response, live: LiveSettings) -> str:
+async def _judge_response(response: httpx.Response, live: LiveSettings) -> Shown | NotShown:
     if not response.is_success:
-        raise Problem(f"answered {response.status_code}")
+        return NotShown(f"answered {response.status_code}", bad=response.is_server_error)
+    body = ""
+    if live.header is None or live.require:
+        body = (await _read(response)).decode("utf-8-sig", errors="replace")
+    unmet = unmet_requirement(body, live.require) if live.require else None
+    try:
+        return Shown(as_version(await _extract(response, body, live)), unmet)
+    except Problem as problem:
+        return NotShown(str(problem), bad=unmet is not None, unmet=unmet)
+
+
+async def _extract(response: httpx.Response, body: str, live: LiveSettings) -> str:
     if live.header is not None:
         if live.header not in response.headers:
             raise Problem("sent no header as named in `live.header`")
         return response.headers[live.header]
-    body = (await _read(response)).decode("utf-8-sig", errors="replace")
     if live.field is not None:
         return from_field(body, live.field)
     if live.pattern is not None:

@@ -1,0 +1,104 @@
+"""The reads from GitHub and from the endpoint that an observation of a target is made of.
+
+`pipeline.delivery.targets.observer` says which of them an observation needs.
+"""
+
+import asyncio
+from typing import cast
+
+from cachetools import LRUCache
+
+from bot.context.context import Context
+from bot.features.delivery.after_merge import observe_proof
+from bot.features.delivery.ancestry import ask_endpoint, describe_answer, relation, resolve_answer
+from bot.features.delivery.deploys import latest_deployed
+from bot.features.delivery.live.probe import NotShown, Shown
+from bot.features.delivery.observer import read_pull
+from bot.github import models
+from bot.github.client import GitHub
+from bot.github.repo_api import RepoApi
+from bot.github.repo_settings import settings_of
+from kernel.text import TextBuffer
+from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
+from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets.effects import ObserveTarget, TargetObservation, TargetUnchanged
+from pipeline.delivery.targets.observer import observe_target
+from pipeline.places import Repo, deliveries_stream
+from pipeline.settings import (
+    BadSettings,
+    ByEnvironment,
+    ByWorkflow,
+    DeliverSettings,
+    LiveSettings,
+    Settings,
+)
+
+_RELATIONS_REMEMBERED = 16_384
+
+Relations = LRUCache[tuple[int, str, str], str]
+"""How one commit of a repository stands to another. That never changes."""
+
+
+class TargetObserver:
+    """Handles the effect `ObserveTarget`."""
+
+    def __init__(self, context: Context, github: GitHub) -> None:
+        self._context = context
+        self._github = github
+        self._relations: Relations = LRUCache(_RELATIONS_REMEMBERED)
+
+    async def observe(
+        self, effect: ObserveTarget, texts: TextBuffer
+    ) -> TargetObservation | TargetUnchanged | None:
+        at, stream = self._context.clock(), deliveries_stream(effect.repo.id)
+        state = await asyncio.to_thread(self._context.store.state, stream)
+        reader = GitHubTargetReader(self._context, self._github.repo(effect.repo), self._relations)
+        return await observe_target(reader, effect, cast(Deliveries, state.own), at)
+
+
+class GitHubTargetReader:
+    """The service's `TargetReader`, for one observation."""
+
+    def __init__(self, context: Context, api: RepoApi, relations: Relations) -> None:
+        self._context = context
+        self._api = api
+        self._relations = relations
+        self._answer: Shown | NotShown | None = None
+        self._repository: models.Repository | None = None
+
+    async def read_answer(self, live: LiveSettings) -> VersionObservation:
+        return describe_answer(self._api, await self._ask(live))
+
+    async def read_settings(self) -> tuple[Repo, Settings | BadSettings]:
+        await self._describe()  # That read notices a rename or a transfer.
+        return self._api.repo, await settings_of(self._api)
+
+    async def read_version(self, live: LiveSettings) -> VersionObservation:
+        return await resolve_answer(self._api, await self._ask(live))
+
+    async def read_deployed(self, deploy: ByEnvironment | ByWorkflow) -> str | None:
+        return await latest_deployed(self._api, deploy, (await self._describe()).default_branch)
+
+    async def read_relation(self, later: str, earlier: str) -> str:
+        key = self._api.repo.id, later, earlier
+        found = self._relations.get(key) or await relation(self._api, later, earlier)
+        if found != "unrelated":  # GitHub answers the same for a commit that a replica still lacks.
+            self._relations[key] = found
+        return found
+
+    async def read_after_merge(
+        self, settings: DeliverSettings, delivery: Delivery, sighting: VersionObservation | None
+    ) -> AfterMerge:
+        pull = await read_pull(self._api, delivery.number, merged=True)
+        repository = await self._describe()
+        return await observe_proof(
+            self._context, self._api, repository, pull, settings, delivery, sighting
+        )
+
+    async def _ask(self, live: LiveSettings) -> Shown | NotShown:
+        self._answer = self._answer or await ask_endpoint(self._api, live)
+        return self._answer
+
+    async def _describe(self) -> models.Repository:
+        self._repository = self._repository or await self._api.describe()
+        return self._repository
