@@ -192,7 +192,7 @@ class PullObservation(Input, tag="delivery.observation"):
     """The label webhook that caused this observation, if one did."""
     stop: StopNoted | None = None
     """A stop comment that the delivery may not have received."""
-    priority: PullEvent | None = None
+    priority: PullEvent | None = field(default=None, kw_only=True)
     """The event that added the priority label, if the pull request carries that label."""
     phase: Phase = field(default=Unread(), kw_only=True)
 
