@@ -3,7 +3,7 @@ name: autoloop
 description: Takes pull requests from a label to proven live.
 public: false
 default_permissions:
-  actions: read
+  actions: write # to re-run failed jobs
   administration: read # branch protection
   checks: write
   contents: write

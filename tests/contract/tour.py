@@ -43,6 +43,7 @@ def tour(github):
     ids |= _deliver(shop, ask)
     _work_on_branches(shop, ask)
     _discuss(shop, ask)
+    _rerun(shop, api)
     ids["ruleset"] = shop.rules[-1].id
     github.webhooks.wait()
     for path in READS.format(**ids).split():
@@ -148,6 +149,14 @@ def _discuss(shop, ask):
     ask("PATCH ~/issues/5", {"title": "The shop is down", "body": "Really.", "state": "closed"})
     shop.issues[5].reopen(by="reporter")
     ask(f"DELETE ~/issues/comments/{shop.issues[5].comment('Oops', by='reporter').id}")
+
+
+def _rerun(shop, api):
+    run = shop.at(shop.head).workflow("e2e.yml")
+    job = run.job("e2e", "failure", log="Timed out.")
+    run.set("failure")
+    assert api(f"GET ~/actions/jobs/{job.id}/logs").status_code == 302
+    api(f"POST ~/actions/runs/{run.id}/rerun-failed-jobs").raise_for_status()
 
 
 def _move_away(github, shop):

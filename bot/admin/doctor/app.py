@@ -21,11 +21,13 @@ _CLOCKS_TOO_FAR_APART = 50
 """Seconds. At a difference of about a minute, GitHub refuses the tokens that we sign."""
 _LEVELS = ("read", "write", "admin")
 _WEBHOOKS_READ = 100
-# An App that an earlier release registered has only this level, and mostly works.
-_ENOUGH_FOR_MOST = {"merge_queues": "read"}
+# An App that an earlier release registered may only read these, and mostly works.
+_WITHOUT_WRITE = {
+    "actions": "Without it, `deliver.rerun` and `/autoloop retry` can't re-run failed jobs.",
+    "merge_queues": "Where a branch has a merge queue, GitHub may refuse to let it enter or leave.",
+}
 _LINE_COMMENTS = "pull_request_review_comment"
 _WITHOUT_WORKFLOWS = "Without `workflows: write`, it can't merge changes to .github/workflows."
-_WITHOUT_THE_QUEUE = "Where a branch has a merge queue, GitHub may refuse to let it enter or leave."
 _WHY_WEBHOOKS_FAIL = {
     401: "Make AUTOLOOP_WEBHOOK_SECRET and the App's webhook secret the same.",
     404: "The App's webhook address must end in /webhooks/github.",
@@ -85,9 +87,11 @@ async def registration(github: GitHub) -> AsyncIterator[Diagnosis]:
     if lacking := _lacking(app.permissions):
         text = f"The App lacks {lacking}. Add that at {page}/permissions"
         yield Diagnosis("permissions", "failed", text)
-    elif app.permissions["merge_queues"] == "read":
-        text = f"The App lacks `merge_queues: write`. {_WITHOUT_THE_QUEUE}"
-        yield Diagnosis("permissions", "warning", f"{text} Add that at {page}/permissions")
+    elif read_only := _read_only(app.permissions):
+        for name in read_only:
+            text = f"The App lacks `{name}: write`. {_WITHOUT_WRITE[name]}"
+            fix = f"Add that at {page}/permissions and then accept it on each installation."
+            yield Diagnosis("permissions", "warning", f"{text} {fix}")
     else:
         workflows = "" if "workflows" in app.permissions else f" {_WITHOUT_WORKFLOWS}"
         yield Diagnosis("permissions", "ok", f"All that app.yml names.{workflows}")
@@ -106,9 +110,10 @@ async def registration(github: GitHub) -> AsyncIterator[Diagnosis]:
         elif unaccepted:
             text = f"{on}, which has yet to accept {unaccepted} at {installation.html_url}"
             yield Diagnosis("installed", "failed", text)
-        elif app.permissions.get("merge_queues") != installation.permissions.get("merge_queues"):
-            text = f"{on}, which has yet to accept `merge_queues: write` at {installation.html_url}"
-            yield Diagnosis("installed", "warning", f"{text} {_WITHOUT_THE_QUEUE}")
+        elif offered := {*_read_only(installation.permissions)} - {*_read_only(app.permissions)}:
+            for name in sorted(offered):
+                text = f"{on}, which has yet to accept `{name}: write` at {installation.html_url}"
+                yield Diagnosis("installed", "warning", f"{text} {_WITHOUT_WRITE[name]}")
         else:
             yield Diagnosis("installed", "ok", f"{on}.")
 
@@ -116,9 +121,14 @@ async def registration(github: GitHub) -> AsyncIterator[Diagnosis]:
         yield finding
 
 
+def _read_only(granted: Mapping[str, str]) -> list[str]:
+    return [name for name in _WITHOUT_WRITE if granted.get(name) == "read"]
+
+
 def _lacking(granted: Mapping[str, str]) -> str:
     """List the required permissions that are not granted, as text for a message."""
-    required: dict[str, str] = app_yml()["default_permissions"] | _ENOUGH_FOR_MOST
+    enough_for_most = dict.fromkeys(_WITHOUT_WRITE, "read")
+    required: dict[str, str] = app_yml()["default_permissions"] | enough_for_most
     return ", ".join(
         f"`{name}: {level}`"
         for name, level in required.items()

@@ -71,7 +71,7 @@ def test_an_app_that_is_not_at_work_anywhere_fails(github, installation, act, to
 
 def test_an_app_from_an_earlier_release_is_only_warned(github, autoloop, shop):
     for held in (github.app.permissions, github.installation("acme").permissions):
-        held["merge_queues"] = "read"
+        held["merge_queues"] = held["actions"] = "read"
     github.app.events.remove("pull_request_review_comment")
 
     printed = autoloop.cli("doctor")
@@ -79,7 +79,11 @@ def test_an_app_from_an_earlier_release_is_only_warned(github, autoloop, shop):
     warned = [line for line in printed.out.splitlines() if line.startswith("warn")]
     assert printed.status == 0
     assert any("`merge_queues: write`" in line for line in warned)
+    assert any("`actions: write`" in line and "/permissions" in line for line in warned)
     assert any("pull_request_review_comment" in line for line in warned)
+
+    github.app.permissions["actions"] = "write"
+    assert "has yet to accept `actions: write`" in autoloop.cli("doctor").out
 
 
 def test_with_neither_webhook_nor_polling_no_event_would_arrive(installation):
