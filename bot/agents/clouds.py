@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.settings.rules_schema import AgentSettings
+from bot.settings.values import YES
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ CLOUDS = (
         switch="CLAUDE_CODE_USE_BEDROCK",
         needs=(("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_CONFIG_FILE"),),
         credentials=(
-            *("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SHARED_CREDENTIALS_FILE"),
+            *("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_SHARED_CREDENTIALS_FILE"),
             *("AWS_WEB_IDENTITY_TOKEN_FILE", "CLAUDE_CODE_SKIP_BEDROCK_AUTH"),
         ),
         files=("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
@@ -38,14 +39,23 @@ CLOUDS = (
         credentials=("GOOGLE_APPLICATION_CREDENTIALS", "CLAUDE_CODE_SKIP_VERTEX_AUTH"),
         files=("GOOGLE_APPLICATION_CREDENTIALS",),
     ),
-    Cloud(name="Foundry", switch="CLAUDE_CODE_USE_FOUNDRY", needs=()),
+    Cloud(
+        name="Foundry",
+        switch="CLAUDE_CODE_USE_FOUNDRY",
+        needs=(("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"),),
+        credentials=(
+            *("ANTHROPIC_FOUNDRY_API_KEY", "AZURE_CLIENT_SECRET"),
+            "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+        ),
+    ),
 )
 
 
 def cloud_of(agent: AgentSettings, variables: Mapping[str, str]) -> Cloud | None:
     """Return the cloud that the variables make the agent use, or None."""
-    for cloud in CLOUDS if agent.use == "claude" else ():
-        if variables.get(cloud.switch, "").strip().lower() in ("1", "true", "yes", "on"):
+    # An `acp` or `command` agent may be Claude Code too.
+    for cloud in () if agent.use in ("codex", "dsh") else CLOUDS:
+        if variables.get(cloud.switch, "").strip().lower() in (*YES, "1"):
             return cloud
     return None
 

@@ -7,8 +7,8 @@ Otherwise the program talks to the operator's gateway, its vendor or a cloud.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bot.agents.clouds import cloud_of
 from bot.settings.rules_schema import AgentSettings
-from bot.settings.values import YES
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,13 @@ _VENDORS = {
         base_url="DEEPSEEK_BASE_URL", keys=("DEEPSEEK_API_KEY",), api="api.deepseek.com"
     ),
 }
-# For each cloud, the variables that give the program a credential.
-_CLOUD_KEYS = {
-    "BEDROCK": ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK"),
-    "VERTEX": ("GOOGLE_APPLICATION_CREDENTIALS",),
-    "FOUNDRY": ("ANTHROPIC_FOUNDRY_API_KEY", "AZURE_CLIENT_SECRET"),
-}
 
 
 def model_urls(agent: AgentSettings, variables: Mapping[str, str]) -> list[str]:
     """Return the URLs that a program with these variables needs for its model."""
-    if cloud := _cloud(agent, variables):
-        gateway = variables.get(f"ANTHROPIC_{cloud}_BASE_URL")
-        hosts = [f"https://{host}" for host in _cloud_hosts(cloud, variables)]
+    if cloud := cloud_of(agent, variables):
+        gateway = variables.get(f"ANTHROPIC_{cloud.name.upper()}_BASE_URL")
+        hosts = [f"https://{host}" for host in _cloud_hosts(cloud.name, variables)]
         return [gateway, *hosts] if gateway else hosts
     if agent.use in _VENDORS:
         vendors = [_VENDORS[agent.use]]
@@ -71,33 +65,20 @@ def model_urls(agent: AgentSettings, variables: Mapping[str, str]) -> list[str]:
 
 def may_need_metadata_service(agent: AgentSettings, variables: Mapping[str, str]) -> bool:
     """Say whether the program uses a cloud, and may get its credential from the machine's role."""
-    cloud = _cloud(agent, variables)
-    if cloud is None:
-        return False
-    names = (*_CLOUD_KEYS[cloud], f"CLAUDE_CODE_SKIP_{cloud}_AUTH")
-    return not any(variables.get(name) for name in names)
-
-
-def _cloud(agent: AgentSettings, variables: Mapping[str, str]) -> str | None:
-    """Return the cloud through which Claude Code is told to reach its model, if there is one."""
-    if agent.use in ("codex", "dsh"):
-        return None
-    for cloud in _CLOUD_KEYS:
-        if variables.get(f"CLAUDE_CODE_USE_{cloud}", "").lower() in (*YES, "1"):
-            return cloud
-    return None
+    cloud = cloud_of(agent, variables)
+    return cloud is not None and not any(map(variables.get, cloud.credentials))
 
 
 def _cloud_hosts(cloud: str, variables: Mapping[str, str]) -> list[str]:
     """Return the cloud's hosts for models and for signing in, in the regions that are named."""
-    if cloud == "BEDROCK":
+    if cloud == "Bedrock":
         regions = [value for name, value in variables.items() if name.endswith("_REGION")]
         return [
             f"{service}.{region}.amazonaws.com"
             for region in regions or ["us-east-1"]
             for service in ("bedrock-runtime", "bedrock", "sts")
         ]
-    if cloud == "VERTEX":
+    if cloud == "Vertex":
         regions = [value for name, value in variables.items() if name.startswith("VERTEX_REGION_")]
         regions.append(variables.get("CLOUD_ML_REGION") or "us-east5")
         services = [*map(_vertex_service, regions), "oauth2", "www", "sts", "iamcredentials"]

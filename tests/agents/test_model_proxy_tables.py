@@ -1,6 +1,8 @@
 """The proxy's parts that need no connection: screening, routes, counts and prices."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -238,6 +240,12 @@ def test_cached_tokens_are_counted_once_and_at_their_own_price(api, usage, model
     spent = cost(api, answer, streamed=False, model=model, **ours)
 
     assert spent == (1000, 10, pytest.approx((100 * 5 + 900 * 0.5 + 10 * 25) / 1e6))
+
+
+def test_the_table_of_prices_is_not_loaded_before_a_run():
+    check = "import sys, bot.features.runs.handlers; sys.exit('genai_prices' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 def test_a_key_is_found_across_pieces_and_nothing_else_is_held_back():

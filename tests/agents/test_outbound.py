@@ -146,6 +146,7 @@ async def test_claude_code_reaches_a_cloud_itself(host, model, cloud, env, autho
     [
         ({"env": KEY}, {}, "ok", "Its key stays outside"),
         ({"env": KEY, "modelProxy": False}, {}, "ok", "inside its sandbox, since its `modelProxy`"),
+        ({"env": KEY | {"NPM_TOKEN": "another-secret"}}, {}, "ok", "It holds NPM_TOKEN."),
         ({"env": {"TZ": "UTC"}}, {}, "failed", "Add ANTHROPIC_API_KEY"),
         ({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}, {}, "failed", "Bedrock needs AWS_REGION"),
         ({"env": VERTEX}, {}, "warning", "Give it GOOGLE_APPLICATION_CREDENTIALS"),

@@ -137,7 +137,8 @@ async def test_it_gets_the_operators_settings_and_not_the_repositorys(host, mode
     agent = real_agent(use, model)
     agent |= {"model": name, "effort": "low", "mcp": notebook(host)}
 
-    reply = await host.turn(agent, access="full")
+    # On a closed network, the model's proxy would refuse a program that offered web search.
+    reply = await host.turn(agent | {"network": []}, access="full")
 
     assert reply.trouble is None
     assert (host.agent_home / "note").read_text() == "noted", model.results

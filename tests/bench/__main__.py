@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.bench import history, intake, latency, starting
+from tests.bench import history, intake, latency, model_proxy, starting
 
 ROWS = {
     row.__name__: row
@@ -14,6 +14,7 @@ ROWS = {
         latency.merge,
         latency.dispatch,
         latency.requests,
+        model_proxy.proxy,
         history.queue,
         history.facts,
         history.idle,

@@ -9,6 +9,7 @@ import httpx
 from bot.admin.doctor.findings import Diagnosis
 from bot.agents.clouds import CLOUDS, cloud_of, credential_files
 from bot.agents.credentials import given_variables
+from bot.agents.model_hosts import may_need_metadata_service
 from bot.agents.model_proxy.forwarding import unreachable
 from bot.agents.model_proxy.meter import no_price
 from bot.agents.model_proxy.prices import PriceList
@@ -33,6 +34,7 @@ from bot.sandbox.paths import real, within
 from bot.sandbox.process import Sandbox
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
+from bot.settings.values import looks_secret
 
 _SECONDS_TO_ANSWER = 10
 
@@ -63,11 +65,15 @@ async def model_access(
 
 def where_the_key_is(operator: OperatorSettings, agent: AgentSettings) -> str:
     """Return a sentence on whether the agent holds its real credentials."""
-    if reason := why_not_proxied(agent, given_variables(agent, operator)):
+    variables = given_variables(agent, operator)
+    if reason := why_not_proxied(agent, variables):
         return f"Any key that it is given is inside its sandbox, since {reason}."
     if operator.sandbox == "none":
         return "It gets a stand-in key, but with no sandbox it can read the real one."
-    return "Its key stays outside the sandbox."
+    proxied = {name for upstream in upstreams_of(agent, variables) for name in upstream.keys}
+    held = [name for name, value in variables.items() if looks_secret(name, value)]
+    held = [name for name in held if name not in proxied] + (["its `login`"] if agent.login else [])
+    return "Its key stays outside the sandbox." + (f" It holds {', '.join(held)}." if held else "")
 
 
 def _check_credentials(
@@ -115,7 +121,7 @@ def _warnings(
     outbound: Mapping[str, str],
 ) -> Iterator[str]:
     cloud = cloud_of(agent, variables)
-    if cloud and cloud.credentials and not any(map(variables.get, cloud.credentials)):
+    if cloud and may_need_metadata_service(agent, variables):
         yield (
             f"It has no credentials for {cloud.name}, so it works only if this machine's own role "
             f"is in its reach. Give it {cloud.credentials[0]}."

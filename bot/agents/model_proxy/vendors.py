@@ -137,10 +137,10 @@ def why_not_proxied(agent: AgentSettings, variables: Mapping[str, str]) -> str |
     """Return why the agent's model calls don't pass the proxy, or None if they do."""
     if agent.model_proxy is False or agent.model_proxy == ():
         return "its `modelProxy` is off"
-    if cloud := cloud_of(agent, variables):
-        return f"autoloop can't sign requests to {cloud.name}"
     if isinstance(agent.model_proxy, tuple):
         return None
+    if cloud := cloud_of(agent, variables):
+        return f"autoloop can't sign requests to {cloud.name}"
     if agent.use not in USUAL_VENDOR:
         return "it has no `modelProxy`"
     if not _keys(VENDORS[USUAL_VENDOR[agent.use]], variables):
