@@ -89,10 +89,10 @@ class Forwarder:
                 reader.feed(chunk)
                 if reader.pending_bytes > _LONGEST_EVENT:
                     raise Refused(502, f"The answer has more than {_LONGEST_EVENT >> 20} MiB.")
-                # A program makes its next call as soon as it has the last event, so charge first.
+                await exchange.write(keys.filter(chunk))
+                # Codex makes its next call once it has the last event, before the stream has ended.
                 if reader.complete and not was_complete:
                     charge()
-                await exchange.write(keys.filter(chunk))
         finally:
             reader.finish()
             charge()

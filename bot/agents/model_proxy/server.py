@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from urllib.parse import parse_qsl
 
 import h11
@@ -23,6 +24,7 @@ CALLS_AT_ONCE = 16
 """Further calls wait. This bounds our memory, and how far parallel calls can pass a limit."""
 _MOST_CONNECTIONS = 128
 _SECONDS_FOR_HEADERS = 30
+_READ_IN_A_THREAD = 1 << 19  # A longer body would hold up the service's event loop.
 _MOST_NOTES = 20
 _STAND_IN_PREFIX = "autoloop-stand-in-"
 _CREDENTIAL_HEADERS = (b"x-api-key", b"authorization", b"api-key")
@@ -106,7 +108,8 @@ class ModelProxy:
         forwarder, endpoint, url = self._route(request)
         async with self._slots:
             body = await exchange.body()
-            parsed = await asyncio.to_thread(screen, body, self._network_is_open)
+            read = partial(screen, body, self._network_is_open)
+            parsed = read() if len(body) < _READ_IN_A_THREAD else await asyncio.to_thread(read)
             call = Call(
                 endpoint=endpoint, url=url, headers=request.headers, body=body, request=parsed
             )

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from bot.store import queries
 from bot.store.database import Unavailable
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
     from bot.context.context import Context
 
 log = logging.getLogger(__name__)
+
+_USD = func.sum(ATTEMPTS.c.usd)
+_SPENT_BY_OTHERS = select(_USD, _USD.filter(ATTEMPTS.c.stranger.is_not(None))).where(
+    ATTEMPTS.c.at >= bindparam("since"),
+    ATTEMPTS.c.at < bindparam("until"),
+    (ATTEMPTS.c.run != bindparam("run")) | (ATTEMPTS.c.attempt != bindparam("attempt")),
+)
 
 
 class StoredLedger:
@@ -63,16 +70,11 @@ class StoredLedger:
                 log.warning("%s The spending of R%d is stored later.", error, self._run.number)
 
     def _read_allowance(self) -> float:
-        run, usd = self._run, ATTEMPTS.c.usd
-        others = select(
-            func.sum(usd), func.sum(usd).filter(ATTEMPTS.c.stranger.is_not(None))
-        ).where(
-            ATTEMPTS.c.at >= self._day,
-            ATTEMPTS.c.at < self._day + DAY,
-            (ATTEMPTS.c.run != run.number) | (ATTEMPTS.c.attempt != run.attempt),
-        )
+        run = self._run
+        parameters = {"since": self._day, "until": self._day + DAY}
+        parameters |= {"run": run.number, "attempt": run.attempt}
         with self._context.store.database.read() as connection:
-            by_everyone, by_strangers = connection.execute(others).one()
+            by_everyone, by_strangers = connection.execute(_SPENT_BY_OTHERS, parameters).one()
         per_day = self._context.rules.current().budgets.usd_per_day
         left = usd_left(run.job, per_day, by_everyone or 0, by_strangers or 0)
         return left - (self._earlier.usd or 0)
