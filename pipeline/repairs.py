@@ -102,6 +102,8 @@ class RepairEnded(RepairReport, tag="repair.ended"):
     reason: Words = ""
     """Why nothing was pushed. It may hold an agent's words or a program's output."""
     usd: float | None = None
+    conclusion: Words = ""
+    """The first line of the agent's last receipt: what it did, or why it did nothing."""
 
 
 def send_to_mission(turn: Turn[Any], request: StartRepair | CancelRepair) -> None:

@@ -118,6 +118,7 @@ class FixSettings(Record, tag="settings.fix"):
     autonomy: Autonomy = "balanced"
     cross_check: tuple[str, ...] = ()
     max_rounds: int = 10
+    verify: tuple[str, ...] = ()
 
 
 class Settings(Record, tag="settings"):

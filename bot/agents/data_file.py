@@ -31,6 +31,13 @@ class Sections:
     """Pairs of a section's heading, which goes into the index, and its text."""
 
 
+@dataclass(frozen=True)
+class OnlyInFiles:
+    """A text that stands only in plain files, however short it is, such as a job's log."""
+
+    text: str | Text
+
+
 def short_copy(path: Path) -> Path:
     """Return the path of the data file's short copy, which is what a model is told to read."""
     return path.with_name("input.json")
@@ -84,6 +91,9 @@ class _Splitter:
         for key, value in data.items():
             if isinstance(value, Sections):
                 in_whole, in_short = self._sections(key, value)
+            elif isinstance(value, OnlyInFiles):
+                text = self.read(value.text)
+                in_whole = in_short = {f"{key}_files": self.files.write(key, text) if text else []}
             else:
                 in_whole, in_short = self._entry(key, value, (name, key) in _ALWAYS_IN_FILES)
             whole |= in_whole

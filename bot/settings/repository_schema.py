@@ -310,10 +310,18 @@ class Fix(_Keys):
     cross_check: NameList = ()
     """Other agents that must pass the result."""
     max_rounds: Count = FixSettings.max_rounds
+    verify: Annotated[tuple[Command, ...], OneOrMany, off_means((), str | list[str])] = ()
+    """The repository's own checks, which every verification runs. The agent may run them too."""
 
     def to_record(self) -> FixSettings:
         return _with_every_field(FixSettings)(
-            self.agent, self.label, self.setup, self.autonomy, self.cross_check, self.max_rounds
+            self.agent,
+            self.label,
+            self.setup,
+            self.autonomy,
+            self.cross_check,
+            self.max_rounds,
+            self.verify,
         )
 
 

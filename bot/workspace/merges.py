@@ -8,13 +8,19 @@ from bot.workspace.git import Conflict, Git, readable
 _ONE_REBASE_SECONDS = 60
 
 
-async def commit(git: Git, tree: str, parent: str | None, message: str, when: str = "") -> str:
-    """Create a commit of the tree and return its id. `when` fixes its dates."""
+async def commit(
+    git: Git, tree: str, parent: str | None, message: str, when: str = "", merged: str | None = None
+) -> str:
+    """Create a commit of the tree and return its id. `when` fixes its dates.
+
+    `merged` is the second parent of a merge commit.
+    """
     if when:
         dates = {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
         git = replace(git, env={**git.env, **dates})
     body = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
-    return await git.text("commit-tree", tree, *(("-p", parent) if parent else ()), stdin=body)
+    parents = [word for sha in (parent, merged) if sha for word in ("-p", sha)]
+    return await git.text("commit-tree", tree, *parents, stdin=body)
 
 
 async def carry_over(git: Git, old: str, new: str, onto: str, refusal: str) -> str:

@@ -197,9 +197,8 @@ def _forward(
         case "triage":
             streams = [places.triage_stream(comment.item)]
         case "mission" if comment.on_pull_request:
-            streams = [stream for stream in vetted.busy if stream.startswith("mission/")]
-            if not streams:
-                return "That works on an issue, or on a pull request that autoloop opened."
+            missions = [stream for stream in vetted.busy if stream.startswith("mission/")]
+            streams = missions or [places.mission_stream(comment.item)]
         case "mission":
             streams = [places.mission_stream(comment.item)]
         case "work under way":

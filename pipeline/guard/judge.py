@@ -66,6 +66,8 @@ def judge(action: Action, policy: Policy) -> Verdict:
         return Refuse(f"This run may only read, and {reason}.")
     if level <= _ALLOWED_UP_TO[policy.mode]:
         return Allow(f"Allowed in {policy.mode} mode: {reason}.")
+    if level <= _Level.UNLISTED and _is_repositorys_check(action, policy):
+        return Allow("The repository names exactly this as one of its checks.")
     if level is _Level.NEVER:
         return Refuse(f"Refused: {reason}.")
     request = _request(action, policy.root)
@@ -77,6 +79,12 @@ def judge(action: Action, policy: Policy) -> Verdict:
     if unattended and isinstance(action, CommandAction) and action.form != "plain":
         return Refuse(f"Refused in unattended mode: {_NOT_PLAIN}.")
     return Ask(f"Needs a person's approval in {policy.mode} mode: {reason}.", request)
+
+
+def _is_repositorys_check(action: Action, policy: Policy) -> bool:
+    if not isinstance(action, CommandAction) or action.cwd != policy.root:
+        return False
+    return action.source.strip() in (command.strip() for command in policy.verify)
 
 
 def _request(action: Action, root: str) -> str:

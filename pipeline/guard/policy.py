@@ -22,6 +22,8 @@ class Policy(Record, tag="guard.policy"):
     """Each `Ask.request` that a person said yes to."""
     read_only_tools: tuple[str, ...] = ()
     """The MCP tools that only read, each as `server/tool`."""
+    verify: tuple[str, ...] = ()
+    """The repository's own checks. Exactly these command lines need not be listed, or plain."""
 
 
 class File(Record):

@@ -13,6 +13,7 @@ from pipeline.mission import facts, moves, steps
 from pipeline.mission.briefs import author_job, cross_check_job
 from pipeline.mission.evolve import UNINTERRUPTED
 from pipeline.mission.facts import MayPublish
+from pipeline.mission.replies import post_replies
 from pipeline.mission.state import Folder, Held, Mission, Missions, Phase
 
 MOST_TURNS_IN_A_ROUND = 10
@@ -86,7 +87,7 @@ def ask_about(turn: Turn[Missions], held: Held) -> None:
         case _:
             assert_never(held.kind)
     question = Question(title, held.explanation, (yes, "No"), recommend=1, approval=True)
-    cards.open_card(turn, mission.latest.place, question, purpose=held)
+    cards.open_card(turn, mission.place, question, purpose=held)
 
 
 def _follow_mode(turn: Turn[Missions], mission: Mission) -> None:
@@ -161,16 +162,19 @@ def _make_move(turn: Turn[Missions], mission: Mission, move: moves.Move) -> None
         case moves.BeginRound():
             turn.record(mission.topic, facts.RoundBegun(mission.round + 1))
         case moves.Talk():
-            threads.queue(turn, mission.stream, mission.latest.place, author_job(mission))
+            threads.queue(turn, mission.stream, mission.place, author_job(mission))
         case moves.CrossCheck(agents=agents):
             for agent in agents:
                 name = f"{mission.stream}/cross-check/{agent}"
-                threads.queue(turn, name, mission.latest.place, cross_check_job(mission, agent))
+                threads.queue(turn, name, mission.place, cross_check_job(mission, agent))
         case moves.AskToPublish(because=because):
             _enter(turn, mission, "approval", because)
             _ask_to_publish(turn, mission, because)
         case moves.Rest(phase=phase, reason=reason):
             _enter(turn, mission, phase, reason)
+            unfinished = mission.halt or mission.round_open or mission.round_owed
+            if phase != "asking" and mission.head == mission.base and not unfinished:
+                post_replies(turn, mission)
             just_applied = phase == "applied" and mission.phase != "applied"
             if just_applied and not mission.actions_that_are("pending"):
                 give_up_worktree(turn, mission, "The change was applied.")
@@ -189,7 +193,10 @@ def _ask_to_publish(turn: Turn[Missions], mission: Mission, because: str) -> Non
         action = "Apply this to the working copy"
     else:
         action = "Push this to the pull request" if mission.pull else "Open a draft pull request"
-    options = (action, "Not now", "Work on it for another round (a remark says what to do)")
+    no = "Not now"
+    if mission.repair:
+        action, no = "Push this repair to the pull request", "No, drop it"
+    options = (action, no, "Work on it for another round (a remark says what to do)")
     blocked = any(verdict.review.blocks for verdict in mission.verdicts.values())
     question = Question(
         f"{action}? {because}",
@@ -199,4 +206,4 @@ def _ask_to_publish(turn: Turn[Missions], mission: Mission, because: str) -> Non
         approval=True,
         key=f"publish/{mission.head}",
     )
-    cards.open_card(turn, mission.latest.place, question, purpose=MayPublish(mission.head))
+    cards.open_card(turn, mission.place, question, purpose=MayPublish(mission.head))

@@ -8,7 +8,7 @@ from kernel import facts as kernel
 from kernel.records import Fact
 from kernel.state import Answer, Card
 from pipeline.delivery.facts import Review
-from pipeline.mission import facts, steps
+from pipeline.mission import facts, repair_state, steps
 from pipeline.mission.briefs import CrossCheckBrief
 from pipeline.mission.facts import MayPublish
 from pipeline.mission.reports import ChangeReport, Plan
@@ -20,7 +20,10 @@ from pipeline.mission.state import (
     Held,
     Mission,
     Missions,
+    Remark,
+    WorkRequest,
 )
+from pipeline.places import Item
 
 REMEMBERED = 50
 """How many decisions, refusals, settled actions and left-out paths the state keeps."""
@@ -39,12 +42,17 @@ def evolve(state: Missions, fact: Fact) -> Missions:
             latest=fact.request,
             instructions=fact.request.instructions,
             wish=state.wish,
+            unanswered=_to_answer(fact.request),
         )
+        if fact.request.on_pull_request and isinstance(fact.request.place, Item):
+            # The request says what to do there, so no analysis comes first.
+            started = replace(started, pull=fact.request.place, criteria=(), asked_once=True)
         return Missions(started)
     if isinstance(fact, steps.MissionEnded):
         return Missions()
     if (mission := state.current) is None:
         return Missions(wish=fact.unattended) if isinstance(fact, facts.ModeSwitched) else state
+    mission = repair_state.after_fact(mission, fact)
     if isinstance(fact, steps.AnyResult):
         return Missions(_after_step(replace(mission, in_step=False), fact))
     if isinstance(fact, kernel.ThreadFact):
@@ -55,12 +63,13 @@ def evolve(state: Missions, fact: Fact) -> Missions:
 def _after_mission_fact(mission: Mission, fact: Fact) -> Mission:
     match fact:
         case facts.WorkRequested(request=request):
-            instructions = (*mission.instructions, *request.instructions)[-4 * REMEMBERED :]
-            # An interrupted round continues, and counts as the newly requested round.
-            owed = not (mission.round_open and mission.halt)
-            return _resumed(
-                replace(mission, latest=request, instructions=instructions, round_owed=owed)
-            )
+            return _resumed(_with_request(mission, request))
+        case facts.RepairBegun():
+            return _resumed(mission)
+        case facts.RepairCutShort():
+            return _interrupted(mission)
+        case facts.RepliesOrdered():
+            return replace(mission, unanswered=(), replies=())
         case facts.MissionRetried(settings=settings):
             return _resumed(replace(mission, latest=replace(mission.latest, settings=settings)))
         case facts.ModeSwitched(unattended=unattended):
@@ -85,6 +94,20 @@ def _after_mission_fact(mission: Mission, fact: Fact) -> Mission:
             return replace(mission, refusals=tuple(known)[-REMEMBERED:])
         case _:
             return mission  # The other facts are about cards, or change nothing.
+
+
+def _with_request(mission: Mission, request: WorkRequest) -> Mission:
+    instructions = (*mission.instructions, *request.instructions)[-4 * REMEMBERED :]
+    # An interrupted round continues, and counts as the newly requested round.
+    owed = not (mission.round_open and mission.halt)
+    if not mission.unanswered:
+        mission = replace(mission, answered_in_round=mission.round if owed else mission.round - 1)
+    mission = replace(mission, unanswered=(*mission.unanswered, *_to_answer(request)))
+    return replace(mission, latest=request, instructions=instructions, round_owed=owed)
+
+
+def _to_answer(request: WorkRequest) -> tuple[Remark, ...]:
+    return tuple(remark for remark in request.instructions if remark.id)
 
 
 def _resumed(mission: Mission) -> Mission:
@@ -188,10 +211,19 @@ def _after_receipt(mission: Mission, run: kernel.RunFinished) -> Mission:
     if run.job.task == "work":
         change = report if isinstance(report, ChangeReport) else mission.change
         turns = mission.turns_in_round + 1
+        mission = _with_replies(replace(mission, conclusion=run.receipt.conclusion), report)
         return replace(mission, change=change, dirty=True, round_open=False, turns_in_round=turns)
     if run.receipt.outcome == "nothing" and not run.receipt.asks:
         return replace(mission, criteria=None, halt=run.receipt.conclusion)
     return replace(mission, criteria=report.criteria) if isinstance(report, Plan) else mission
+
+
+def _with_replies(mission: Mission, report: object) -> Mission:
+    """Keep the author's latest reply to each comment that awaits one."""
+    given = report.replies if isinstance(report, ChangeReport) else ()
+    awaited = {remark.id for remark in mission.unanswered}
+    latest = {reply.id: reply for reply in (*mission.replies, *given) if reply.id in awaited}
+    return replace(mission, replies=tuple(latest.values()))
 
 
 def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
@@ -199,6 +231,7 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
         case steps.Prepared(base=base, head=head):
             mission = replace(mission, subscription=fact.subscription, unguarded=fact.unguarded)
             mission = replace(mission, checkpoints=fact.checkpoints or mission.checkpoints)
+            mission = replace(mission, merge=fact.merge)
             return replace(
                 mission, prepared=True, ground=mission.ground or fact.ground, base=base, head=head
             )
@@ -215,6 +248,7 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             return replace(mission, dirty=True, progress_in_round=mission.round)
         case steps.Published(sha=sha, pull=pull, signed=signed):
             mission = replace(_all_published(mission), base=sha, pull=pull, worked_alone=False)
+            mission = replace(mission, merge=None)
             return _with_signed_commits(_with_latest_marked(mission, unapproved=False), signed)
         case steps.Overtaken(checkpoints=replayed, same_change=same_change) if replayed:
             head = replayed[-1].sha
@@ -231,6 +265,8 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
                 # The undo brings back files that no question has shown.
                 mission = replace(_with_latest_marked(mission, unapproved=True), worked_alone=True)
             mission = replace(mission, halt=None, round_open=False, round_owed=False, dirty=False)
+            merging = any(kept.merged and not kept.published for kept in checkpoints)
+            mission = replace(mission, merge=mission.merge if merging else None, unanswered=())
             return replace(mission, no_more_rounds=f"It was taken back to checkpoint {number}.")
         case steps.StepFailed(error=error):
             return replace(
@@ -243,16 +279,17 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
 
 
 def _with_checkpoint(mission: Mission, sha: str, unapproved: bool) -> Mission:
+    merge = mission.merge
+    earlier = tuple(each for each in mission.checkpoints if each.published or not merge)
     made = Checkpoint(
-        number=len(mission.checkpoints) + 1,
+        number=len(earlier) + 1,
         round=mission.round,
-        parent=mission.head,
+        parent=mission.base if merge else mission.head,
         sha=sha,
         unapproved=unapproved,
+        merged=merge.sha if merge else None,
     )
-    return replace(
-        mission, head=sha, checkpoints=(*mission.checkpoints, made), progress_in_round=mission.round
-    )
+    return replace(mission, head=sha, checkpoints=(*earlier, made), progress_in_round=mission.round)
 
 
 def _with_known_marks(mission: Mission, stored: tuple[Checkpoint, ...]) -> tuple[Checkpoint, ...]:

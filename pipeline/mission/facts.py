@@ -4,6 +4,7 @@ from kernel.records import Fact, Input, Record
 from kernel.text import Words
 from pipeline.mission.state import GuardRefusal, Held, Phase, WorkRequest
 from pipeline.places import Item
+from pipeline.repairs import RepairOutcome, StartRepair
 from pipeline.settings import FixSettings
 
 
@@ -87,3 +88,25 @@ class Linked(Fact, tag="mission.linked"):
 
     pull: Item
     other: str
+
+
+class RepairBegun(Fact, tag="mission.repair_begun"):
+    request: StartRepair
+    alone: bool
+    """The mission was begun for this repair, and ends with it."""
+
+
+class RepairCutShort(Fact, tag="mission.repair_cut_short"):
+    """The repair is no longer wanted. It is closed once no push is under way."""
+
+    outcome: RepairOutcome
+    reason: str
+
+
+class RepairClosed(Fact, tag="mission.repair_closed"):
+    outcome: RepairOutcome
+    reason: Words
+
+
+class RepliesOrdered(Fact, tag="mission.replies_ordered"):
+    """Each review comment that awaited a reply is being given one."""

@@ -12,6 +12,7 @@ from pipeline.mission.state import Folder, Mission, Phase
 from pipeline.push_approval import Push, PushTarget, why_approval_is_needed
 
 ROUNDS_WITHOUT_PROGRESS = 2
+_MARKERS_LEFT = "The conflicts with the base branch are not all resolved, so nothing is pushed."
 
 
 class Talk(Record):
@@ -50,7 +51,7 @@ def next_move(mission: Mission) -> Move:
         _follow_people(mission)
         or _work(mission)
         or _judge(mission)
-        or _hand_over(mission, shortfall=None)
+        or _hand_over(mission, _doubt(mission))
     )
 
 
@@ -86,20 +87,40 @@ def _work(mission: Mission) -> Move | None:
         return BeginRound()
     if mission.verification is None or mission.verification.sha != mission.head:
         return steps.Verify(mission)
+    if tuple(each.command for each in mission.command_results) != mission.settings.verify:
+        return steps.Verify(mission)
     return Rest("halted", mission.verification.leak) if mission.verification.leak else None
 
 
 def _judge(mission: Mission) -> Move | None:
     """Return the move that unmet criteria or the cross-check call for, or None if there is none."""
+    if mission.verification and mission.verification.marked:
+        limit = _round_limit(mission)
+        return Rest("halted", f"{_MARKERS_LEFT} {limit}") if limit else BeginRound()
+    if mission.head != mission.base and mission.commands_that_are("unmet"):
+        return _another_round(mission, "One of the repository's own checks fails.")
     if mission.unattended and mission.unmet:
         return _another_round(mission, "Not every criterion is met.")
     if mission.head == mission.base:
         return None
+    if mission.repair and mission.unmet:
+        return _another_round(mission, "Not every criterion is met.")
     verdicts = mission.current_verdicts
     if missing := tuple(agent for agent in mission.settings.cross_check if agent not in verdicts):
         return None if mission.no_more_rounds else CrossCheck(missing)
     if any(verdict.review.blocks for verdict in verdicts.values()):
         return _another_round(mission, "The cross-check blocks it.")
+    return None
+
+
+def _doubt(mission: Mission) -> str | None:
+    """Return what no further round would settle, so that a person has to judge it."""
+    if mission.head == mission.base:
+        return None
+    if mission.verification and mission.verification.unsettled:
+        return "A conflict in a binary, deleted or moved file was left as git left it."
+    if mission.commands_that_are("unverified"):
+        return "One of the repository's own checks could not be run."
     return None
 
 
@@ -113,7 +134,10 @@ def _round_limit(mission: Mission) -> str | None:
     """Return why no further round may begin, or None if one may."""
     if mission.no_more_rounds:
         return mission.no_more_rounds
-    if mission.round - mission.asked_in_round >= mission.settings.max_rounds:
+    rounds = mission.round - mission.asked_in_round
+    if rounds >= mission.settings.max_rounds and mission.repair:
+        return f"The agent has had {rounds} {'try' if rounds == 1 else 'tries'}."
+    if rounds >= mission.settings.max_rounds:
         return f"`issues.fix.max_rounds` ({mission.settings.max_rounds}) is reached."
     if mission.round - mission.progress_in_round >= ROUNDS_WITHOUT_PROGRESS:
         return f"The last {ROUNDS_WITHOUT_PROGRESS} rounds made no progress."
@@ -153,4 +177,8 @@ def _push_of(mission: Mission, shortfall: str | None) -> Push:
         unproven_criteria=mission.unproven > 0,
         shortfall=shortfall,
         cut_short=mission.no_more_rounds,
+        repair=mission.repair.request.approve if mission.repair else None,
+        changes_tests=bool(mission.verification and mission.verification.weakens_checks),
+        reviewed=mission.repair is None or mission.repair.request.reviewed,
+        on_pull_request=mission.is_guest,
     )

@@ -1,6 +1,6 @@
 """The process of a mission's stream: it turns commands, webhooks and results into facts.
 
-Each issue or local checkout has one stream, which holds at most one mission at a time.
+Each issue, pull request or local checkout has one stream, with at most one mission at a time.
 """
 
 from dataclasses import replace
@@ -10,20 +10,23 @@ from kernel import facts as kernel
 from kernel.records import Fact, Input
 from kernel.retries import EffectFailed
 from kernel.state import Card, Question
+from kernel.text import Text
 from kernel.turn import Turn
 from pipeline import commands
 from pipeline.commands import MissionCommand
 from pipeline.comments.records import Commanded, Comment, PostReply, accept, decline
-from pipeline.mission import facts, requests, steps
+from pipeline.mission import facts, repairing, requests, steps
 from pipeline.mission.advance import advance, ask_about, interrupt
 from pipeline.mission.evolve import evolve
 from pipeline.mission.state import Folder, Mission, Missions, Remark, WorkRequest
-from pipeline.places import Item, Steer
+from pipeline.places import Steer, mission_stream
+from pipeline.repairs import CancelRepair, StartRepair
 from pipeline.settings import FixSettings
 
 ANOTHER_ROUND = 2
 """The index of the option that asks for more work, in the question whether to publish."""
 _NO_MISSION = "There is no mission here."
+_SAY_WHAT = "Say what to change, as in `/autoloop fix Make the tests pass`."
 
 
 class MissionProcess:
@@ -64,6 +67,10 @@ class MissionProcess:
                 # A review carries no issue text, so it can only continue a mission.
                 if mission or request.issue or isinstance(request.place, Folder):
                     requests.begin(turn, request, input.unattended)
+            case StartRepair():
+                repairing.start(turn, input)
+            case CancelRepair():
+                repairing.cancel(turn, input)
             case _ if mission:
                 _decide_under_way(turn, mission, input)
             case _:
@@ -76,6 +83,7 @@ class MissionProcess:
     def end_turn(self, turn: Turn[Missions]) -> None:
         """Make the next move, and update the issue's comment once the state has settled."""
         recorded = len(turn.entries)
+        repairing.settle(turn)
         advance(turn)
         # The loop calls this again if the move recorded a fact.
         if turn.own.current and len(turn.entries) == recorded:
@@ -84,10 +92,19 @@ class MissionProcess:
 
 def _refusal(turn: Turn[Missions], commanded: Commanded, command: MissionCommand) -> str | None:
     """Return why a command can't run now, or None if it can."""
-    mission, settings = turn.own.current, requests.fix_settings(commanded.settings)
+    mission = turn.own.current
+    settings = requests.fix_settings(commanded.settings, commanded.comment.on_pull_request)
     settings_problem = settings if isinstance(settings, str) else None
     match command:
-        case commands.FixCommand() | commands.UnattendedCommand():
+        case commands.FixCommand(instructions=instructions):
+            if mission is None and commanded.comment.on_pull_request:
+                if turn.stream != mission_stream(commanded.comment.item):
+                    return (
+                        _NO_MISSION  # The issue's mission has ended since the command was routed.
+                    )
+                return settings_problem or (None if instructions else _SAY_WHAT)
+            return settings_problem
+        case commands.UnattendedCommand():
             if mission is None and commanded.comment.on_pull_request:
                 return _NO_MISSION
             return settings_problem
@@ -106,7 +123,7 @@ def _refusal(turn: Turn[Missions], commanded: Commanded, command: MissionCommand
 def _obey(turn: Turn[Missions], commanded: Commanded, command: MissionCommand) -> None:
     """Run a command that `_refusal` has let through."""
     mission, comment = turn.own.current, commanded.comment
-    settings = requests.fix_settings(commanded.settings)
+    settings = requests.fix_settings(commanded.settings, comment.on_pull_request)
     match command:
         case commands.FixCommand(unattended=unattended, instructions=text):
             assert isinstance(settings, FixSettings)
@@ -115,8 +132,9 @@ def _obey(turn: Turn[Missions], commanded: Commanded, command: MissionCommand) -
                 place=comment.item,
                 at=comment.at,
                 settings=settings,
-                instructions=(Remark(comment.by, text),) if text else (),
+                instructions=(_remark(comment, text),) if text else (),
                 issue=commanded.issue,
+                on_pull_request=comment.on_pull_request,
             )
             requests.begin(turn, request, unattended)
         case commands.UnattendedCommand(on=on):
@@ -133,6 +151,12 @@ def _obey(turn: Turn[Missions], commanded: Commanded, command: MissionCommand) -
             requests.retry(turn, mission, comment.by, settings)
         case _:
             assert_never(command)
+
+
+def _remark(comment: Comment, text: Text) -> Remark:
+    if comment.kind == "line":
+        return Remark(comment.by, text, id=comment.id, on_line=True)
+    return Remark(comment.by, text)
 
 
 def _decide_under_way(turn: Turn[Missions], mission: Mission, input: Input) -> None:
@@ -198,7 +222,10 @@ def _react_under_way(turn: Turn[Missions], mission: Mission, fact: Fact) -> None
             if answer.choice == ANOTHER_ROUND:
                 remarks = (Remark(answer.by, answer.text),) if answer.text else ()
                 request = replace(mission.latest, by=answer.by, instructions=remarks, issue=None)
+                request = replace(request, is_persons_own=False)
                 turn.record(mission.topic, facts.WorkRequested(request))
+        case facts.Entered(phase="publishing"):
+            repairing.announce_push(turn, mission)
         case kernel.RunCancelled(reason=reason) if not _mission_cancelled_the_run(turn):
             interrupt(turn, mission, reason)
             turn.record(mission.topic, facts.MissionStopped(reason))
@@ -211,13 +238,23 @@ def _mission_cancelled_the_run(turn: Turn[Missions]) -> bool:
 
     If not, a person stopped that run or gave it up, and the mission must not start it again.
     """
-    causes = facts.MissionStopped | facts.UndoAsked | facts.RoundCut | steps.MissionEnded
+    causes = (
+        facts.MissionStopped
+        | facts.UndoAsked
+        | facts.RoundCut
+        | facts.RepairCutShort
+        | facts.RepairClosed
+        | steps.MissionEnded
+    )
     return any(isinstance(entry.fact, causes) for entry in turn.entries)
 
 
 def _show(turn: Turn[Missions], mission: Mission) -> None:
-    """Order an update of the mission's comment on its issue. A local mission has none."""
-    if isinstance(mission.topic, Item):
+    """Order an update of the mission's comment, and tell the delivery how its repair stands."""
+    if mission.repair:
+        repairing.report_progress(turn, mission, mission.repair)
+    # A mere repair gets a comment only for a diff that is too long for its question.
+    if mission.has_comment or (mission.repair and mission.phase == "approval"):
         runs = (run for thread in turn.desk.threads.values() for run in thread.runs[:1])
         waits = tuple(f"R{run.number} waits. {run.hold.reason}" for run in runs if run.hold)
         asked = tuple(

@@ -5,6 +5,7 @@ from kernel.records import Record
 from kernel.text import Text, TextBuffer
 
 MOST_CRITERIA = 20
+MOST_REPLIES = 200
 
 
 class Criterion(Record, tag="mission.criterion"):
@@ -20,11 +21,20 @@ class Plan(Record, tag="mission.plan"):
     criteria: tuple[Criterion, ...]
 
 
+class ReviewReply(Record, tag="mission.reply"):
+    """What the author did about one comment of a review."""
+
+    id: int
+    declined: bool
+    text: Text
+
+
 class ChangeReport(Record, tag="mission.change"):
     """The author's description of the whole change, for its pull request."""
 
     title: Text
     body: Text | None
+    replies: tuple[ReviewReply, ...] = ()
 
 
 def read_plan(receipt: Fields, texts: TextBuffer) -> Plan | None:
@@ -37,9 +47,22 @@ def read_change(receipt: Fields, texts: TextBuffer) -> ChangeReport | None:
     if "change" not in receipt:
         return None
     change = receipt.part("change")
-    change.only(("title", "body"))
+    change.only(("title", "body", "replies"))
     body = change.optional_text("body", 20_000)
-    return ChangeReport(texts.put(change.text("title", 200)), texts.put(body) if body else None)
+    return ChangeReport(
+        title=texts.put(change.text("title", 200)),
+        body=texts.put(body) if body else None,
+        replies=tuple(_reply(part, texts) for part in change.parts("replies", MOST_REPLIES)),
+    )
+
+
+def _reply(fields: Fields, texts: TextBuffer) -> ReviewReply:
+    fields.only(("id", "outcome", "text"))
+    comment = fields.number("id", most=2**63)
+    if comment is None:
+        raise fields.invalid("id", "must be the `id` of one of the `instructions`")
+    declined = fields.word("outcome", ("done", "declined")) == "declined"
+    return ReviewReply(id=comment, declined=declined, text=texts.put(fields.text("text", 2000)))
 
 
 def _criterion(fields: Fields, texts: TextBuffer) -> Criterion:

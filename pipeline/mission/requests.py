@@ -8,7 +8,7 @@ from kernel.records import Effect, Input, Time
 from kernel.state import KernelState
 from kernel.turn import Turn
 from pipeline.comments.records import IssueText
-from pipeline.mission import facts, steps
+from pipeline.mission import facts, repairing, steps
 from pipeline.mission.advance import give_up_worktree, interrupt
 from pipeline.mission.state import Folder, Mission, Missions, WorkRequest
 from pipeline.places import Item
@@ -96,7 +96,9 @@ def label_key(name: str) -> str:
     return sha256(name.casefold().encode(errors="replace")).hexdigest()[:16]
 
 
-def fix_settings(settings: Settings | BadSettings) -> FixSettings | str:
+def fix_settings(
+    settings: Settings | BadSettings, on_pull_request: bool = False
+) -> FixSettings | str:
     """Return the settings for missions, or a message that says why there are none."""
     if isinstance(settings, BadSettings):
         return settings.problem
@@ -154,6 +156,14 @@ def why_no_undo(mission: Mission, checkpoint: int) -> str | None:
             else "There is none yet."
         )
         return f"There is no checkpoint {checkpoint}. {known}"
+    if mission.repair:
+        return "A repair is under way. Wait for it, or end it with `/autoloop stop`."
+    merges = [each for each in mission.checkpoints[checkpoint:] if each.published and each.merged]
+    if merges:
+        return (
+            f"Checkpoint {merges[-1].number} merged the base branch, and an undo would revert the "
+            "base's changes too. Say what to take back with `/autoloop fix`."
+        )
     return None if mission.undo is None else "An undo is under way."
 
 
@@ -167,8 +177,11 @@ def end(turn: Turn[Missions], reason: str) -> None:
     if mission := turn.own.current:
         interrupt(turn, mission, reason)
         turn.cancel(steps.STEP)
-        give_up_worktree(turn, mission, reason)
-        if isinstance(mission.topic, Item):
+        if mission.repair:
+            repairing.close(turn, mission, "cancelled", reason)
+        else:
+            give_up_worktree(turn, mission, reason)
+        if mission.has_comment:
             turn.order(
                 steps.ShowMission(replace(mission, phase="ended", reason=reason, actions={}))
             )

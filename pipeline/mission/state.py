@@ -9,8 +9,9 @@ from kernel.state import Answer, State
 from kernel.text import Text, Words
 from pipeline.comments.records import IssueText
 from pipeline.delivery.facts import Review
-from pipeline.mission.reports import ChangeReport, Criterion
+from pipeline.mission.reports import ChangeReport, Criterion, ReviewReply
 from pipeline.places import Item, mission_stream
+from pipeline.repairs import RepairOutcome, StartRepair
 from pipeline.settings import FixSettings
 
 Phase = Literal[
@@ -56,6 +57,10 @@ class Remark(Record, tag="mission.said"):
     text: Text
     path: Text | None = None
     line: int | None = None
+    id: int | None = None
+    """GitHub's id of a review, or of a comment on a line. Such a remark gets a reply."""
+    on_line: bool = False
+    """Whether `id` is that of a comment on a line."""
 
 
 class WorkRequest(Record, tag="mission.request"):
@@ -68,6 +73,9 @@ class WorkRequest(Record, tag="mission.request"):
     settings: FixSettings
     instructions: tuple[Remark, ...] = ()
     issue: IssueText | None = None
+    on_pull_request: bool = False
+    is_persons_own: bool = True
+    """False for the answer "another round", which asks for nothing beyond the work in hand."""
 
 
 class Ground(Record, tag="mission.ground"):
@@ -76,6 +84,19 @@ class Ground(Record, tag="mission.ground"):
     start: str
     author_writes: bool = True
     comments: tuple[Remark, ...] = ()
+    pull_text: IssueText | None = None
+    """The title and description, if the mission works on somebody's pull request."""
+
+
+class BaseMerge(Record, tag="mission.base_merge"):
+    """The base branch's commit that the unpublished work merges into the pull request's branch.
+
+    Until it is pushed, that work is a single merge commit, which each new checkpoint replaces. So
+    no commit with conflict markers reaches the branch.
+    """
+
+    sha: str
+    conflicts: tuple[Text, ...]
 
 
 class Checkpoint(Record, tag="mission.checkpoint"):
@@ -88,6 +109,8 @@ class Checkpoint(Record, tag="mission.checkpoint"):
     published: bool = False
     unapproved: bool = False
     """It holds unattended work, and nobody has said yes to its files as they are in this commit."""
+    merged: str | None = None
+    """Its second parent, if it merges the base branch."""
 
 
 class Checked(Record, tag="mission.checked"):
@@ -95,6 +118,13 @@ class Checked(Record, tag="mission.checked"):
 
     outcome: Literal["met", "unmet", "unverified"]
     output: Words = ""
+
+
+class CommandResult(Record, tag="mission.command_result"):
+    """The result of one of the commands in `issues.fix.verify`."""
+
+    command: str
+    result: Checked
 
 
 class Verification(Record, tag="mission.verification"):
@@ -112,6 +142,13 @@ class Verification(Record, tag="mission.verification"):
     """A message that says where the commits hold a secret. Such work is never pushed."""
     missing: Text | None = None
     """A message that names the program which a check could not find. The mission halts with it."""
+    commands: tuple[CommandResult, ...] = ()
+    weakens_checks: bool = False
+    """Whether the change touches an existing test, or a setting of tests or linters."""
+    marked: tuple[Text, ...] = ()
+    """The files that still hold the conflict markers of a merge. Such work is never pushed."""
+    unsettled: bool = False
+    """Whether a conflict that git can't mark, as in a binary file, was left as git left it."""
 
 
 class CrossCheckVerdict(Record, tag="mission.verdict"):
@@ -155,6 +192,23 @@ class Cost(Record, tag="mission.cost"):
     usd: float = 0
     unpriced: int = 0
     """How many of the turns reported no cost."""
+
+    def usd_since(self, earlier: "Cost") -> float | None:
+        """Return what the later turns cost, or None if none of them reported a cost."""
+        priced = (self.turns - self.unpriced) - (earlier.turns - earlier.unpriced)
+        return self.usd - earlier.usd if priced else None
+
+
+class Repair(Record, tag="mission.repair"):
+    """The repair that the mission's current work serves."""
+
+    request: StartRepair
+    alone: bool
+    """The mission was begun for this repair, and ends with it."""
+    cost_before: Cost
+    approved_by: str | None = None
+    """Who last answered the question whether to push. `Mission.consents` has the answer."""
+    outcome: RepairOutcome | None = None
 
 
 class Mission(Record, tag="mission"):
@@ -225,6 +279,15 @@ class Mission(Record, tag="mission"):
     consents: dict[str, bool] = field(default_factory=dict)
     """The latest answer to the question whether to publish, under the commit that it was about."""
     pull: Item | None = None
+    repair: Repair | None = None
+    merge: BaseMerge | None = None
+    conclusion: Words = ""
+    """The conclusion of the author's last turn of work."""
+    unanswered: tuple[Remark, ...] = ()
+    """The comments of reviews that await a reply."""
+    replies: tuple[ReviewReply, ...] = ()
+    answered_in_round: int = 0
+    """The last round before the first of the unanswered comments."""
 
     @property
     def topic(self) -> Item | Folder:
@@ -237,7 +300,22 @@ class Mission(Record, tag="mission"):
 
     @property
     def settings(self) -> FixSettings:
-        return self.latest.settings
+        return self.repair.request.settings if self.repair else self.latest.settings
+
+    @property
+    def place(self) -> Item | Folder:
+        """Where the mission asks its questions."""
+        return self.repair.request.pull if self.repair else self.latest.place
+
+    @property
+    def is_guest(self) -> bool:
+        """Whether it works on somebody's pull request, and not on one that it opens itself."""
+        return self.first.on_pull_request
+
+    @property
+    def has_comment(self) -> bool:
+        """Whether a comment shows the mission. The delivery's own comment shows a mere repair."""
+        return isinstance(self.topic, Item) and not (self.repair and self.repair.alone)
 
     @property
     def unattended(self) -> bool:
@@ -257,14 +335,24 @@ class Mission(Record, tag="mission"):
         return known.results if known and known.sha == self.head else ()
 
     @property
+    def command_results(self) -> tuple[CommandResult, ...]:
+        """The results of `issues.fix.verify` on `head`."""
+        known = self.verification
+        return known.commands if known and known.sha == self.head else ()
+
+    def commands_that_are(self, outcome: str) -> int:
+        return sum(each.result.outcome == outcome for each in self.command_results)
+
+    @property
     def unmet(self) -> int:
-        return sum(result.outcome == "unmet" for result in self.results)
+        criteria = sum(result.outcome == "unmet" for result in self.results)
+        return criteria + self.commands_that_are("unmet")
 
     @property
     def unproven(self) -> int:
         """How many criteria have a check that could not be run, or that proved nothing."""
         pairs = zip(self.criteria or (), self.results, strict=False)
-        return sum(
+        return self.commands_that_are("unverified") + sum(
             bool(criterion.check) and result.outcome == "unverified" for criterion, result in pairs
         )
 

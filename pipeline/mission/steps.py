@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from kernel.records import Effect, Fact, Input
 from kernel.text import Text, Words
-from pipeline.mission.state import Checkpoint, Ground, Held, Mission, Phase, Verification
+from pipeline.mission.state import BaseMerge, Checkpoint, Ground, Held, Mission, Phase, Verification
 from pipeline.places import Item
 
 STEP = "step"
@@ -55,6 +55,7 @@ class Prepared(Result, tag="mission.prepared"):
     unguarded: str | None = None
     checkpoints: tuple[Checkpoint, ...] = ()
     """All checkpoints, if the unpublished ones were replayed on people's commits."""
+    merge: BaseMerge | None = None
 
 
 class Verify(Step, tag="mission.verify"):

@@ -45,11 +45,25 @@ def narrate(fact: Fact, read: Read) -> str | None:
         case facts.Entered() | facts.GuardReported() | facts.MissionStopped() | facts.Linked():
             return ""
         case _:
+            return _about_pull_request(fact, read)
+
+
+def _about_pull_request(fact: Fact, read: Read) -> str | None:
+    match fact:
+        case facts.RepairBegun(request=request):
+            return f"{request.settings.agent} began to repair {request.head[:7]}."
+        case facts.RepairClosed(outcome=outcome, reason=reason) if outcome != "pushed":
+            return f"The repair ended with no push. {read(reason)}"
+        case facts.RepairClosed() | facts.RepairCutShort() | facts.RepliesOrdered():
+            return ""
+        case _:
             return None  # The fact is another feature's.
 
 
 def _result(fact: steps.AnyResult, read: Read) -> str:
     match fact:
+        case steps.Prepared(merge=merge) if merge:
+            return f"The work takes in the base branch, at {merge.sha[:7]}."
         case steps.Prepared(ground=ground) if ground:
             return f"It starts from {ground.start[:7]}."
         case steps.Verified(verification=verification):
@@ -81,4 +95,7 @@ def _tally(verification: Verification) -> str:
     tally = f"{counts['met']} of {counts.total()} criteria met"
     if counts["unverified"]:
         tally += f", {counts['unverified']} not checked by a command"
+    if commands := verification.commands:
+        passed = sum(each.result.outcome == "met" for each in commands)
+        tally += f", {passed} of the repository's {len(commands)} checks passed"
     return tally

@@ -32,9 +32,9 @@ def local_settings(operator: OperatorSettings, checkout: Path, **options: Any) -
 
 
 def with_current_setup(settings: FixSettings, checkout: Path) -> FixSettings:
-    """Return a mission's settings with the checkout's current `setup`, which may be corrected."""
+    """Return a mission's settings with the checkout's current `setup` and `verify`."""
     written = _settings_in(checkout)
-    return replace(settings, setup=written.setup) if written else settings
+    return replace(settings, setup=written.setup, verify=written.verify) if written else settings
 
 
 def _settings_in(checkout: Path) -> FixSettings | None:

@@ -10,6 +10,7 @@ from bot.features.missions import views
 from pipeline.mission import steps, story
 from pipeline.mission.briefs import CrossCheckBrief, MissionBrief
 from pipeline.mission.process import MissionProcess
+from pipeline.mission.replies import PostReviewReply
 from pipeline.mission.requests import VetRequest
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def wire(context: Context) -> Wiring:
-    from bot.features.missions import messages, runs, webhooks
+    from bot.features.missions import messages, review_replies, runs, webhooks
     from bot.features.missions.handlers import take_step
 
     anywhere = Wiring(
@@ -29,7 +30,8 @@ def wire(context: Context) -> Wiring:
         return anywhere
     on_github = Wiring(
         handlers=handle(VetRequest, partial(webhooks.vet, context, github))
-        | handle(steps.ShowMission, partial(messages.show, context.store, github)),
+        | handle(steps.ShowMission, partial(messages.show, context.store, github))
+        | handle(PostReviewReply, partial(review_replies.post_reply, context, github)),
         listeners=[webhooks.listen],
         stream_lookups=[lambda item: views.stream_at(context.store, item.subject)],
     )

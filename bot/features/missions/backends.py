@@ -6,7 +6,9 @@ from typing import Protocol
 from bot.context.context import Context
 from bot.features.missions.folder_backend import FolderBackend
 from bot.features.missions.github_backend import GitHubBackend
+from bot.features.missions.pull_backend import PullBackend
 from bot.features.pull_requests.checkouts import code_of
+from bot.github import models
 from bot.runtime.effects import PermanentError
 from bot.workspace.local import LocalCheckout
 from bot.workspace.mirror import Mirror
@@ -32,6 +34,12 @@ class Backend(Protocol):
     async def over(self) -> MissionEnded | None:
         """Return `MissionEnded` if the issue or pull request was closed, and otherwise None."""
 
+    async def why_no_push(self) -> str | None:
+        """Return why the mission may not push to its pull request's branch, or None if it may."""
+
+    async def base_tip(self) -> str | None:
+        """Return the latest commit of the pull request's base, or None if there is no such."""
+
     async def catch_up(self) -> tuple[str, str]:
         """Return the mission's `base` and `head`, after taking in what people have committed."""
 
@@ -50,4 +58,7 @@ async def backend_of(context: Context, mission: Mission) -> Backend:
     if context.github is None:
         raise PermanentError("This work needs the GitHub App, which is not set up.")
     code = await code_of(context, context.github.repo(mission.topic.repo))
+    if mission.is_guest:
+        pull = await code.api.get(f"/pulls/{mission.topic.number}", models.PullRequest)
+        return PullBackend(context, mission, mission.topic, code, pull)
     return GitHubBackend(context, mission, mission.topic, code)

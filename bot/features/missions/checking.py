@@ -16,7 +16,7 @@ from bot.workspace import checkpoints, leftovers
 from kernel.text import TextBuffer
 from pipeline.guard.policy import Ask
 from pipeline.mission.missing_programs import missing_program
-from pipeline.mission.state import Checked, Held
+from pipeline.mission.state import Checked, CommandResult, Held
 
 SHOWN_IN_A_QUESTION = 7000
 
@@ -30,19 +30,26 @@ class Checks:
     results: list[Checked] = field(default_factory=list)
     missing_programs: list[str] = field(default_factory=list)
     _asks: dict[str, Ask] = field(default_factory=dict)
+    commands: list[CommandResult] = field(default_factory=list)
 
     async def run(self) -> None:
-        """Run each criterion's check, and fill `results` and `missing_programs`."""
+        """Run the repository's checks and the criteria's, and fill in the results."""
         worktree, approved = self.workspace.worktree, await self._commands_that_are("allowed")
         read = self.workspace.context.store.text
         await checkpoints.reset(worktree, worktree.head)
         async with leftovers.set_aside(worktree) as aside:
+            known: dict[str, Checked] = {}
+            for command in self.workspace.mission.settings.verify:
+                known[command] = await self._check(command, approved, aside)
+                self.commands.append(CommandResult(command, known[command]))
             for criterion in self.workspace.mission.criteria or ():
                 if criterion.check is None:
                     self.results.append(Checked("unverified"))
                 else:
                     command = await asyncio.to_thread(read, criterion.check)
-                    self.results.append(await self._check(command, approved, aside))
+                    self.results.append(
+                        known.get(command) or await self._check(command, approved, aside)
+                    )
 
     async def to_ask_about(self) -> tuple[Held, ...]:
         """Return the checks that need an approval which nobody has been asked for yet.

@@ -7,6 +7,8 @@ from bot.workspace import merges
 from bot.workspace.mirror import Mirror
 from pipeline.mission.state import Checkpoint
 
+MERGE_MESSAGE = "Merge the base branch"
+
 
 async def replay(mirror: Mirror, checkpoints: Iterable[Checkpoint], onto: str) -> str:
     """Replay the checkpoints on top of `onto`, and return the new head. Raises `Conflict`."""
@@ -29,7 +31,8 @@ async def replayed(
             tree = await merges.carry_over(
                 mirror.git, checkpoint.parent, checkpoint.sha, onto, refusal
             )
-            sha = await merges.commit(mirror.git, tree, onto, f"Checkpoint {checkpoint.number}")
+            message = MERGE_MESSAGE if checkpoint.merged else f"Checkpoint {checkpoint.number}"
+            sha = await merges.commit(mirror.git, tree, onto, message, merged=checkpoint.merged)
         copies.append(replace(checkpoint, parent=onto, sha=sha))
         onto = sha
     return tuple(copies)
@@ -48,7 +51,7 @@ async def as_replayed(
         if checkpoint.published:
             current.append(checkpoint)
             continue
-        [parent] = await mirror.parents(head)
+        parent, *_ = await mirror.parents(head)
         current.append(replace(checkpoint, parent=parent, sha=head))
         head = parent
     return tuple(reversed(current))

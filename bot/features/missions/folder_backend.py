@@ -41,6 +41,12 @@ class FolderBackend:
     async def over(self) -> MissionEnded | None:
         return None
 
+    async def why_no_push(self) -> str | None:
+        return None
+
+    async def base_tip(self) -> str | None:
+        return None
+
     async def catch_up(self) -> tuple[str, str]:
         """Take in nothing: the person's later edits are merged when the result is applied."""
         return self.mission.base, self.mission.head

@@ -1,23 +1,28 @@
 """The backend of a mission on an issue. Its branch only moves forward, so no commit is lost."""
 
 import asyncio
-import re
 from dataclasses import dataclass
 
 from bot.context.context import Context
 from bot.features.missions import commits
-from bot.features.pull_requests import drafts
+from bot.features.missions.criteria_text import criteria_section, with_section
+from bot.features.missions.views import mission_view
+from bot.features.pull_requests import branches, drafts
 from bot.features.pull_requests.checkouts import Code
+from bot.features.pull_requests.pushing import Destination
 from bot.github import models
 from bot.runtime.effects import Cancelled
 from bot.workspace.mirror import BranchMoved, Mirror
 from bot.workspace.worktrees import Worktree
 from kernel.text import TextBuffer
+from kernel.turn import Message
+from pipeline.mission.repairing import announcement
 from pipeline.mission.state import Checkpoint, Ground, Mission, Remark
 from pipeline.mission.steps import AnyResult, MissionEnded, Overtaken, Published, Undone
-from pipeline.places import Item
+from pipeline.places import Item, deliveries_stream
+from pipeline.repairs import MISSION_BRANCH
 
-BRANCH = re.compile(r"autoloop/issue-([0-9]{1,18})-[0-9]+")
+BRANCH = MISSION_BRANCH
 _COMMENTS_READ = 1000
 
 
@@ -56,14 +61,18 @@ class GitHubBackend:
         return await self.code.default_head()
 
     async def ground(self, texts: TextBuffer) -> Ground:
-        """Read the default branch's head, and the comments of the issue's author and of writers.
+        """Read the default branch's head, and the comments of the issue's author and of writers."""
+        assert self.mission.first.issue
+        return await self._ground_at(await self.trunk(), self.mission.first.issue.author, texts)
+
+    async def _ground_at(self, start: str, author: str, texts: TextBuffer) -> Ground:
+        """Read the comments of the author and of writers.
 
         Anybody else's comment is left out, since it could steer work that is pushed with no
         approval.
         """
         api, request = self.code.api, self.mission.first
-        assert request.issue
-        author, path = request.issue.author, f"/issues/{self.issue.number}/comments"
+        path = f"/issues/{self.issue.number}/comments"
         listed = await api.pages(path, models.IssueComment, most=_COMMENTS_READ)
         comments = [
             comment
@@ -77,13 +86,25 @@ class GitHubBackend:
             for comment in comments
             if comment.user.login in {author, *writers}
         )
-        return Ground(start=await self.trunk(), author_writes=author in writers, comments=remarks)
+        return Ground(start=start, author_writes=author in writers, comments=remarks)
 
     async def over(self) -> MissionEnded | None:
         issue = await self.code.api.get(f"/issues/{self.issue.number}", models.Issue)
         if ended := await self._pull_request_closed():
             return ended
         return None if issue.state == "open" else MissionEnded("The issue is closed.")
+
+    async def why_no_push(self) -> str | None:
+        if not (self.mission.repair or self.mission.is_guest):
+            return None
+        pull = await self._read_pull_request()
+        if pull is None or pull.state != "open":
+            return None  # The mission ends over that.
+        return await branches.why_no_push(self.code.api, self.code.repository, pull)
+
+    async def base_tip(self) -> str | None:
+        pull = await self._read_pull_request()
+        return await self.mirror.fetch_branch(pull.base.ref) if pull else None
 
     async def catch_up(self) -> tuple[str, str]:
         mission = self.mission
@@ -163,10 +184,21 @@ class GitHubBackend:
         return MissionEnded(f"It was taken back, and #{pull.number} is closed.")
 
     async def _pull_request_closed(self) -> MissionEnded | None:
+        pull = await self._read_pull_request()
+        return MissionEnded(closing_of(pull)) if pull and pull.state != "open" else None
+
+    async def _read_pull_request(self) -> models.PullRequest | None:
         if self.mission.pull is None:
             return None
-        pull = await self.code.api.get(f"/pulls/{self.mission.pull.number}", models.PullRequest)
-        return None if pull.state == "open" else MissionEnded(closing_of(pull))
+        return await self.code.api.get(f"/pulls/{self.mission.pull.number}", models.PullRequest)
+
+    async def _destination(self) -> Destination:
+        announce = self._announce_signed_repair if self.mission.repair else None
+        return await drafts.destination_of(self.service, self.issue.repo, self._branch, announce)
+
+    async def _announce_signed_repair(self, sha: str) -> None:
+        message = Message(deliveries_stream(self.issue.repo.id), announcement(self.mission, sha))
+        await self.service.submit([message], "the signing of a repair")
 
     async def _push(self, since: str, sha: str, approved: bool) -> drafts.Publication:
         mission, number, read = self.mission, self.issue.number, self.service.store.text
@@ -174,8 +206,9 @@ class GitHubBackend:
         if mission.change:
             title = await asyncio.to_thread(read, mission.change.title)
             body = await asyncio.to_thread(read, mission.change.body or "")
+        criteria = criteria_section(await asyncio.to_thread(mission_view, mission, read))
         footer = (
-            f"Closes #{number}, where the criteria and their results are shown.\n\n"
+            f"{criteria}\n\nCloses #{number}, where the work's progress is shown.\n\n"
             f"The agent `{mission.settings.agent}` wrote this, "
             f"at the request of {mission.first.by}. "
             "A review, or a comment with `/autoloop fix` and what to do, starts another round."
@@ -186,8 +219,14 @@ class GitHubBackend:
             sha=sha,
             title=title,
             body=body,
-            footer=footer,
+            footer=footer.strip(),
             continues=mission.pull is not None,
         )
-        destination = await drafts.destination_of(self.service, self.issue.repo, self._branch)
-        return await drafts.publish_exactly(destination, proposal, approved=approved)
+        destination = await self._destination()
+        publication = await drafts.publish_exactly(destination, proposal, approved=approved)
+        if mission.pull and sha == mission.head and (pull := await self._read_pull_request()):
+            # It is read again after the push, so that no edit of a person's is written over.
+            renewed = with_section(pull.body or "", criteria)
+            if pull.state == "open" and renewed != (pull.body or ""):
+                await self.code.api.write("PATCH", f"/pulls/{pull.number}", {"body": renewed})
+        return publication

@@ -14,11 +14,12 @@ from bot.features.missions.backends import Backend, backend_of
 from bot.features.missions.workspace import agent_of, open_workspace
 from bot.runtime.effects import Cancelled
 from bot.sandbox.process import CannotStart
+from bot.workspace import base_merges
 from bot.workspace.checkpoints import reset
 from bot.workspace.git import Conflict
 from kernel.text import TextBuffer
 from pipeline.mission import steps
-from pipeline.mission.state import Checkpoint, Mission, current_mission
+from pipeline.mission.state import BaseMerge, Checkpoint, Mission, current_mission
 
 
 async def take_step(context: Context, step: steps.AnyStep, texts: TextBuffer) -> steps.AnyResult:
@@ -49,6 +50,7 @@ async def take_step(context: Context, step: steps.AnyStep, texts: TextBuffer) ->
 async def _publish(context: Context, mission: Mission, backend: Backend) -> steps.AnyResult:
     """Hand the change over. If that signed or replayed its commits, the worktree follows them."""
     await _refuse_if_stopped(context, mission)
+    await _refuse_if_branch_is_barred(backend)
     result = await backend.publish()
     if isinstance(result, steps.Published) and mission.head in result.signed:
         await _move_worktree(context, mission, backend, result.signed[mission.head])
@@ -69,6 +71,7 @@ def _without_retries_for_lasting_errors() -> Iterator[None]:
 async def _prepare(
     context: Context, mission: Mission, backend: Backend, texts: TextBuffer
 ) -> steps.Prepared:
+    await _refuse_if_branch_is_barred(backend)
     team = [
         agent_of(context, mission, name)
         for name in (mission.settings.agent, *mission.settings.cross_check)
@@ -78,13 +81,18 @@ async def _prepare(
     ground = None if mission.ground else await backend.ground(texts)
     base, head = (ground.start, ground.start) if ground else (mission.base, mission.head)
     checkpoints: tuple[Checkpoint, ...] = ()
+    merge = mission.merge
     if not mission.round_open:  # An open round has files that are in no checkpoint.
         if ground is None:
             base, head = await backend.catch_up()
+        if head == base:
+            merge = await _merge_needed(mission, backend, head, texts)
         if head != mission.head:
             checkpoints = await commits.as_replayed(backend.mirror, mission.checkpoints, head)
+        if (head, merge) != (mission.head, mission.merge):
             await _move_worktree(context, mission, backend, head)
-    await open_workspace(context, replace(mission, head=head), backend)
+    if not mission.repair or mission.repair.request.head == base:  # Otherwise the repair ends.
+        await open_workspace(context, replace(mission, base=base, head=head, merge=merge), backend)
     return steps.Prepared(
         ground=ground,
         base=base,
@@ -92,7 +100,28 @@ async def _prepare(
         subscription=subscription,
         unguarded=unguarded,
         checkpoints=checkpoints,
+        merge=merge,
     )
+
+
+async def _merge_needed(
+    mission: Mission, backend: Backend, head: str, texts: TextBuffer
+) -> BaseMerge | None:
+    """Return the merge of the base that the coming round has to begin with, if any."""
+    repair = mission.repair
+    if not mission.round_owed or (repair and not repair.request.causes.conflict):
+        return None
+    tip = await backend.base_tip()
+    if tip is None or await backend.mirror.merge_base(tip, head) == tip:
+        return None
+    conflicts = (await base_merges.draft(backend.mirror, head, tip)).conflicts
+    # GitHub can report a conflict where git finds none, and a merge commit ends that one too.
+    return BaseMerge(tip, tuple(map(texts.put, conflicts))) if conflicts or repair else None
+
+
+async def _refuse_if_branch_is_barred(backend: Backend) -> None:
+    if refusal := await backend.why_no_push():
+        raise Cancelled(refusal)
 
 
 async def _move_worktree(context: Context, mission: Mission, backend: Backend, sha: str) -> None:

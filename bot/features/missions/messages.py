@@ -4,16 +4,18 @@ import asyncio
 from collections.abc import Iterable
 
 from bot.features.missions.checking import SHOWN_IN_A_QUESTION
+from bot.features.missions.criteria_text import RESULTS, criterion_line, inline_code
 from bot.features.missions.views import View, mission_view
 from bot.github.client import GitHub
 from bot.github.defuse import defuse, defuse_line
 from bot.github.own_comments import keep_comment
 from bot.github.repo_settings import settings_of
-from bot.invisible import spell_out
 from bot.store.store import Store
 from kernel.text import TextBuffer
 from pipeline.mission.steps import ShowMission
 from pipeline.places import Item
+
+__all__ = ["ALONE", "RESULTS", "cost", "mission_comment", "mode", "show"]
 
 _ROWS = 20
 _LONGEST_PREVIEW = 46_000
@@ -21,6 +23,9 @@ _HINTS = {
     "review": "A review or `/autoloop fix …` there starts another round.",
     "halted": "`/autoloop retry` goes on, `/autoloop fix …` adds instructions, "
     "and `/autoloop undo [checkpoint]` takes work back.",
+}
+_HINTS_ON_PULL_REQUEST = _HINTS | {
+    "review": "`/autoloop fix …` starts another round, and `/autoloop undo` takes the work back."
 }
 
 
@@ -30,19 +35,24 @@ async def show(store: Store, github: GitHub, effect: ShowMission, texts: TextBuf
     api = github.repo(mission.topic.repo)
     if (await settings_of(api)).mode == "on":
         view = await asyncio.to_thread(mission_view, mission, store.text)
-        body = mission_comment(view, effect.waits, effect.questions)
-        await keep_comment(api, mission.topic.number, f"mission/{mission.number}", body)
+        if mission.has_comment:
+            body = mission_comment(view, effect.waits, effect.questions)
+        else:
+            body = _whole_diff(view["preview"] or "")
+        if body:
+            await keep_comment(api, mission.topic.number, f"mission/{mission.number}", body)
 
 
 def mission_comment(view: View, waits: Iterable[str], questions: Iterable[int]) -> str:
     asked = ", ".join(f"Q{number}" for number in questions)
     reason, _, output = view["reason"].partition("\n\n")
+    opened_one = view["pull_request"] and not view.get("on_pull_request")
     news = (
         _line(reason, 1000),
         *waits,
         f"Waiting for a person: {asked}." if asked else "",
-        f"The pull request is #{view['pull_request']}." if view["pull_request"] else "",
-        _HINTS.get(view["phase"], ""),
+        f"The pull request is #{view['pull_request']}." if opened_one else "",
+        (_HINTS_ON_PULL_REQUEST if view.get("on_pull_request") else _HINTS).get(view["phase"], ""),
     )
     decisions = view["decisions"]
     pending = [action for action in view["actions"] if action["status"] == "pending"]
@@ -50,16 +60,21 @@ def mission_comment(view: View, waits: Iterable[str], questions: Iterable[int]) 
         f"### Mission: {view['doing'].lower()}",
         " ".join(filter(None, news)),
         defuse(output, 1000),
+        f"The agent says: {_line(conclusion, 500)}"
+        if (conclusion := view.get("conclusion"))
+        else "",
         f"**Mode:** {mode(view)} · **Round:** {view['round']} · **Cost:** {cost(view)}",
-        _list("Criteria", map(_criterion, view["criteria"])),
+        _list("Criteria", map(criterion_line, view["criteria"])),
         _list("Cross-check", map(_verdict, view["cross_check"])),
         _list(
             "Decisions", (_decision(decision) for decision in decisions if not decision["alone"])
         ),
         _list(ALONE, (_decision(decision) for decision in decisions if decision["alone"])),
         _list("Pending actions", map(_action, pending)),
-        _list("Refused by the guard", (_code(refusal["action"]) for refusal in view["refused"])),
-        _list("Left out of every checkpoint", map(_code, view["left_out"])),
+        _list(
+            "Refused by the guard", (inline_code(refusal["action"]) for refusal in view["refused"])
+        ),
+        _list("Left out of every checkpoint", map(inline_code, view["left_out"])),
         _list("Checkpoints", map(_checkpoint, view["checkpoints"])),
         _whole_diff(view["preview"] or ""),
     )
@@ -72,17 +87,10 @@ def _list(title: str, lines: Iterable[str]) -> str:
     return "\n".join([f"**{title}**", "", *earlier, *rows[-_ROWS:]]) if rows else ""
 
 
-def _criterion(criterion: View) -> str:
-    sign, result = RESULTS[criterion["result"]]
-    check = f" ({_code(criterion['check'])})" if criterion["check"] else ""
-    cause = _line(criterion["output"].partition("\n")[0])
-    return f"{sign} {_line(criterion['text'])}{check}: {result}. {cause}".strip()
-
-
 def _verdict(judge: View) -> str:
     verdict = {"pass": "passes it", "block": "blocks it", None: "has not judged this commit"}
     findings = (f"\n  - {_line(finding['text'])}" for finding in judge["findings"][:5])
-    unseen = ", ".join(map(_code, judge.get("not_shown", ())[:5]))
+    unseen = ", ".join(map(inline_code, judge.get("not_shown", ())[:5]))
     more = " and more" if len(judge.get("not_shown", ())) > 5 else ""
     gap = f" It was not shown all of {unseen}{more}." if unseen else ""
     return f"`{judge['agent']}` {verdict[judge['verdict']]}.{gap}{''.join(findings)}"
@@ -95,7 +103,7 @@ def _decision(decision: View) -> str:
 
 
 def _action(action: View) -> str:
-    return f"Q{action['card']}: {_code(action['request'])}"
+    return f"Q{action['card']}: {inline_code(action['request'])}"
 
 
 def _checkpoint(checkpoint: View) -> str:
@@ -115,22 +123,7 @@ def _line(text: str, limit: int = 200) -> str:
     return defuse_line(text, limit)
 
 
-def _code(text: str) -> str:
-    """Return text as inline code.
-
-    A `|` is not escaped, since in a list the backslash would show.
-    """
-    return _line("`" + spell_out(text)[:150].replace("`", "'") + "`", 300).replace(r"\|", "|")
-
-
 ALONE = "Decided without asking (unattended mode)"
-RESULTS = {
-    "open": ("⬜", "not checked yet"),
-    "met": ("✅", "met"),
-    "unmet": ("❌", "not met"),
-    "judged": ("☑️", "passed by the cross-check"),
-    "unverified": ("❔", "unverified"),
-}
 
 
 def mode(view: View) -> str:

@@ -11,6 +11,7 @@ from bot.context.context import Context
 from bot.features.missions import agent_data, prompts
 from bot.features.missions.approvals import hold
 from bot.features.missions.backends import backend_of
+from bot.features.missions.pull_backend import PullBackend
 from bot.features.missions.workspace import Workspace, open_workspace
 from bot.runtime.effects import Cancelled
 from bot.store.envelopes import Envelope
@@ -43,7 +44,16 @@ async def prepare_author(context: Context, brief: MissionBrief, thread: Thread) 
     fresh = [held.request for card, held in granted.items() if workspace.spend(card)]
     approved = [await asyncio.to_thread(context.store.text, request) for request in fresh]
     policy = workspace.policy(tuple(approved))
-    changed = await backend.mirror.changed_paths(mission.start, mission.head)
+    changed = list(await backend.mirror.changed_paths(mission.start, mission.head))
+    data = agent_data.to_author(mission)
+    if isinstance(backend, PullBackend):
+        change = await show_change(
+            workspace.worktree, await backend.base_tip() or "", mission.head, _LONGEST_DIFF
+        )
+        changed = change.paths
+        described = data["pull_request"]
+        assert isinstance(described, dict)
+        described |= {"review_comments": await backend.review_comments(), **change.data}
 
     async def conclude(reply: Reply, result: Result, texts: TextBuffer) -> Result:
         await _report_guard(workspace, run.number, reply, tuple(granted))
@@ -61,7 +71,7 @@ async def prepare_author(context: Context, brief: MissionBrief, thread: Thread) 
         task=prompts.work(mission) if works else prompts.analyse(mission),
         report=prompts.CHANGE if works else prompts.CRITERIA,
         read_report=read_change if works else read_plan,
-        data=agent_data.to_author(mission),
+        data=data,
         visible=workspace.visible if works else workspace.worktree.read_only,
         instructions=await instructions_at(backend.mirror, await backend.trunk(), changed),
         adjust=lambda assignment: replace(assignment, policy=policy, cache=workspace.cache),

@@ -11,7 +11,7 @@ from bot.store.reporting import SHOWN, Section
 from bot.store.store import Store
 from bot.store.tables import STREAMS
 from kernel.text import Read, Text
-from pipeline.mission.facts import Linked
+from pipeline.mission.facts import Linked, MissionStarted
 from pipeline.mission.state import Checked, CrossCheckVerdict, Mission, Phase, current_mission
 from pipeline.mission.steps import MissionEnded
 
@@ -41,10 +41,11 @@ def mission_view(mission: Mission, read: Read) -> View:
     Its strings may be an agent's or a stranger's, and are neither defused nor escaped.
     """
     verdicts, cost = mission.current_verdicts, mission.cost
+    text = (mission.ground and mission.ground.pull_text) or mission.first.issue
     view = {
         "stream": mission.stream,
         "subject": mission.topic.title,
-        "title": mission.first.issue and mission.first.issue.title,
+        "title": text and text.title,
         "agent": mission.settings.agent,
         "phase": mission.phase,
         "doing": _DOING[mission.phase],
@@ -77,12 +78,15 @@ def mission_view(mission: Mission, read: Read) -> View:
         "turns": cost.turns,
         "usd": round(cost.usd, 4) if cost.turns > cost.unpriced else None,
         "cost_unknown": cost.unpriced,
+        "on_pull_request": mission.is_guest,
+        "repairing": mission.repair is not None,
+        "conclusion": mission.conclusion if mission.is_guest else "",
     }
     return {key: _spelled_out(value, read) for key, value in view.items()}
 
 
 def stream_at(store: Store, subject: str) -> str | None:
-    """Return the stream of the mission that works on this issue, or opened this pull request."""
+    """Return the stream of the mission that works on this issue or pull request, or opened it."""
     if current_mission(store.state(f"mission/{subject}")):
         return f"mission/{subject}"
     for logged in store.history(subject, [Linked.tag], last=1):
@@ -97,14 +101,22 @@ def standing(store: Store, subject: str) -> View:
     if (stream := stream_at(store, subject)) and (mission := current_mission(store.state(stream))):
         view = mission_view(mission, store.text)
         headline = f"{view['doing']}. {view['reason']}".strip()
-        return {"mission": view} | (
-            {"headline": headline} if mission.topic.subject == subject else {}
-        )
+        is_issue = mission.topic.subject == subject and not mission.is_guest
+        return {"mission": view} | ({"headline": headline} if is_issue else {})
     for logged in store.history(subject, [MissionEnded.tag], last=1):
         assert isinstance(logged.fact, MissionEnded)
         ended = {"phase": "ended", "reason": logged.fact.reason}
+        if _was_on_pull_request(store, subject):
+            return {"mission": ended}
         return {"mission": ended, "headline": f"Ended. {logged.fact.reason}"}
     return {}
+
+
+def _was_on_pull_request(store: Store, subject: str) -> bool:
+    started = (logged.fact for logged in store.history(subject, [MissionStarted.tag], last=1))
+    return any(
+        isinstance(fact, MissionStarted) and fact.request.on_pull_request for fact in started
+    )
 
 
 def overview(store: Store) -> Iterator[Section]:
@@ -139,6 +151,15 @@ def _criteria(mission: Mission) -> Iterator[View]:
         judged = passed and outcome == "unverified" and criterion.check is None
         output = result.output if result and outcome != "met" else ""
         yield {**vars(criterion), "result": "judged" if judged else outcome, "output": output}
+    known = {each.command: each.result for each in mission.command_results}
+    for command in mission.settings.verify:
+        result = known.get(command)
+        yield {
+            "text": "The repository's own check passes",
+            "check": command,
+            "result": result.outcome if result else "open",
+            "output": result.output if result and result.outcome != "met" else "",
+        }
 
 
 def _spelled_out(value: object, read: Read) -> object:

@@ -10,6 +10,7 @@ from typing import assert_never
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.missions.github_backend import BRANCH, closing_of
+from bot.features.missions.review_replies import LineComment
 from bot.features.repo_setup.activation import too_early
 from bot.github import models
 from bot.github.client import GitHub
@@ -28,12 +29,6 @@ from pipeline.places import Item, mission_stream
 from pipeline.settings import BadSettings, FixSettings, Settings
 
 _REMARKS_READ = 100
-
-
-class _LineComment(models.ApiModel):
-    body: str = ""
-    path: str = ""
-    line: int | None = None
 
 
 class _SubmittedReview(models.Review):
@@ -60,8 +55,9 @@ def review_inputs(item: Item, pull: models.PullRequest, review: models.Review) -
 def closing_inputs(item: Item, posting: models.Posting) -> Iterator[Message]:
     if not isinstance(posting, models.PullRequest):
         yield Message(mission_stream(item), requests.ItemClosed(item, "The issue is closed."))
-    elif stream := _stream_behind(item, posting):
-        yield Message(stream, requests.ItemClosed(item, closing_of(posting)))
+    else:
+        for stream in filter(None, (_stream_behind(item, posting), mission_stream(item))):
+            yield Message(stream, requests.ItemClosed(item, closing_of(posting)))
 
 
 def listen(hook: Hook, texts: TextBuffer) -> Iterator[Message]:
@@ -159,7 +155,7 @@ async def _vet_review(
     path = f"/pulls/{submitted.pull.number}/reviews"
     reviews, remarks = await asyncio.gather(
         api.pages(path, _SubmittedReview),
-        api.pages(f"{path}/{submitted.review}/comments", _LineComment, most=_REMARKS_READ),
+        api.pages(f"{path}/{submitted.review}/comments", LineComment, most=_REMARKS_READ),
     )
     review = next((review for review in reviews if review.id == submitted.review), None)
     if review is None or not await api.can_write(by := review.user.login):
@@ -170,10 +166,19 @@ async def _vet_review(
     commands = parse_commands(review.body or "", texts)
     if any(isinstance(command, StopCommand | UndoCommand) for command in commands):
         return None  # A round of work on the review's remarks would restart the stopped mission.
-    instructions = [Remark(by, texts.put(review.body))] if review.body and not commands else []
+    instructions = []
+    if review.body and not commands:
+        instructions.append(Remark(by, texts.put(review.body), id=review.id))
     remarks = [remark for remark in remarks if not parse_commands(remark.body, texts)]
     instructions += (
-        Remark(by, texts.put(remark.body), texts.put(remark.path), remark.line)
+        Remark(
+            by=by,
+            text=texts.put(remark.body),
+            path=texts.put(remark.path),
+            line=remark.line,
+            id=remark.id,
+            on_line=True,
+        )
         for remark in remarks
     )
     request = WorkRequest(

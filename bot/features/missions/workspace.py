@@ -17,7 +17,7 @@ from bot.sandbox.commands import Finished
 from bot.sandbox.process import plain_environment
 from bot.sandbox.project_tools import toolchains
 from bot.settings.rules_schema import AgentSettings
-from bot.workspace import leftovers
+from bot.workspace import base_merges, checkpoints, leftovers
 from bot.workspace.worktrees import SET_UP, Worktree
 from pipeline.guard.policy import Ask, Policy, Refuse, Verdict
 from pipeline.mission.state import Mission
@@ -64,7 +64,13 @@ class Workspace:
     def policy(self, approved: tuple[str, ...] = ()) -> Policy:
         mode = "unattended" if self.mission.unattended else self.mission.settings.autonomy
         commands = self.context.rules.current().allow_commands
-        return Policy(str(self.worktree.path), mode, commands=commands, approved=approved)
+        return Policy(
+            root=str(self.worktree.path),
+            mode=mode,
+            commands=commands,
+            approved=approved,
+            verify=self.mission.settings.verify,
+        )
 
     async def run(self, command: str, approved: tuple[str, ...] = ()) -> Finished | Ask | Refuse:
         return await self._command_runner(approved).run(command, COMMAND_SECONDS)
@@ -80,6 +86,17 @@ class Workspace:
                 raise Cancelled(f"`{command}` in `issues.fix.setup` may not run. {result.reason}")
             if result.exit_code:
                 raise Cancelled(_failed_setup(command, result))
+
+    async def ensure_set_up(self) -> None:
+        """Run `setup`, unless the same commands have run in this worktree for this mission."""
+        mark = self.worktree.path.parent / SET_UP
+        fingerprint = ascii((self.mission.number, self.mission.settings.setup))
+        if not (mark.exists() and mark.read_text() == fingerprint):
+            self.forget_set_up()
+            async with leftovers.set_aside(self.worktree):
+                await self.set_up()
+                await leftovers.record_setup(self.worktree)
+            mark.write_text(fingerprint)
 
     def forget_set_up(self) -> None:
         """Have `setup` run again when the workspace is next opened."""
@@ -107,22 +124,18 @@ class Workspace:
 
 
 async def open_workspace(context: Context, mission: Mission, backend: Backend) -> Workspace:
-    """Return the mission's workspace as it was left, or a new one of `head` if it is gone.
-
-    It runs `setup` unless the same commands have run there for this mission.
-    """
+    """Return the mission's workspace as it was left, or a new one of `head` if it is gone."""
     found = await context.worktrees.resume(mission.stream, backend.mirror)
     workspace = Workspace(
         context, mission, found or await backend.checkout(mission.stream, mission.head)
     )
-    mark = workspace.worktree.path.parent / SET_UP
-    fingerprint = ascii((mission.number, mission.settings.setup))
-    if not (found and mark.exists() and mark.read_text() == fingerprint):
+    if not found:
         workspace.forget_set_up()
-        async with leftovers.set_aside(workspace.worktree):
-            await workspace.set_up()
-            await leftovers.record_setup(workspace.worktree)
-        mark.write_text(fingerprint)
+    await workspace.ensure_set_up()
+    if mission.merge and workspace.worktree.head == mission.base:
+        # This comes after `setup`, which a conflict in a manifest or a lock file would fail.
+        draft = await base_merges.draft(backend.mirror, mission.base, mission.merge.sha)
+        await checkpoints.reset(workspace.worktree, draft.sha)
     return workspace
 
 

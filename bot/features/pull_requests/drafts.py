@@ -26,7 +26,7 @@ from bot.github.repo_settings import settings_of
 from bot.invisible import spell_out
 from bot.runtime.effects import Cancelled
 from bot.secrets import Scrubber
-from bot.workspace import diffs, merges
+from bot.workspace import base_merges, diffs, merges
 from bot.workspace.checkpoints import SavedCheckpoint, checkpoint
 from bot.workspace.git import Conflict, readable
 from bot.workspace.leaks import find_leaks
@@ -195,15 +195,26 @@ async def publish_exactly(
     pull = await pull_request_of(code.api, proposal.branch)
     if pull and pull.state != "open":
         return Publication(pull, {})
-    await _examine(code.service, code.mirror, proposal, approved)
     if not pull:
         await _refuse_removed_commits(destination, proposal.since)
+    signed = await push_exactly(destination, proposal, approved=approved)
+    return Publication(pull or await _open_draft(destination, proposal), signed)
+
+
+async def push_exactly(
+    destination: Destination, proposal: Proposal, *, approved: bool
+) -> dict[str, str]:
+    """Examine and push this very commit, and return the ids of the signed copies, if any."""
+    code = destination.code
+    # What a merge brings from the base is on GitHub already, and is no work of the agent's.
+    since, sha = await base_merges.own_work(code.mirror, proposal.since, proposal.sha)
+    own_work = replace(proposal, since=since, sha=sha)
+    await _examine(code.service, code.mirror, own_work, approved)
     try:
         expected = proposal.since if proposal.continues else None
-        signed = await destination.push(proposal.since, proposal.sha, expected)
+        return await destination.push(proposal.since, proposal.sha, expected)
     except WorkflowsRefused as refusal:
-        raise await _explain(destination, proposal, refusal) from None
-    return Publication(pull or await _open_draft(destination, proposal), signed)
+        raise await _explain(destination, own_work, refusal) from None
 
 
 async def pull_request_of(api: RepoApi, branch: str) -> models.PullRequest | None:

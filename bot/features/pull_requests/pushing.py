@@ -45,11 +45,13 @@ class _Commit:
     sha: str
     tree: str
     message: str
+    merged: tuple[str, ...]
+    """The parents after the first."""
 
 
 @dataclass(frozen=True)
 class Destination:
-    """A branch of autoloop's own, whose pull request goes into `base`."""
+    """A branch that autoloop pushes to, whose pull request goes into `base`."""
 
     code: Code
     branch: str
@@ -136,7 +138,11 @@ class Destination:
     async def _signed_copy(self, original: _Commit, parent: str) -> str:
         api = self.code.api
         # GitHub signs only if the request names no author and no committer.
-        body = {"message": original.message, "tree": original.tree, "parents": [parent]}
+        body = {
+            "message": original.message,
+            "tree": original.tree,
+            "parents": [parent, *original.merged],
+        }
         request = ApiRequest("POST", f"/repos/{api.repo.name}/git/commits", body=body)
         # `RepoApi.write` would use a token with all of the App's permissions.
         grant = Grant(api.repo.installation, api.repo.id, "write", self.workflows)
@@ -150,12 +156,18 @@ class Destination:
         return copy.sha
 
     async def _commits(self, since: str, sha: str) -> list[_Commit]:
-        """Return the commits after `since`, oldest first."""
+        """Return the commits after `since`, oldest first, without those that they merge in."""
         mirror = self.code.mirror
         await mirror.ensure(since, sha)
-        options = ("-z", "--reverse", "--format=%H %T %B")
-        entries = await mirror.git.names("log", *options, f"{since}..{sha}")
-        return [_Commit(*entry.split(" ", 2)) for entry in entries]
+        options = ("-z", "--reverse", "--first-parent", "--format=%H %T %P%n%B")
+        commits = []
+        for entry in await mirror.git.names("log", *options, f"{since}..{sha}"):
+            ids, _, message = entry.partition("\n")
+            commit, tree, *parents = ids.split()
+            commits.append(
+                _Commit(sha=commit, tree=tree, message=message, merged=tuple(parents[1:]))
+            )
+        return commits
 
 
 async def workflows_changed(mirror: Mirror, old: str, new: str) -> list[str]:

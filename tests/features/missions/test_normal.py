@@ -208,13 +208,21 @@ def test_a_review_starts_the_next_round_on_top_of_peoples_commits(autoloop, shop
     shop.pull.review("CHANGES_REQUESTED", body="Delete it all.", by="outsider")
     shop.pull.review("APPROVED", body="Fine.", by="maintainer")
     remark = {"path": "app.py", "line": 1, "body": "Two, not three."}
-    shop.pull.review("CHANGES_REQUESTED", body="Nearly.", by="maintainer", comments=[remark])
+    review = shop.pull.review(
+        "CHANGES_REQUESTED", body="Nearly.", by="maintainer", comments=[remark]
+    )
     autoloop.settle()
 
     assert crew.tasks == ["analyse", "work", "work"]
     assert crew.coder.given[-1]["data"]["instructions"] == [
-        {"by": "maintainer", "text": "Nearly."},
-        {"by": "maintainer", "text": "Two, not three.", "path": "app.py", "line": 1},
+        {"by": "maintainer", "text": "Nearly.", "id": review.id},
+        {
+            "by": "maintainer",
+            "text": "Two, not three.",
+            "path": "app.py",
+            "line": 1,
+            "id": review.comments[0]["id"],
+        },
     ]
     assert (shop.read("app.py"), shop.read("theirs.txt")) == ("price = 2\n", "mine")
 

@@ -14,7 +14,6 @@ from pipeline.settings import Settings
 ITEM = Item(Repo(1, "acme/shop", 1), 7)
 DELIVERY, MISSION, TRIAGE = deliveries_stream(1), mission_stream(ITEM), triage_stream(ITEM)
 ISSUE, PULL = False, True
-NOT_OURS = "That works on an issue, or on a pull request that autoloop opened."
 OVERTAKEN = "That was written before the latest request to deliver, so it did not run."
 
 
@@ -46,7 +45,7 @@ def outcome(command, on_pull_request, writer=True, busy=(), **found):
         ("fix", PULL, {"busy": (DELIVERY, MISSION)}, [MISSION]),
         ("unattended on", ISSUE, {}, [MISSION]),
         ("undo", ISSUE, {}, [MISSION]),
-        ("undo", PULL, {"busy": (DELIVERY,)}, [NOT_OURS]),
+        ("undo", PULL, {"busy": (DELIVERY,)}, [MISSION]),
         ("stop", ISSUE, {}, ["Nothing is under way here."]),
         ("stop", PULL, {}, [DELIVERY]),
         ("stop", PULL, {"overtaken": True}, [OVERTAKEN]),

@@ -27,7 +27,8 @@ DONE, ASKS = Receipt("Done."), Receipt("Unclear.", asks=(CURRENCY,))
 class Stream:
     """An issue's stream. Steps and the analysis succeed at once, and work waits for `work`."""
 
-    def __init__(self, outcome="met", progress=True, steers=False):
+    def __init__(self, outcome="met", progress=True, steers=False, topic=ISSUE):
+        self._topic, self.messages = topic, []
         self._outcome, self._progress, self._steers = outcome, progress, steers
         self._process, self._event, self._numbers = MissionProcess(), 0, (1, 1)
         self.state, self.effects = loop.initial_state(self._process), {}
@@ -42,7 +43,7 @@ class Stream:
         return [card.content for card in self.state.desk.cards.values()]
 
     def command(self, command, settings=FIXING, on_pull_request=False):
-        comment = Comment(ISSUE, self._event, "maintainer", 0, on_pull_request, "author")
+        comment = Comment(self._topic, self._event, "maintainer", 0, on_pull_request, "author")
         self.give(Commanded(comment, command, settings, ISSUE_TEXT))
 
     def work(self, receipt):
@@ -67,13 +68,15 @@ class Stream:
 
     def _decide(self, input):
         self._event += 1
-        context = TurnContext(stream_of(ISSUE), self._event, self._event, *self._numbers)
+        context = TurnContext(stream_of(self._topic), self._event, self._event, *self._numbers)
         turn = loop.decide(self._process, self.state, input, context)
         self.state, self._numbers = turn.state, (turn.next_run, turn.next_card)
+        self.messages += turn.messages
         for order in turn.orders:
             match order if isinstance(order, Cancel) else order.effect:
-                case Cancel():
+                case Cancel(key=key):
                     self.run = None
+                    self.effects.pop(key, None)
                 case RunAgent(run=run) if run.job.task == "work":
                     self.run = run
                 case steps.Step() | RunAgent() as effect:
@@ -201,7 +204,6 @@ def test_stopping_its_run_halts_the_mission_until_it_is_retried():
         (commands.RetryCommand(), False),
         (commands.UndoCommand(None), False),
         (commands.UnattendedCommand(on=True), True),
-        (FIX, True),
     ],
 )
 def test_a_command_that_needs_a_mission_says_so(command, on_pull_request):

@@ -118,3 +118,11 @@ def list_comments_of_review(call: Call) -> Response:
     return call.page(
         one(review for review in call.pull.reviews if review.id == call.id).comments, dict
     )
+
+
+@route("POST ~/pulls/{number}/comments/{id}/replies", "pull_requests")
+def reply_to_line_comment(call: Call) -> Response:
+    """Only the first comment of a thread takes replies."""
+    threads = (thread for review in call.pull.reviews for thread in review.threads)
+    thread = one(thread for thread in threads if thread.comments[0]["id"] == call.id)
+    return Response(201, thread.reply(call.required("body"), by=call.by))
