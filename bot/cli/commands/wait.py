@@ -1,19 +1,16 @@
 """`autoloop wait` and `autoloop skill`, with which a script or a coding agent ships a change."""
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from importlib.resources import files
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.options import JsonOption
+from bot.cli.options import JsonOption, parsed
 from bot.errors import BadUsage, Failure
 from bot.terminal import print_json, print_text
-
-T = TypeVar("T")
 
 app = typer.Typer()
 
@@ -34,7 +31,7 @@ def wait(
     from bot.cli import waiting
     from bot.settings.values import http_url, seconds
 
-    limit = _parsed("--timeout", seconds, timeout)
+    limit = parsed("--timeout", seconds, timeout)
     with ExitStack() as stack:
         if url is None:
             from bot.app.store import open_store
@@ -42,7 +39,7 @@ def wait(
             read = partial(waiting.read_from_store, open_store(), subject)
         else:
             headers = {"Authorization": f"Bearer {_key()}"}
-            http = httpx.Client(base_url=_parsed("--url", http_url, url), headers=headers)
+            http = httpx.Client(base_url=parsed("--url", http_url, url), headers=headers)
             read = partial(waiting.read_over_http, stack.enter_context(http), subject)
         ending, view = waiting.follow(read, until, limit)
     if as_json:
@@ -64,10 +61,3 @@ def _key() -> str:
     if not (key and key.isascii() and key.isprintable()):
         raise BadUsage("With `--url`, set AUTOLOOP_KEY to a key from `autoloop key create`.")
     return key
-
-
-def _parsed(option: str, parse: Callable[[str], T], text: str) -> T:
-    try:
-        return parse(text)
-    except ValueError as error:
-        raise BadUsage(f"`{option}` {error}") from None
