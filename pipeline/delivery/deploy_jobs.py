@@ -12,6 +12,8 @@ from pipeline.delivery.deploy_observation import DeclaredJob, DeployRun, Job, Wo
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
 _TROUBLE = r" *(failure|cancelled)\(\) *"
 _AFTER_TROUBLE = re.compile(rf"(\$\{{\{{)?({_TROUBLE}\|\|)*{_TROUBLE}(&&[^|]*|\}}\}})?")
+_SOUNDS_LIKE_A_ROLLBACK = re.compile(r"roll[ _-]?back|revert|undo", re.IGNORECASE)
+_MENTIONS_TROUBLE = re.compile(r"failure|cancelled|!= *'success'")
 
 
 def covers(name: str, listed: str) -> bool:
@@ -63,6 +65,37 @@ def runs_only_after_trouble(run: DeployRun, job: Job) -> bool:
     """Say whether the job's `if:` needs a failure or a cancellation, as a roll-back's does."""
     declared = declarations(run, job)
     return bool(declared) and all(_AFTER_TROUBLE.fullmatch(each.condition) for each in declared)
+
+
+def rollbacks_of(run: DeployRun, name: str) -> list[str]:
+    """Return the keys of the jobs that would roll back the job that `deploy.job` names.
+
+    Such a job says so in its name, runs only after trouble, and comes after the named job with no
+    deploy to another environment between them.
+    """
+    declared = run.file.jobs if run.file else ()
+    named = {each for job in jobs_named(run, name) for each in declarations(run, job)}
+    here = {"", *(each.environment.casefold() for each in named)}
+    elsewhere = {
+        each for each in _after(declared, named) if each.environment.casefold() not in here
+    }
+    later = _after(declared, named) - elsewhere - _after(declared, elsewhere)
+    return sorted(
+        each.key
+        for each in later
+        if _SOUNDS_LIKE_A_ROLLBACK.search(f"{each.key} {each.name}")
+        and _MENTIONS_TROUBLE.search(each.condition)
+    )
+
+
+def _after(declared: tuple[DeclaredJob, ...], first: set[DeclaredJob]) -> set[DeclaredJob]:
+    """Return the jobs that need one of `first`, directly or through others."""
+    found: set[DeclaredJob] = set()
+    keys = {each.key for each in first}
+    while more := {each for each in declared if keys.intersection(each.needs)} - found:
+        found |= more
+        keys = {each.key for each in more}
+    return found
 
 
 def environments_of(run: DeployRun, job: Job) -> set[str]:

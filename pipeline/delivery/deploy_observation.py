@@ -21,6 +21,7 @@ class DeclaredJob(Record):
     condition: str = ""
     reusable: bool = False
     """It calls another workflow, whose jobs are not known."""
+    needs: tuple[str, ...] = ()
 
 
 class WorkflowFile(Record):
@@ -34,6 +35,7 @@ class Job(Record):
     id: int
     name: str
     state: JobState
+    started_at: Time = 0
 
 
 class DeployRun(Record):

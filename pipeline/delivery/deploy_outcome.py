@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from kernel.records import Record
+from kernel.records import Record, Time
 from pipeline.delivery import deploy_jobs
 from pipeline.delivery.deploy_observation import Deploy, Deployment, DeployRun, Job
 from pipeline.delivery.verdicts import code, names
@@ -64,6 +64,17 @@ def outcome_of(deploy: Deploy, target: ByEnvironment | ByWorkflow) -> Outcome:
     return outcome if deploy.sure else Outcome("unattributed")
 
 
+def shipped_at(deploy: Deploy, target: ByEnvironment | ByWorkflow) -> Time:
+    """Return when the deploy began to ship its commit.
+
+    "Re-run failed jobs" lists the jobs that had passed once more, with the times of their old run.
+    """
+    if deploy.run and isinstance(target, ByWorkflow) and target.job:
+        jobs = deploy_jobs.jobs_named(deploy.run, target.job)
+        return max((job.started_at for job in jobs), default=0) or deploy.at
+    return deploy.at
+
+
 def _of_whole_run(run: DeployRun) -> Outcome:
     if run.state != "success":
         return _of_unsuccessful_run(run)
@@ -85,6 +96,17 @@ def _of_unsuccessful_run(run: DeployRun) -> Outcome:
 
 
 def _of_job(run: DeployRun, name: str) -> Outcome:
+    """Return the outcome of the named job, unless a later job rolls it back or still may."""
+    outcome = _of_job_alone(run, name)
+    if outcome.state != "success":
+        return outcome
+    rollbacks = [deploy_jobs.jobs_named(run, key) for key in deploy_jobs.rollbacks_of(run, name)]
+    if ran := [job for jobs in rollbacks for job in jobs if job.state != "skipped"]:
+        return Outcome("failure", f"The job {_names(ran)} was started to roll it back.")
+    return outcome if run.finished or all(rollbacks) else Outcome("pending")
+
+
+def _of_job_alone(run: DeployRun, name: str) -> Outcome:
     jobs = deploy_jobs.jobs_named(run, name)
     states = {job.state for job in jobs}
     if "failure" in states:

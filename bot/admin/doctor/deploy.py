@@ -1,11 +1,46 @@
-"""Checks whether `deliver.deploy` matches how the repository deploys, using delivery's judges."""
+"""Checks each target's `deploy` and `live` against what they show now, using delivery's judges."""
+
+from dataclasses import replace
 
 from bot.admin.doctor.findings import Diagnosis
+from bot.features.delivery.ancestry import observe_version
 from bot.features.delivery.deploys import NoSuchWorkflow, deploys, read_target
 from bot.github.repo_api import RepoApi
 from pipeline.delivery.deploy import Target, misconfiguration
 from pipeline.delivery.deploy_outcome import outcome_of
-from pipeline.settings import ByEnvironment
+from pipeline.delivery.targets.summary import name_settings
+from pipeline.settings import ByEnvironment, DeliverSettings, LiveSettings
+
+
+async def check_targets(
+    api: RepoApi, settings: DeliverSettings, branch: str, cells: dict[str, str]
+) -> list[Diagnosis]:
+    """Fill in the table's columns `deploy` and `live`, and return what is wrong with any target."""
+    findings = []
+    for target in settings.all_targets:
+        results = {}
+        if target.deploy:
+            results["deploy"] = await check_deploy(api, target.deploy, branch)
+        if target.live:
+            text, finding = await _check_live(api, target.live)
+            results["live"] = text if target.is_default else f"{target.name}: {text}", finding
+        for column, (text, finding) in results.items():
+            cells[column] = f"{cells[column]}, {text}" if column in cells else text
+            if finding:
+                where = "" if target.is_default else f"`{target.name}`: "
+                text = where + name_settings(target.name, finding.text)
+                findings.append(replace(finding, text=text))
+    return findings
+
+
+async def _check_live(api: RepoApi, live: LiveSettings) -> tuple[str, Diagnosis | None]:
+    observation = await observe_version(api, live)
+    said = f"The endpoint {observation.said}."
+    if observation.commit is None:
+        text = f"{said} Have it show the running commit, or mend `deliver.live`."
+        return "no commit", Diagnosis("live", "failed", text)
+    unhealthy = Diagnosis("live", "failed", f"{said} Nothing is proven live while that is so.")
+    return observation.commit[:7], unhealthy if observation.bad else None
 
 
 async def check_deploy(api: RepoApi, target: Target, branch: str) -> tuple[str, Diagnosis | None]:

@@ -15,6 +15,8 @@ from pipeline.settings import ByEnvironment, ByWorkflow, DeliverSettings
 
 _PULL_REQUESTS_READ = 3
 _DEPLOYMENTS_READ = 50
+_LASTING = re.compile(r"\b(prod(uction)?|live|stag(e|ing))\b", re.IGNORECASE)
+_PATHS = "  # A target that only some changes reach needs `paths`, such as paths: [api/**]\n"
 _LIVE = '  # live: {url: "https://example.com/version", field: commit}\n'
 
 
@@ -30,6 +32,8 @@ class Habits:
     always: frozenset[str]
     """The checks that reported on all those pull requests. Others may depend on what changed."""
     deploy: ByEnvironment | ByWorkflow | None
+    environments: tuple[str, ...] = ()
+    """The environments whose names say that they last, as a preview's doesn't."""
 
 
 async def read_habits(api: RepoApi, branch: str, head: str) -> Habits:
@@ -38,7 +42,16 @@ async def read_habits(api: RepoApi, branch: str, head: str) -> Habits:
     reported = [names for names in reports if names]
     checks = frozenset().union(*reported) or await _check_names(api, head)
     always = checks.intersection(*reported) if reported else frozenset()
-    return Habits(checks=checks, always=always, deploy=await _deploy(api, branch))
+    deployments = await api.pages("/deployments", _Deployment, most=_DEPLOYMENTS_READ)
+    names = {deployment.environment for deployment in deployments}
+    return Habits(
+        checks=checks,
+        always=always,
+        deploy=await _deploy(api, branch, deployments),
+        environments=tuple(
+            sorted(name for name in names if _LASTING.search(name.replace("_", "-")))
+        ),
+    )
 
 
 async def _check_names(api: RepoApi, sha: str) -> frozenset[str]:
@@ -46,8 +59,9 @@ async def _check_names(api: RepoApi, sha: str) -> frozenset[str]:
     return frozenset(check.name for check in checks if check.app != api.github.app_id)
 
 
-async def _deploy(api: RepoApi, branch: str) -> ByEnvironment | ByWorkflow | None:
-    deployments = await api.pages("/deployments", _Deployment, most=_DEPLOYMENTS_READ)
+async def _deploy(
+    api: RepoApi, branch: str, deployments: list[_Deployment]
+) -> ByEnvironment | ByWorkflow | None:
     for deployment in deployments:
         # A deployment of `gh-pages` is of a built commit, which contains no merge.
         pages = deployment.environment == "github-pages" and deployment.ref != "gh-pages"
@@ -70,9 +84,18 @@ def suggest(habits: Habits, settings: DeliverSettings, protection: Protection) -
             keys["checks"] = sorted(habits.always)
         elif not habits.checks:
             keys["checks"] = "none"
-    if habits.deploy and not settings.deploy:
+    comment = _LIVE if habits.deploy and not settings.live and not settings.targets else ""
+    if len(habits.environments) > 1 and not settings.all_targets:
+        keys["targets"] = {
+            _target_name(name): {"deploy": {"environment": name}} for name in habits.environments
+        }
+        comment = _PATHS
+    elif habits.deploy and not settings.deploy and not settings.targets:
         keys["deploy"] = {key: value for key, value in vars(habits.deploy).items() if value}
     if not keys:
         return None
-    text = yaml.safe_dump({"deliver": keys}, allow_unicode=True, width=1000)
-    return text + (_LIVE if habits.deploy and not settings.live else "")
+    return yaml.safe_dump({"deliver": keys}, allow_unicode=True, width=1000) + comment
+
+
+def _target_name(environment: str) -> str:
+    return "-".join(re.findall(r"\w+", environment.lower()))[:50]

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.admin.doctor.branch_access import branch_access
-from bot.admin.doctor.deploy import check_deploy
+from bot.admin.doctor.deploy import check_targets
 from bot.admin.doctor.findings import Diagnosis, examine
 from bot.admin.doctor.habits import Habits, read_habits, suggest
 from bot.admin.doctor.suggestion import build_on, read_settings_file
-from bot.features.delivery.ancestry import observe_version
 from bot.features.delivery.before_merge import DEFAULT_REVIEWER
 from bot.features.runs.handlers import agent_problem
 from bot.github import models
@@ -102,8 +101,7 @@ async def _check_repository(
         _merge(deliver, branch.protection, row),
         _signatures(branch.protection, name, row.cells["merge"]),
         _workflows(branch.protection, name, installation),
-        await _deploy(api, deliver, name, row),
-        await _live(api, deliver, row),
+        *await check_targets(api, deliver, name, row.cells),
     ):
         if finding:
             yield finding
@@ -174,25 +172,3 @@ def _workflows(protection: Protection, branch: str, installation: Installation) 
         f"and accept that at {installation.html_url}"
     )
     return Diagnosis("merge", "warning", text)
-
-
-async def _deploy(
-    api: RepoApi, settings: DeliverSettings, branch: str, row: RepositoryReadiness
-) -> Diagnosis | None:
-    if (target := settings.deploy) is None:
-        return None
-    row.cells["deploy"], finding = await check_deploy(api, target, branch)
-    return finding
-
-
-async def _live(
-    api: RepoApi, settings: DeliverSettings, row: RepositoryReadiness
-) -> Diagnosis | None:
-    if settings.live is None:
-        return None
-    observation = await observe_version(api, settings.live)
-    row.cells["live"] = observation.commit[:7] if observation.commit else "no commit"
-    text = (
-        f"The endpoint {observation.said}. Have it show the running commit, or mend `deliver.live`."
-    )
-    return None if observation.commit else Diagnosis("live", "failed", text)

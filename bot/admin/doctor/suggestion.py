@@ -39,11 +39,13 @@ def build_on(existing: str, suggestion: str) -> str | None:
     written = parse_yaml(existing.encode(), PATHS[0]).lines
     suggested = yaml.safe_load(suggestion)["deliver"]
     keys = {key: value for key, value in suggested.items() if ("deliver", key) not in written}
+    if ("deliver", "deploy") in written:
+        keys.pop("targets", None)
     if not keys:
         return None
     block = yaml.safe_dump(keys, allow_unicode=True, width=1000)
     # The suggestion's comments are copied too, since they show how to prove a deploy live.
-    if "deploy" in keys:
+    if "deploy" in keys or "targets" in keys:
         lines = (line.strip() for line in suggestion.splitlines())
         block += "".join(f"{line}\n" for line in lines if line.startswith("#"))
     try:

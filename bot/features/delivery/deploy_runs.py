@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from bot.features.delivery.ancestry import tagged_commit
 from bot.features.delivery.checks import ActionsRun, Progressing
 from bot.features.delivery.workflow_files import read_workflow_file
+from bot.github.models import Moment
 from bot.github.reader import PAGE
 from bot.github.repo_api import RepoApi, segment
 from kernel.records import Time
@@ -26,6 +27,7 @@ _STATE_BY_CONCLUSION: dict[str, JobState] = {
 
 class _Job(Progressing):
     name: str
+    started_at: Moment | None = None
 
 
 async def runs_of(
@@ -73,7 +75,7 @@ async def with_jobs(api: RepoApi, run: ActionsRun) -> DeployRun:
         event=run.event,
         ref=run.head_branch or "",
         attempt=run.run_attempt,
-        jobs=tuple(Job(job.id, job.name, _state(job)) for job in jobs),
+        jobs=tuple(Job(job.id, job.name, _state(job), job.started_at or 0) for job in jobs),
         file=await read_workflow_file(api, workflow, run.head_sha) if workflow else None,
     )
 

@@ -18,7 +18,7 @@ from pipeline.delivery.deploy_observation import (
     DeployState,
     WorkflowFile,
 )
-from pipeline.delivery.deploy_outcome import outcome_of
+from pipeline.delivery.deploy_outcome import outcome_of, shipped_at
 from pipeline.delivery.verdicts import code, safe_link
 from pipeline.settings import ByEnvironment, ByWorkflow
 
@@ -71,18 +71,19 @@ async def latest_deployed(
 ) -> str | None:
     """Return the commit of the latest deploy that has succeeded, unless that can't be told."""
     latest: Deploy | None = None
+    latest_at: Time = 0
     listed: set[str] = set()
     try:
-        # One commit's deployments are listed together, at the place of the newest of them.
         async for deploy in deploys(api, settings, branch):
-            is_in_order = deploy.sha not in listed
+            # One commit's deployments are listed together, at the place of the newest of them.
+            is_in_order = isinstance(settings, ByWorkflow) or deploy.sha not in listed
             listed.add(deploy.sha)
-            if latest and is_in_order and deploy.at < latest.at:
+            if is_in_order and deploy.at < latest_at:
                 break
-            is_later = latest is None or deploy.at >= latest.at
-            if is_later and outcome_of(deploy, settings).state in _MAY_HAVE_SHIPPED:
-                latest = deploy
-                if is_in_order:
+            at = shipped_at(deploy, settings)
+            if at >= latest_at and outcome_of(deploy, settings).state in _MAY_HAVE_SHIPPED:
+                latest, latest_at = deploy, at
+                if is_in_order and at >= deploy.at:
                     break
     except NoSuchWorkflow:
         return None

@@ -39,13 +39,14 @@ def parse_workflow(data: bytes) -> WorkflowFile | None:
 
 
 def _job(key: str, job: dict[str, Value]) -> DeclaredJob:
-    environment = job.get("environment")
+    environment, needs = job.get("environment"), job.get("needs")
     return DeclaredJob(
         key=key,
         name=_text(job.get("name")) or key,
         environment=_text(environment) or _text(_mapping(environment).get("name")),
         condition=_text(job.get("if")),
         reusable="uses" in job,
+        needs=tuple(filter(None, map(_text, needs if isinstance(needs, list) else [needs]))),
     )
 
 

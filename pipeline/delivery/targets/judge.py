@@ -20,6 +20,7 @@ from pipeline.delivery.targets.progress import Progress, Soak, TargetFailure
 from pipeline.delivery.targets.soak import count_in_soak, judge_soak
 from pipeline.delivery.targets.state import PROBES, Alert
 from pipeline.delivery.verdicts import Done, Failed, Passed, Verdict, Waiting
+from pipeline.globs import matches_list
 from pipeline.settings import DeliverSettings, LiveSettings, TargetSettings
 
 
@@ -72,6 +73,9 @@ def judge_target(
     """
     assert delivery.merged
     old, settings = delivery.targets[target.name], settings.narrowed_to(target)
+    if target.paths:  # What the other targets have yet to ship is no difference here.
+        own_files = (path for path in after.unreleased if matches_list(path, target.paths))
+        after = replace(after, unreleased=tuple(own_files))
     new = _judge_steps(after, delivery, old, settings, now)
     if settings.live:
         new = _judge_health(after, new, settings, settings.live, alert, now)

@@ -11,7 +11,7 @@ from pipeline.delivery.deploy_observation import CONTAINING, AfterMerge, Version
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets.effects import ObserveTarget, TargetObservation, TargetUnchanged
 from pipeline.delivery.targets.judge import view_on
-from pipeline.delivery.targets.state import Shipped, Target
+from pipeline.delivery.targets.state import Target
 from pipeline.places import Repo
 from pipeline.settings import (
     BadSettings,
@@ -78,7 +78,7 @@ async def observe_target(
     observation = replace(observation, probe=probe, afters=afters)
     if probe.commit is None:
         return observation
-    behind = await _is_behind(reader, probe.commit, target.proven)
+    behind = await _is_behind(reader, probe.commit, target)
     lacks = [each.number for each in followers if not await _has_merge(reader, probe, each)]
     for change in target.recent if behind else ():
         if await reader.read_relation(probe.commit, change.merged.sha) not in CONTAINING:
@@ -101,15 +101,16 @@ async def _has_merge(reader: TargetReader, probe: VersionObservation, delivery: 
     return await reader.read_relation(probe.commit, delivery.merged.sha) in CONTAINING
 
 
-async def _is_behind(reader: TargetReader, running: str, proven: Shipped | None) -> bool:
+async def _is_behind(reader: TargetReader, running: str, target: Target) -> bool:
     """Say whether the running commit lacks what was last proven.
 
     The proof may have come from a commit beside the default branch, such as a release's. No later
     commit contains that one, so a commit that has diverged from it is judged by the merge.
     """
-    if proven is None:
+    if (proven := target.proven) is None:
         return False
     relation = await reader.read_relation(running, proven.commit)
-    if relation == "diverged":
+    # A release from a maintenance branch stands beside the latest release, and doesn't replace it.
+    if relation == "diverged" and (target.settings.live or target.settings.holds_line):
         return await reader.read_relation(running, proven.merged.sha) not in CONTAINING
     return relation == "behind"

@@ -32,10 +32,12 @@ def sum_up(delivery: Delivery) -> Steps:
 
 
 def reason_on(name: str, verdict: Verdict) -> str:
-    """Return the verdict's reason, naming each setting as it is written for this target."""
-    if name == DEFAULT_TARGET:
-        return verdict.reason
-    return _SETTING.sub(rf"`deliver.targets.{name}.\1`", verdict.reason)
+    return name_settings(name, verdict.reason)
+
+
+def name_settings(name: str, text: str) -> str:
+    """Have a text name `deliver.deploy` and `deliver.live` as they are written for this target."""
+    return text if name == DEFAULT_TARGET else _SETTING.sub(rf"`deliver.targets.{name}.\1`", text)
 
 
 def _worst(verdicts: dict[str, Verdict]) -> Verdict:

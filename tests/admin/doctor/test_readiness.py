@@ -3,6 +3,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+import yaml
 
 FILE = ".github/autoloop.yml"
 
@@ -199,3 +200,34 @@ def test_a_misspelt_deploy_job_is_named_before_any_merge(github, installation):
     with_ci(github.create_repo("acme/shop", files), "test").at().workflow("cd.yml", "success")
 
     assert "no job `shpi`" in failures(report(installation)["shop"])["deploy"]
+
+
+def test_each_target_is_checked(github, installation, site):
+    live = {"url": site.url}
+    targets = {
+        "api": {"deploy": {"environment": "api"}, "live": live},
+        "web": {"deploy": {"environment": "web"}},
+    }
+    shop = with_ci(
+        github.create_repo("acme/shop", {FILE: json.dumps({"deliver": {"targets": targets}})}),
+        "test",
+    )
+    shop.deploy(environment="api")
+    shop.deploy(environment="production")
+    site.version = shop.head
+
+    row = report(installation)["shop"]
+    assert (row["deploy"], row["live"]) == ("api: success, web: not seen", f"api: {shop.head[:7]}")
+    assert "`deliver.targets.web.deploy`" in failures(row)["deploy"]
+    assert "deploy" not in row["suggestion"].replace(json.dumps(targets)[1:-1], "")
+
+
+def test_targets_are_suggested_where_several_environments_last(github, installation):
+    shop = with_ci(github.create_repo("acme/shop", {"app.py": ""}), "test")
+    for name in ("Staging", "Preview", "Production – web", "Staging"):
+        shop.deploy(environment=name)
+
+    assert yaml.safe_load(report(installation)["shop"]["suggestion"])["deliver"]["targets"] == {
+        "production-web": {"deploy": {"environment": "Production – web"}},
+        "staging": {"deploy": {"environment": "Staging"}},
+    }

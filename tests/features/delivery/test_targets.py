@@ -194,3 +194,35 @@ def test_shadow_mode_follows_each_target(shop):
     told = shop.autoloop.cli("why", "acme/shop#1").out
     assert "`web`: The deploy to `web` succeeded" in told
     assert "`api`: The endpoint shows" in told
+
+
+def test_running_an_old_runs_failed_job_again_is_no_rollback(shop):
+    shop.repo.commit({".github/workflows/deploy.yml": "on: push\n"})
+    shop.configure(deploy={"workflow": "deploy.yml", "job": "ship"})
+
+    def deploy(sha, notified):
+        shop.autoloop.jump(5)
+        run = shop.repo.at(sha).workflow("deploy.yml", "in_progress")
+        run.job("ship")
+        run.job("notify", notified)
+        run.set(notified)
+        return run
+
+    old = deploy(shop.repo.head, "failure")
+    pull = shop.green()
+    deploy(pull.merge_sha, "success")
+    shop.autoloop.jump(5)
+    old.rerun()
+    old.job("notify")
+    old.set("success")
+
+    assert (shop.why(pull)["proof"], shop.why(pull)["taken_back"]) == ("deployed", None)
+
+
+def test_skipped_paths_are_judged_among_the_targets_own_files(shop):
+    api = {"paths": ["api/**"], "deploy": {"environment": "api"}}
+    shop.configure(targets={"api": api}, skip_deploy_paths=["**/*.md"])
+    shop.repo.deploy(environment="api")
+    shop.repo.commit({"web/app.js": "1\n"})
+
+    assert shop.why(shop.green(files={"api/README.md": "Hi\n"}))["proof"] == "merged"

@@ -276,3 +276,36 @@ def test_a_scheduled_job_that_names_the_environment_may_be_no_deploy(job, outcom
     scheduled = deploy_of("success", f"{job}=success*", event="schedule")
 
     assert outcome_of(scheduled, PRODUCTION).state == outcome
+
+
+WITH_ROLLBACK = parse_workflow(b"""
+on: push
+jobs:
+  stage: {environment: staging}
+  ship: {needs: stage, environment: production}
+  smoke: {needs: [ship]}
+  rollback: {needs: [smoke], if: "always() && needs.smoke.result == 'failure'"}
+  page: {needs: [smoke], if: "failure()"}
+  test-rollback: {needs: ship}
+""")
+
+
+@pytest.mark.parametrize(
+    ("job", "state", "jobs", "outcome"),
+    [
+        ("ship", "failure", "ship=success, smoke=failure, rollback=success", "failure"),
+        ("ship", "success", "ship=success, smoke=failure, rollback=success", "failure"),
+        ("ship", "pending", "ship=success, smoke=failure, rollback=pending", "failure"),
+        ("ship", "pending", "ship=success, smoke=pending", "pending"),
+        ("ship", "pending", "ship=success, smoke=success, rollback=skipped", "success"),
+        ("ship", "failure", "ship=success, rollback=skipped, page=success", "success"),
+        ("ship", "success", "ship=success, rollback=skipped, test-rollback=success", "success"),
+        # That job undoes the deploy to production, which lies between the two.
+        ("stage", "failure", "stage=success, ship=success, rollback=success", "success"),
+        ("stage", "approval", "stage=success, ship=approval", "success"),
+    ],
+)
+def test_a_named_job_that_a_later_job_rolls_back(job, state, jobs, outcome):
+    deploy = deploy_of(state, jobs, WITH_ROLLBACK)
+
+    assert outcome_of(deploy, ByWorkflow("cd.yml", job)).state == outcome
