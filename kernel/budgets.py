@@ -21,6 +21,8 @@ ACTIVE_PER_AGENT = 4
 STRANGERS_SHARE = 0.5
 SWEEP_STOPS_AT = 0.8
 """The share of a day's budget that backlog work may use, so that some is left for new work."""
+RULES_STOP_AT = 0.8
+"""The share of a day's dollars after which no rule starts, so that some are left for reviews."""
 LIFTED_BY_AN_OFFER = ("budget", "pause", "machine")
 """The kinds of hold that each offer judges anew, even before the hold's time is up."""
 
@@ -57,8 +59,13 @@ class Usage(Record, tag="usage"):
     everyone: Day = Day()
     strangers: Day = Day()
     repo_starts: tuple[Time, ...] = ()
-    """When the repository's runs of the last hour began, oldest first. Sweeps are left out."""
+    """When the repository's runs of the last hour began, oldest first.
+
+    Sweeps are left out, and so are rules unless the job is a rule's.
+    """
     author_starts: tuple[Time, ...] = ()
+    rule_runs: int = 0
+    """How many of everyone's runs were rules'. Only a job that is no rule's needs the number."""
 
 
 class Offer(Input, tag="run.offer"):
@@ -142,16 +149,22 @@ def _hold_for_budget(turn: Turn[Any], job: Job, offer: Offer) -> Hold | None:
 def _over_budget(job: Job, limits: Limits, usage: Usage, now: Time) -> tuple[str, Time] | None:
     """Return the name of a budget that has no room for the job, and when it will have."""
     midnight = (now // DAY + 1) * DAY
-    shares = [("", usage.everyone, 1.0)]
+    everyone = usage.everyone
+    if not job.rule:
+        # A rule that polls every minute would otherwise leave no run for reviews.
+        everyone = replace(everyone, runs=everyone.runs - usage.rule_runs)
+    shares = [("", everyone, 1.0)]
     if job.stranger:
         shares.append(("The strangers' half of ", usage.strangers, STRANGERS_SHARE))
     if job.sweep:
-        shares.append(("A sweep's part of ", usage.everyone, SWEEP_STOPS_AT))
+        shares.append(("A sweep's part of ", everyone, SWEEP_STOPS_AT))
     for prefix, day, share in shares:
         if day.runs + 1 > limits.runs_per_day * share:
             return f"{prefix}`budgets.runsPerDay` ({limits.runs_per_day})", midnight
         if day.usd >= limits.usd_per_day * share:
             return f"{prefix}`budgets.usdPerDay` ({limits.usd_per_day:g})", midnight
+    if job.rule and everyone.usd >= limits.usd_per_day * RULES_STOP_AT:
+        return f"The rules' part of `budgets.usdPerDay` ({limits.usd_per_day:g})", midnight
     if job.sweep:
         return None
     per_author, per_repo = limits.runs_per_author_per_hour, limits.runs_per_repo_per_hour

@@ -8,7 +8,7 @@ starts the run, holds it, or leaves it in the queue. `skipped` lists runs that m
 from collections.abc import Collection, Iterator
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
 from sqlalchemy.exc import DBAPIError
 
 from bot.store.codec import decode
@@ -37,6 +37,7 @@ _FIRST_IN_NEXT_LANE = (
 )
 _ACTIVE = select(RUNS.c.agent, RUNS.c.group).where(RUNS.c.state == "active")
 _CAUSE = select(FACTS.c.input).where(FACTS.c.seq == bindparam("seq"))
+_BY_A_RULE = exists().where(RUNS.c.number == ATTEMPTS.c.run, RUNS.c.rule.is_not(None))
 _TOTALS = select(func.count(), func.coalesce(func.sum(ATTEMPTS.c.usd), 0.0)).where(
     ATTEMPTS.c.at >= bindparam("since")
 )
@@ -132,16 +133,20 @@ def _usage(connection: Connection, job: Job, now: Time) -> Usage:
     def today(*only: ColumnElement[bool]) -> Day:
         return Day(*connection.execute(_TOTALS.where(*only), {"since": now // DAY * DAY}).one())
 
-    def last_hour(column: ColumnElement[Any], who: str | None) -> tuple[Time, ...]:
+    def last_hour(
+        column: ColumnElement[Any], who: str | None, *only: ColumnElement[bool]
+    ) -> tuple[Time, ...]:
         if not who:
             return ()
         starts = select(ATTEMPTS.c.at).where(ATTEMPTS.c.at > now - HOUR, ~ATTEMPTS.c.sweep)
-        return tuple(connection.scalars(starts.where(column == who).order_by(ATTEMPTS.c.at)))
+        return tuple(connection.scalars(starts.where(column == who, *only).order_by(ATTEMPTS.c.at)))
 
+    counted = () if job.rule else (~_BY_A_RULE,)
     return Usage(
         *_active(connection, job),
         everyone=today(),
         strangers=today(ATTEMPTS.c.stranger.is_not(None)) if job.stranger else Day(),
-        repo_starts=last_hour(ATTEMPTS.c.repo, job.repo),
+        repo_starts=last_hour(ATTEMPTS.c.repo, job.repo, *counted),
         author_starts=last_hour(ATTEMPTS.c.stranger, job.stranger),
+        rule_runs=0 if job.rule else today(_BY_A_RULE).runs,
     )

@@ -9,6 +9,7 @@ from tests.kernel.world import NOON
 
 MIDNIGHT = NOON + 12 * HOUR
 STRANGER, SWEEP = {"stranger": "eve"}, {"sweep": True, "repo": "acme/shop"}
+RULE = {"rule": "poll"}
 
 
 def starts(count):
@@ -20,6 +21,15 @@ def starts(count):
     [
         ({}, Usage(everyone=Day(499)), Usage(everyone=Day(500)), "runsPerDay", MIDNIGHT),
         ({}, Usage(everyone=Day(1, 49.9)), Usage(everyone=Day(1, 50)), "usdPerDay", MIDNIGHT),
+        (
+            {},
+            Usage(everyone=Day(999), rule_runs=500),
+            Usage(everyone=Day(1000), rule_runs=500),
+            "runsPerDay",
+            MIDNIGHT,
+        ),
+        (RULE, Usage(everyone=Day(499)), Usage(everyone=Day(500)), "runsPerDay", MIDNIGHT),
+        (RULE, Usage(everyone=Day(1, 39)), Usage(everyone=Day(1, 40)), "rules' part", MIDNIGHT),
         (STRANGER, Usage(strangers=Day(249)), Usage(strangers=Day(250)), "half", MIDNIGHT),
         (STRANGER, Usage(strangers=Day(1, 24)), Usage(strangers=Day(1, 25)), "half", MIDNIGHT),
         (SWEEP, Usage(everyone=Day(399)), Usage(everyone=Day(400)), "sweep", MIDNIGHT),
