@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from bot.agents.errors import AgentError
+from bot.agents.logins import renewed
 from bot.agents.protocol import Trouble
 from bot.sandbox import home as homes
 from bot.secrets import Scrubber
@@ -117,13 +118,7 @@ def logged_in(agent: AgentSettings, home: Path, place: str | None = None) -> Ite
         homes.remove(home, relative)
         # A refresh token works once. If the program used it, only its copy is still good.
         with suppress(OSError, ValueError, RecursionError):
-            renewed = returned != lent and _shape(json.loads(returned)) == _shape(json.loads(lent))
-            if renewed and source.read_text(encoding="utf-8") == lent:
-                source.write_text(returned, encoding="utf-8")
-
-
-def _shape(value: object) -> object:
-    """Return the keys and the types of a JSON value, without its content."""
-    if isinstance(value, dict):
-        return {key: _shape(inner) for key, inner in value.items()}
-    return type(value)
+            login = renewed(json.loads(lent), json.loads(returned))
+            if login and source.read_text(encoding="utf-8") == lent:
+                text = returned if login == json.loads(returned) else json.dumps(login)
+                source.write_text(text, encoding="utf-8")

@@ -26,6 +26,7 @@ from typing import TypeVar
 from bot.agents.credentials import agent_secrets
 from bot.agents.errors import AgentError
 from bot.agents.guard import EXAMINER, Guard, policy_for
+from bot.agents.logins import sole_use_of_login
 from bot.agents.model_proxy.meter import Meter
 from bot.agents.model_proxy.stand_in import model_access
 from bot.agents.network import NOT_ENFORCED
@@ -114,7 +115,8 @@ async def take_turn(
             return Reply(trouble=Trouble("setup", reason))
         if trouble := await guard_trouble(agent, operator):
             return Reply(trouble=trouble)
-    return await _turn(agent, assignment, operator)
+    async with sole_use_of_login(agent):
+        return await _turn(agent, assignment, operator)
 
 
 async def _turn(agent: AgentSettings, assignment: Assignment, operator: OperatorSettings) -> Reply:

@@ -95,6 +95,8 @@ class Service:
         """Return the budgets and slots that the scheduler must keep to, by the rules in force."""
         rules = self.context.rules.current()
         slots = {name: agent.max_active for name, agent in rules.agents.items() if agent.max_active}
+        # A `login` serves one turn at a time. Runs that waited for it would hold slots meanwhile.
+        slots |= {name: 1 for name, agent in rules.agents.items() if agent.login}
         pins = {name: agent.worker for name, agent in rules.agents.items() if agent.worker}
         machines = self._queue.machines
         return Limits(
