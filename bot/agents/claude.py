@@ -95,7 +95,7 @@ def _settings(stage: Stage, socket: Path) -> Event:
         # Claude Code's reading tools reach only the worktree by default. These rules add its input.
         allowed = [
             f"Read(/{assignment.context})",
-            f"Read(/{assignment.data}/**)",
+            *(f"Read(/{folder}/**)" for folder in (assignment.data, *assignment.reference)),
             *stage.reading_mcp_tools(),
         ]
         return {"permissions": {"allow": allowed}} | hooks(stage, socket)

@@ -93,6 +93,7 @@ def _config(stage: Stage) -> Event:
     config = {
         "model": agent.model,
         "model_reasoning_effort": agent.effort,
+        "service_tier": agent.tier,
         "approval_policy": "never",
         "web_search": "live" if searches else "disabled",
         "agents": {"enabled": assignment.access == "full" and not stage.guard},
@@ -129,6 +130,7 @@ def _access(stage: Stage) -> Event:
         assignment.cwd,
         assignment.data,
         *assignment.visible,
+        *assignment.reference,
         *stage.needs(stage.program("codex")),
     )
     paths = [":minimal", *(str(path.resolve()) for path in readable)]

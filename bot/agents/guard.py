@@ -42,7 +42,7 @@ def policy_for(agent: AgentSettings, assignment: Assignment, policy: Policy) -> 
     return replace(
         policy,
         read_only=policy.read_only or reading,
-        readable=(*policy.readable, str(assignment.data), *mounts),
+        readable=(*policy.readable, *map(str, (assignment.data, *assignment.reference)), *mounts),
         read_only_tools=(*policy.read_only_tools, *tools),
     )
 

@@ -81,6 +81,8 @@ class Assignment:
     """The data file's folder, which holds the long texts. Set only if the agent may read it all."""
     ledger: Ledger | None = None
     """With None, only the agent's `maxUsd` limits what the turn spends."""
+    reference: tuple[Path, ...] = ()
+    """More folders that the agent is told to read, such as a skill's. Every access may."""
 
     @property
     def data(self) -> Path:

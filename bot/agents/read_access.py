@@ -14,4 +14,4 @@ def may_read(assignment: Assignment, path: str) -> bool:
     # Links in /proc and /dev lead somewhere else for the agent than they do for us.
     if any(link.parts[1] in ("proc", "dev") for link in links):
         return False
-    return within(target, [real(assignment.cwd), real(assignment.data)])
+    return within(target, map(real, (assignment.cwd, assignment.data, *assignment.reference)))

@@ -32,6 +32,7 @@ KIT = Path(".autoloop")
 """The folder in the agent's home that holds our files for it. The agent can't write there."""
 
 _KEPT_ERRORS = 1 << 16
+_CANNOT_EXECUTE = (126, 127)
 
 Event = dict[str, Any]
 
@@ -201,7 +202,12 @@ class Stage:
             group.create_task(self.keep_errors(running.stderr))
             running.send(stdin.encode(errors="replace"))
             running.stdin.close()
-            return await running.wait()
+            code = await running.wait()
+        if self.agent.program and code in _CANNOT_EXECUTE:
+            cause = self.failure(f"`{self.agent.program}` could not start what it needs").cause
+            fix = "The sandbox hides your home and most other folders: list that one in `mounts`."
+            raise AgentError(Trouble("setup", f"{cause.rstrip('.')}. {fix}"))
+        return code
 
     async def run_for_events(
         self, argv: Sequence[str], env: Mapping[str, str], stdin: str, take: Callable[[Event], None]
@@ -279,7 +285,7 @@ class Stage:
             assignment.cwd,
             writable=[assignment.home, *(() if assignment.access == "read" else work)],
             readable=[
-                *(assignment.data, *assignment.visible, *work),
+                *(assignment.data, *assignment.visible, *assignment.reference, *work),
                 *(home.make_folder(assignment.home, KIT), *self._readable),
             ],
             mounts=mounts_of(self.agent),

@@ -13,6 +13,13 @@ _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "pyvenv.cf
 # pyenv and rbenv keep their installations in `versions`, and asdf and mise in `installs`.
 _VERSIONS = ("versions", "installs")
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|tsx|ruby|perl|php|(ba|da|z)?sh)[\d.]*")
+_SHELL_SCRIPT = re.compile(rb"#!.*\b(ba|da|z)?sh\b")
+# A line such as `exec env A=b claude --model x "$@"`, by which a wrapper starts the real program.
+_PASSES_ARGUMENTS = re.compile(
+    r"""(?m)^[ \t]*(?:(?:exec|env|command|\w+=(?:"[^"\n]*"|'[^'\n]*'|[^\s"']*))[ \t]+)*"""
+    r"""["']?([\w./+-]+)["']?[ \t].*\$\{?@"""
+)
+_LONGEST_WRAPPER = 16_000
 
 
 def find_program(name: str, search_path: str, cwd: Path) -> Path | None:
@@ -21,7 +28,7 @@ def find_program(name: str, search_path: str, cwd: Path) -> Path | None:
 
 
 def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> set[Path]:
-    """Return the paths that the program needs, and those of the interpreters that it names.
+    """Return the paths that the program needs, and those of the programs that it starts.
 
     `untrusted` are the folders that agents write in. A file or link there can't choose a path to
     be shown: the programs that it names are looked up by their bare names on the operator's PATH.
@@ -44,6 +51,7 @@ def installation(program: Path, search_path: str, untrusted: Sequence[Path]) -> 
             if within(file, untrusted):
                 shown.add(executable)
         else:
+            needed += _wrapped(file, search_path)
             shown.add(executable)
             shown.update(folder for step in steps for folder in _around(step))
         programs += [found for found in needed if found not in programs]
@@ -122,5 +130,17 @@ def _interpreters(file: Path, search_path: str) -> Iterator[Path]:
         words = os.fsdecode(first_line[2:]).replace("\0", " ").split()
         names = [word for word in words if not word.startswith("-") and "=" not in word]
         for name in names[: 2 if names and Path(names[0]).name == "env" else 1]:
+            if found := find_program(name, search_path, file.parent):
+                yield found
+
+
+def _wrapped(file: Path, search_path: str) -> Iterator[Path]:
+    """Yield the programs to which a shell script passes its arguments."""
+    if not os.access(file, os.R_OK):
+        return
+    with file.open("rb") as stream:
+        start = stream.read(_LONGEST_WRAPPER)
+    if _SHELL_SCRIPT.match(start):
+        for name in _PASSES_ARGUMENTS.findall(os.fsdecode(start).replace("\\\n", " ")):
             if found := find_program(name, search_path, file.parent):
                 yield found

@@ -14,6 +14,7 @@ from typing import Any
 
 from bot.errors import BadUsage
 from bot.guard import shell
+from bot.settings import skills
 from bot.settings.document import KeyPath
 from bot.settings.json_syntax import parse_json
 from bot.settings.operator import OperatorSettings
@@ -221,6 +222,8 @@ def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple
             for name in _unset_variables(text, environ):
                 yield ("channels", key, address), f"needs {name}. Nothing is sent until it is set."
     yield from _source_warnings(rules)
+    yield from _tier_warnings(rules)
+    yield from _skill_warnings(rules)
     for index, command in enumerate(rules.allow_commands):
         if shell.parse(command).form != "plain":
             yield ("allowCommands", index), "allows nothing. Give one program and its arguments."
@@ -236,6 +239,22 @@ def _source_warnings(rules: WrittenRules) -> Iterator[tuple[KeyPath, str]]:
         elif source.adapter and source.adapter not in adapters:
             fix = f"Set it to one of {', '.join(adapters)}."
             yield ("sources", key, "adapter"), f"has no plug-in, so webhooks are refused. {fix}"
+
+
+def _tier_warnings(rules: WrittenRules) -> Iterator[tuple[KeyPath, str]]:
+    for key, agent in rules.agents.items():
+        if agent.tier and agent.use != "codex" and agent.use in AGENT_KINDS:
+            yield ("agents", key, "tier"), "does nothing, since only Codex has tiers. Remove it."
+
+
+def _skill_warnings(rules: WrittenRules) -> Iterator[tuple[KeyPath, str]]:
+    for index, rule in enumerate(rules.rules):
+        # What a repository holds is known only once it is checked out.
+        if not rule.skill or rule.repo or skills.in_home(rule.skill):
+            continue
+        if not (rule.cwd and skills.in_folder(rule.skill, Path(rule.cwd).expanduser())):
+            fix = "Put its folder, with a SKILL.md, in the rule's `cwd` or in ~/.claude/skills."
+            yield ("rules", index, "skill"), f"was not found on this machine. {fix}"
 
 
 def _advise_use(kinds: Iterable[str]) -> str:

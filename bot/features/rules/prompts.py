@@ -1,16 +1,20 @@
 """The prompt for a rule's agent."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from bot.agents.prompt import Identifier, Trusted, paragraphs
 from bot.settings.rules_schema import Rules, RuleSettings
+from bot.settings.skills import PLACES
 from kernel.events import Event
 
 _EVENTS_NAMED = 20
 
 _RULE = Trusted('The operator\'s rule "$name" has started you.')
 _SKILL = Trusted("""\
-Follow the skill "$skill": the folder of that name, with a SKILL.md, in your working directory.""")
+Follow the skill "$skill": the folder of that name, with a SKILL.md, in your working directory,
+or there under skills, $places.""")
+_PERSONAL_SKILL = Trusted('Follow the skill "$skill": first read $folder/SKILL.md.')
 _NO_TASK = Trusted("Look into what has happened, and report what you find.")
 _EVENTS = Trusted("""\
 New events: $count. They are in the data file under `events`, and those of this thread's previous
@@ -35,12 +39,18 @@ _EMITS = Trusted("""\
 _CHANGE = Trusted('- "change": {"title", "body"}, for the pull request, if you changed files.')
 
 
-def task_of(rules: Rules, rule: RuleSettings, events: Sequence[Event], alone: bool) -> Trusted:
+def task_of(
+    rules: Rules,
+    rule: RuleSettings,
+    events: Sequence[Event],
+    alone: bool,
+    skill_folder: Path | None = None,
+) -> Trusted:
     listed = (_EVENTS.fill(count=len(events)), *map(_name, events[-_EVENTS_NAMED:]))
     kinds = Trusted("; ".join(rules.ask_first))
     return paragraphs(
         _RULE.fill(name=Trusted(rule.name)),
-        _SKILL.fill(skill=Trusted(rule.skill)) if rule.skill else None,
+        _skill(rule.skill, skill_folder) if rule.skill else None,
         Trusted(rule.prompt) if rule.prompt else None,
         None if rule.prompt or rule.skill else _NO_TASK,
         _lines(*listed) if events else None,
@@ -53,6 +63,12 @@ def task_of(rules: Rules, rule: RuleSettings, events: Sequence[Event], alone: bo
 def keys_of(rule: RuleSettings) -> Trusted:
     emits = _EMITS.fill(types=Trusted(", ".join(rule.emits.types))) if rule.emits else None
     return _lines(_KEYS, emits, _CHANGE if rule.repo else None)
+
+
+def _skill(name: str, folder: Path | None) -> Trusted:
+    if folder:
+        return _PERSONAL_SKILL.fill(skill=Trusted(name), folder=Trusted(str(folder)))
+    return _SKILL.fill(skill=Trusted(name), places=Trusted(" or ".join(PLACES)))
 
 
 def _name(event: Event) -> Trusted:

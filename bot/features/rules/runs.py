@@ -14,9 +14,9 @@ from bot.agents.preparation import Preparation, Result
 from bot.agents.protocol import Assignment, Reply
 from bot.agents.turn import why_not_unattended
 from bot.errors import Failure
-from bot.features.rules import drafts, events, prompts, routing
+from bot.features.rules import drafts, events, guidance, prompts, routing
 from bot.features.rules.receipts import hold_to_rule
-from bot.sandbox.paths import link_within, real
+from bot.sandbox.paths import link_within
 from bot.settings.rules_schema import Rules, RuleSettings
 from kernel.state import Card, Thread
 from kernel.text import TextBuffer
@@ -38,9 +38,15 @@ async def prepare(context: Context, brief: RuleBrief, thread: Thread) -> Prepara
     new, data = await asyncio.to_thread(_events, context, rules, thread)
     now = datetime.fromtimestamp(context.clock(), ZoneInfo(rules.timezone))
 
-    def guard(assignment: Assignment) -> Assignment:
+    folder, skill = _folder(context, rule, thread), guidance.personal_skill(rules, rule)
+
+    def adjust(assignment: Assignment) -> Assignment:
         policy = Policy(str(assignment.cwd), "unattended", commands=rules.allow_commands)
-        return replace(assignment, policy=policy)
+        return replace(
+            assignment,
+            policy=policy if job.unattended else None,
+            reference=(skill,) if skill else (),
+        )
 
     def same_source(card: Card) -> bool:
         other = isinstance(card.topic, RuleTopic) and routing.find_rule(rules, card.topic.rule)
@@ -50,12 +56,15 @@ async def prepare(context: Context, brief: RuleBrief, thread: Thread) -> Prepara
         return hold_to_rule(rule, thread, reply, result, texts)
 
     preparation = Preparation(
-        cwd=_folder(context, rule, thread),
-        task=prompts.task_of(rules, rule, [stored.taken.event for stored in new], job.unattended),
+        cwd=folder,
+        task=prompts.task_of(
+            rules, rule, [stored.taken.event for stored in new], job.unattended, skill
+        ),
         report=prompts.keys_of(rule),
         data=data | {"now": now.isoformat(timespec="seconds")},
         shows=same_source,
-        adjust=guard if job.unattended else None,
+        instructions=guidance.instructions_in(folder) if rule.cwd else "",
+        adjust=adjust,
         conclude=conclude,
     )
     return (
@@ -81,7 +90,7 @@ def _events(
 
 def refuse_redirected_paths(rules: Rules, rule: RuleSettings, agent: str) -> None:
     """Raise `Failure` if the rule's `cwd` or a mount leads through a link in any rule's `cwd`."""
-    written = [real(Path(other.cwd).expanduser()) for other in rules.rules if other.cwd]
+    written = guidance.written_folders(rules)
     mounts = rules.agents[agent].mounts if agent in rules.agents else ()
     for path in filter(None, (rule.cwd, *mounts)):
         if link := link_within(Path(path).expanduser(), written):
