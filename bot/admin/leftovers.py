@@ -20,6 +20,8 @@ from kernel.state import Thread
 
 WAITING_TRIAGES = 100
 """How many waiting triages keep their worktree. It holds no work, and can be made again."""
+WAITING_BYTES = 2 * 10**9
+"""How much space those worktrees may take up together."""
 
 
 async def prune(context: Context) -> None:
@@ -31,9 +33,7 @@ async def prune(context: Context) -> None:
         # `in_use` is lazy, so the database is read in the worker thread.
         for folder in await asyncio.to_thread(folders.difference, in_use):
             await delete(folder)
-    await context.worktrees.prune(
-        partial(asyncio.to_thread, _threads_that_need_a_worktree, context.store)
-    )
+    await context.worktrees.prune(partial(_threads_that_keep_a_worktree, context, {}))
     for cache in home.glob("caches/*"):  # A cache is named after its mirror.
         if not context.mirrors.named(cache.name).folder.exists():
             await delete(cache)
@@ -46,8 +46,22 @@ def busy_threads(store: Store) -> set[str]:
         return {lane.removeprefix("thread/") for lane in connection.scalars(lanes)}
 
 
-def _threads_that_need_a_worktree(store: Store) -> set[str]:
-    """Return the names of the threads whose worktree must stay."""
+async def _threads_that_keep_a_worktree(context: Context, sizes: dict[str, int]) -> set[str]:
+    """Return the names of the threads whose worktree stays. `sizes` saves measuring one twice."""
+    names, waiting = await asyncio.to_thread(_working_and_waiting, context.store)
+    total = 0
+    for name in waiting[:WAITING_TRIAGES]:
+        if name not in sizes:
+            sizes[name] = await context.worktrees.disk_use(name)
+        total += sizes[name]
+        if total > WAITING_BYTES:
+            break
+        names.add(name)
+    return names
+
+
+def _working_and_waiting(store: Store) -> tuple[set[str], list[str]]:
+    """Return the threads that need their worktree, and the waiting triages, latest first."""
     # An effect in a thread's lane uses its worktree, perhaps before the thread's first run.
     names = busy_threads(store)
     waiting = []
@@ -56,7 +70,7 @@ def _threads_that_need_a_worktree(store: Store) -> set[str]:
             waiting.append((last_asked, thread.name))
         else:
             names.add(thread.name)
-    return names | {name for _, name in sorted(waiting, reverse=True)[:WAITING_TRIAGES]}
+    return names, [name for _, name in sorted(waiting, reverse=True)]
 
 
 def _open_threads(store: Store) -> Iterator[tuple[Thread, int]]:

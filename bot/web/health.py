@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.context.context import Context
 from bot.runtime.pulse import Pulse
+from bot.workspace.space import shortage
 
 SECONDS_TO_ANSWER = 8
 """GitHub gives up on a webhook after ten seconds, and a webhook needs the store's writer."""
@@ -35,4 +36,4 @@ async def _problem(context: Context, loops: Mapping[str, Pulse]) -> str | None:
     for job, pulse in loops.items():
         if (silence := pulse.silence()) > SECONDS_WITHOUT_A_STEP:
             return f"The loop that {job} has not turned for {silence:.0f} seconds."
-    return None
+    return shortage(context.operator.home)

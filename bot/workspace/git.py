@@ -43,6 +43,11 @@ _CONFIG = {
     "merge.directoryRenames": "false",
 }
 
+_DAMAGE = re.compile(
+    rb"object file \S.* is empty|corrupt|inflate:|unable to unpack|bad object refs/|broken ref"
+    rb"|reference broken|invalid sha1 pointer|not a git repository|packed-refs|is too small"
+)
+
 NO_DRIVERS = "* -filter !diff !merge\n"
 """For `info/attributes`, which outranks `.gitattributes`. Git's own conversions still apply."""
 VERBATIM = "* -text -filter -ident !working-tree-encoding !diff !merge\n"
@@ -63,6 +68,8 @@ class Output:
     data: bytes
     truncated: bool
     complaint: str
+    reports_damage: bool = False
+    """Whether git complained of an object, a pack or a ref that it can't read."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,8 @@ class Git:
     """
     reads_user_config: bool = False
     """Lets git read the user's configuration. Set it only for `git config`, which runs nothing."""
+    damage_flag: Path | None = None
+    """A file that is created when git complains of damage in the repository."""
 
     async def text(self, *args: str, stdin: bytes = b"") -> str:
         return (await self.data(*args, stdin=stdin)).decode(errors="replace").strip()
@@ -116,7 +125,15 @@ class Git:
             _kill(process)
             await process.wait()
         complaint = self.scrubbed(errors.decode(errors="replace"))
-        output = Output(code, data[:limit], len(data) > limit, complaint)
+        output = Output(
+            code=code,
+            data=data[:limit],
+            truncated=len(data) > limit,
+            complaint=complaint,
+            reports_damage=bool(_DAMAGE.search(errors)),
+        )
+        if output.reports_damage and self.damage_flag:
+            self.damage_flag.touch()
         if code not in ok and not output.truncated:
             raise GitError(f"git {args[0]} failed: {output.complaint or f'exit code {code}'}")
         return output

@@ -18,8 +18,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from bot.workspace import diffs, merges
+from bot.workspace.damage import remove_damage
 from bot.workspace.folders import delete, held, size_of
 from bot.workspace.git import NO_DRIVERS, Conflict, Git, GitError, commit_id, readable
+from bot.workspace.space import leaving_room
 
 __all__ = ["Author", "BranchMoved", "Conflict", "GitError", "Mirror", "Mirrors", "Remote"]
 
@@ -53,7 +55,12 @@ class Mirror:
         self.folder = folder
         self.path = folder / "git"
         self.remote = remote
-        self.git = Git(self.path, config={"user.name": author.name, "user.email": author.email})
+        self._damage_flag = folder / "damaged"
+        self.git = Git(
+            self.path,
+            config={"user.name": author.name, "user.email": author.email},
+            damage_flag=self._damage_flag if remote else None,
+        )
         self.published = folder / "published"
 
     @property
@@ -228,7 +235,9 @@ class Mirror:
     @asynccontextmanager
     async def fetching(self) -> AsyncIterator[Git]:
         """Lock the mirror, and yield a `Git` for `published`, creating that if needed."""
-        async with self.locked() as git:
+        async with self.locked() as git, leaving_room(self.folder):
+            if self._damage_flag.exists():
+                await self._mend(git)
             if not self.published.exists():
                 # An earlier release fetched into `git/`. Without refs, those objects will expire.
                 deletions = await git.data("for-each-ref", "--format=delete %(refname)")
@@ -238,6 +247,12 @@ class Mirror:
             if not (alternates.exists() and alternates.read_text()):
                 alternates.write_text("../../published/objects\n")
             yield replace(git, directory=self.published)
+
+    async def _mend(self, git: Git) -> None:
+        if await remove_damage(git, self.path, self.published) and self.published.exists():
+            # Worktrees that are in use borrow the objects that were just removed.
+            await self._fetch(replace(git, directory=self.published), "HEAD", "refs/latest/head")
+        self._damage_flag.unlink()
 
     async def _create(self, path: Path, lock: int) -> None:
         draft = self.folder / "draft"
@@ -255,7 +270,7 @@ class Mirror:
         return repository.exists() and not (await git.run("rev-list", *walk, ok=(0, 128))).code
 
     async def _fetch_unless_there(self, sha: str, source: str, ref: str) -> None:
-        if await self._has(sha, self.path):
+        if await self._has(sha, self.path) and not self._damage_flag.exists():
             return
         # With no remote, `_fetch` only says so, and `published` must not come into being.
         async with self.fetching() if self.remote else self.locked() as git:

@@ -23,10 +23,11 @@ from bot.workspace.agent_repository import (
     point,
     write_git_directory,
 )
-from bot.workspace.folders import delete, held
+from bot.workspace.folders import delete, disk_use, held
 from bot.workspace.git import Git, GitError, commit_id, readable
 from bot.workspace.mirror import Mirror, Mirrors, Remote
 from bot.workspace.refs import fetch_refs
+from bot.workspace.space import leaving_room
 from bot.workspace.submodules import Submodule, submodules_of
 
 FindRemote = Callable[[str], Awaitable[Remote | None]]
@@ -129,7 +130,12 @@ class Worktrees:
         async with held(folder) as lock:
             await _empty(folder)
             checkout = _Checkout(self._mirrors, folder, lock, submodules, _State(sha))
-            await checkout.fill(mirror, sha, folder / "tree", depth=0)
+            try:
+                async with leaving_room(folder):
+                    await checkout.fill(mirror, sha, folder / "tree", depth=0)
+            except (GitError, OSError):
+                await _empty(folder)  # Half a checkout may have filled the disk.
+                raise
             checkout.state.write(folder)
             return self._worktree(folder, mirror, checkout.state)
 
@@ -163,6 +169,10 @@ class Worktrees:
             async with source.fetching():
                 sha = commit_id((directory / "HEAD").read_text().strip())
                 await lend_history(source, sha, directory)
+
+    async def disk_use(self, key: str) -> int:
+        """Return the bytes that the key's worktree takes up, or 0 if it has none."""
+        return await disk_use(self._folder(key))
 
     async def remove(self, key: str) -> None:
         async with held(folder := self._folder(key)):

@@ -32,6 +32,12 @@ CONSTANTS = {
     "The diff that a reviewer is given": "bot.features.delivery.runs:LONGEST_DIFF",
     "The diff that a cross-check is given": "bot.features.missions.runs:_LONGEST_DIFF",
     "The repository's instructions": "bot.agents.instructions:LONGEST_INSTRUCTIONS",
+    "Free space that a checkout leaves, or a tenth of a smaller disk": (
+        "bot.workspace.space:RESERVE"
+    ),
+    "Pushes to a branch between two readings of its pull request": (
+        "bot.features.delivery.pushes:_LATEST"
+    ),
     "Submodules in a worktree": "bot.workspace.worktrees:_MOST_SUBMODULES",
     "Nesting of submodules": "bot.workspace.worktrees:_DEEPEST_SUBMODULE",
     "What one glob or pair of braces expands to": "bot.guard.shell:MAX_MATCHES",

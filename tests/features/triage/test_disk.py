@@ -1,5 +1,8 @@
 import os
 from pathlib import Path
+from unittest.mock import AsyncMock
+
+import pytest
 
 from bot.admin import leftovers
 from bot.agents.folders import thread_folder
@@ -39,10 +42,12 @@ def test_a_start_removes_what_no_open_thread_needs(autoloop, shop, triager):
     assert (Path(triager.given[0]["cwd"]) / "cart.py").exists()
 
 
+@pytest.mark.parametrize(("limit", "value"), [("WAITING_TRIAGES", 1), ("WAITING_BYTES", 150)])
 def test_of_many_waiting_triages_the_oldest_give_up_their_worktree_and_get_it_back(
-    autoloop, shop, triager, monkeypatch
+    autoloop, shop, triager, monkeypatch, limit, value
 ):
-    monkeypatch.setattr(leftovers, "WAITING_TRIAGES", 1)
+    monkeypatch.setattr(leftovers, limit, value)
+    monkeypatch.setattr("bot.workspace.worktrees.disk_use", AsyncMock(return_value=100))
     triager.says(receipt(ask=[question()]))
     oldest, _ = opened(autoloop, shop), opened(autoloop, shop)
 
