@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
+from bot.agents.codex_sandbox import FIX, inner_sandbox_problem
 from bot.agents.credentials import logged_in
+from bot.agents.errors import AgentError
 from bot.agents.gate import gate, hooks
-from bot.agents.protocol import Guarding, Proven, Reply, Trouble
+from bot.agents.protocol import Access, Guarding, Proven, Reply, Trouble
 from bot.agents.stage import Event, Stage
 from bot.sandbox.home import make_folder
 from bot.settings.rules_schema import AgentSettings
@@ -37,7 +39,7 @@ class Codex:
         # Without this flag Codex skips our hook. The repository's hooks stay off, because `_config`
         # marks the project as untrusted.
         argv += ["--dangerously-bypass-hook-trust"] if stage.guard else []
-        settings = _config(stage)
+        settings = _config(stage) | _access(stage, await _access_in_its_own_sandbox(stage))
         # A session keeps its permissions, such as those of an analysis, unless a flag names others.
         argv += ["--sandbox", settings["sandbox_mode"]] if "sandbox_mode" in settings else []
         argv += ["resume", assignment.session, "-"] if assignment.session else ["-"]
@@ -61,6 +63,9 @@ class _Turn:
     message: str = ""
     error: str = ""
     usage: Event | None = None
+    sandbox_error: str = ""
+    """What Codex's own sandbox said when it could not start a command."""
+    ran_a_command: bool = False
 
     def take(self, event: Event) -> None:
         match event:
@@ -68,6 +73,11 @@ class _Turn:
                 self.stage.session = thread
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self.message = text
+            case {"type": "item.completed", "item": {"aggregated_output": str(output)} as command}:
+                if command.get("exit_code") and output.startswith("bwrap: "):
+                    self.sandbox_error = output.strip()[:300]
+                else:
+                    self.ran_a_command = True
             case {"type": "turn.completed", "usage": dict(usage)}:
                 self.usage = usage
             case {"type": "turn.failed", "error": {"message": str(error)}}:
@@ -79,6 +89,10 @@ class _Turn:
             return Reply(trouble=Trouble("session_gone", "Codex no longer has the session."))
         if code or self.usage is None:
             return Reply(trouble=stage.failure(f"Codex failed with code {code}", self.error))
+        if self.sandbox_error and not self.ran_a_command:
+            # A command can print anything, so this fails the run and does not pause the agent.
+            cause = f"Codex's own sandbox could start no command ({self.sandbox_error}). {FIX}"
+            return Reply(trouble=Trouble("failed", cause))
         tokens_in, tokens_out = (
             int(stage.since_last_turn(kind, self.usage[kind]))
             for kind in ("input_tokens", "output_tokens")
@@ -87,7 +101,7 @@ class _Turn:
 
 
 def _config(stage: Stage) -> Event:
-    """Return the content of Codex's `config.toml` for this turn."""
+    """Return the content of Codex's `config.toml` for this turn, less its sandbox."""
     agent, assignment = stage.agent, stage.assignment
     searches = assignment.access == "full" and stage.network_is_open
     config = {
@@ -113,15 +127,25 @@ def _config(stage: Stage) -> Event:
         key = next((name for name in _KEYS if name in stage.variables), None)
         provider = {"name": "own", "base_url": url, "env_key": key, "requires_openai_auth": not key}
         config |= {"model_provider": "own", "model_providers": {"own": provider}}
-    return config | _access(stage)
+    return config
 
 
-def _access(stage: Stage) -> Event:
-    """Return the settings of Codex's own sandbox for the turn's `access`."""
+async def _access_in_its_own_sandbox(stage: Stage) -> Access:
+    """Return the access that Codex's own sandbox is to enforce. With `full`, it starts none."""
+    access = stage.assignment.access
+    if access == "full" or not (problem := await inner_sandbox_problem(stage.operator)):
+        return access
+    if access == "edit" and stage.operator.sandbox != "none":
+        return "full"  # Our sandbox sets the same limits on writing.
+    raise AgentError(Trouble("setup", problem))
+
+
+def _access(stage: Stage, access: Access) -> Event:
+    """Return the settings of Codex's own sandbox for this access."""
     assignment = stage.assignment
-    if assignment.access == "full":
+    if access == "full":
         return {"sandbox_mode": "danger-full-access"}
-    if assignment.access == "edit":
+    if access == "edit":
         roots = [str(folder) for folder in (assignment.home, assignment.cache) if folder]
         writing = {"writable_roots": roots, "network_access": True}
         return {"sandbox_mode": "workspace-write", "sandbox_workspace_write": writing}
