@@ -84,6 +84,12 @@ class SessionLost(AttemptEnded, tag="run.session_lost"):
     """The agent could not resume its session, so the next attempt starts a new one."""
 
 
+class HostsRefused(RunFact, tag="run.hosts_refused"):
+    """The sandbox refused the agent some connections during one attempt."""
+
+    message: Words
+
+
 class RunCancelled(RunFact, tag="run.cancelled"):
     reason: str
 

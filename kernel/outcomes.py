@@ -51,6 +51,8 @@ class RunEnded(Input, tag="run.ended"):
     resolvable: dict[int, str] = field(default_factory=dict)
     """Maps each card that the agent was shown as open, and so may close, to the card's stream."""
     machine: str | None = None
+    refused_hosts: Words | None = None
+    """What the sandbox refused to connect to, and how to allow it."""
 
 
 def end_broken_run(turn: Turn[Any], run: Run, failed: retries.EffectFailed) -> None:
@@ -70,6 +72,8 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
     if not run.active or run.attempt != ended.attempt:
         return
     turn.hops = run.hops
+    if ended.refused_hosts:
+        turn.record(thread.topic, facts.HostsRefused(thread.name, run.number, ended.refused_hosts))
     match ended.result:
         case RunError(kind="needless", cause=str(reason)):
             threads.stop(turn, thread.name, reason)

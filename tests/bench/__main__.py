@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.bench import history, intake, latency, model_proxy, starting
+from tests.bench import history, intake, latency, model_proxy, network, starting
 
 ROWS = {
     row.__name__: row
@@ -15,6 +15,7 @@ ROWS = {
         latency.dispatch,
         latency.requests,
         model_proxy.proxy,
+        network.download,
         history.queue,
         history.facts,
         history.idle,

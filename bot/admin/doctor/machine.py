@@ -11,6 +11,7 @@ import httpx
 
 from bot.admin.doctor.findings import Diagnosis
 from bot.admin.doctor.model_access import model_access, where_the_key_is
+from bot.admin.doctor.network import confinement, what_it_reaches
 from bot.admin.doctor.resource_limits import how_runs_are_bounded
 from bot.agents import turn
 from bot.agents.credentials import given_variables
@@ -90,11 +91,15 @@ async def agents(operator: OperatorSettings, rules: Rules) -> AsyncIterator[Diag
         for warning in warnings:
             yield Diagnosis("agents", "warning", f"{name}: {warning}")
         findings = [finding async for finding in model_access(operator, name, agent)]
+        findings += [finding async for finding in confinement(operator, name, agent)]
         for finding in findings:
             yield finding
+        reach = what_it_reaches(operator, agent)
         if not warnings and not findings:
-            text = f"{name} ({agent.use}) is installed. {where_the_key_is(operator, agent)}"
+            text = f"{name} ({agent.use}) is installed. {where_the_key_is(operator, agent)} {reach}"
             yield Diagnosis("agents", "ok", text)
+        elif all(finding.state != "failed" for finding in findings):
+            yield Diagnosis("agents", "ok", f"{name}: {reach}")
 
 
 def _cannot_run(operator: OperatorSettings, agent: AgentSettings) -> str | None:

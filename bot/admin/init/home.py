@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from bot.settings.network import ECOSYSTEMS
 from bot.settings.text import decode, read_bytes
 
 KEY_FILE = "app.pem"
@@ -45,8 +46,13 @@ def find_agents(environ: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     """
     found = [name for name in _MODEL_KEYS if shutil.which(name, path=environ.get("PATH", ""))]
     found.sort(key=lambda name: not environ.get(_MODEL_KEYS[name]))
-    agents = {name: {"use": name, "passEnv": [_MODEL_KEYS[name]]} for name in found}
+    agents = {
+        name: {"use": name, "passEnv": [_MODEL_KEYS[name]], "network": list(ECOSYSTEMS)}
+        for name in found
+    }
     if not found:
         return {}
     others = {name: agents[name] for name in found[1:] if environ.get(_MODEL_KEYS[name])}
-    return dict.fromkeys(("reviewer", "triager", "coder"), agents[found[0]]) | others
+    coder = agents[found[0]]
+    reader: dict[str, Any] = coder | {"network": []}
+    return {"reviewer": reader, "triager": reader, "coder": coder} | others

@@ -152,5 +152,6 @@ def _write_rules(operator: OperatorSettings) -> None:
         return
     program, [key] = agents["reviewer"]["use"], agents["reviewer"]["passEnv"]
     print_text(f"Found {program}: rules.json names it as reviewer, triager and coder.")
+    print_text("The coder reaches only its model and package registries. `network` lists them.")
     if not operator.environ.get(key):
         print_text(f"It needs its key: add {key}=... to {operator.home / '.env'}.")

@@ -87,6 +87,7 @@ class Runner:
             spent=ledger.with_earlier(spent),
             resolvable={stored.card.number: stored.stream for stored in cards},
             machine=context.machine.name,
+            refused_hosts=texts.put(" ".join(reply.refused_hosts)) if reply.refused_hosts else None,
         )
 
     async def tidy(self, effect: TidyThread, texts: TextBuffer) -> None:

@@ -61,6 +61,8 @@ def _run(fact: facts.RunFact, read: Read) -> str:
             return f"{run} was asked to write its receipt again. {read(problem)}"
         case facts.SessionLost():
             return f"The session of {run} is gone, so it starts a new one."
+        case facts.HostsRefused(message=message):
+            return f"{run}: {read(message)}"
         case facts.RunCancelled(reason=reason):
             return f"{run} was cancelled. {reason}"
         case _:

@@ -78,6 +78,9 @@ def test_the_agent_program_that_has_a_key_becomes_the_reviewer(github, home, tmp
     assert rules.problem is None
     uses = {name: agent.use for name, agent in rules.current().agents.items()}
     assert uses == {"reviewer": "codex", "triager": "codex", "coder": "codex", "dsh": "dsh"}
+    networks = {name: agent.network for name, agent in rules.current().agents.items()}
+    registries = ("python", "node", "rust", "go", "java", "dotnet")
+    assert networks == {"reviewer": (), "triager": (), "coder": registries, "dsh": registries}
     assert not any("dummy-key" in file.read_text() for file in home.iterdir())
 
 

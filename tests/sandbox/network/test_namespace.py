@@ -1,7 +1,6 @@
 """An agent with a `network` list, in the real sandbox, and servers that the tests start."""
 
 import os
-import shutil
 import sys
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from bot.settings.rules_schema import AgentSettings
 from pipeline.guard.policy import Policy
 from tests.agents.turns import shell
 from tests.needs import need_program
+from tests.sandbox.wrapper import wrap_bubblewrap
 
 CURL = "curl --silent --max-time 20"
 BY_PROXY = f"{CURL} --noproxy ''"
@@ -150,14 +150,8 @@ async def test_an_mcp_server_needs_no_entry_but_checks_do_not_reach_it(host, sit
 
 
 async def test_without_a_network_namespace_nothing_runs(host, tmp_path, monkeypatch):
-    bwrap = tmp_path / "bin" / "bwrap"
-    bwrap.parent.mkdir()
-    bwrap.write_text(f"""#!/bin/sh
-case "$*" in *--unshare-net*) echo "bwrap: loopback: Failed RTM_NEWADDR" >&2; exit 1;; esac
-exec {shutil.which("bwrap")} "$@"
-""")
-    bwrap.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{bwrap.parent}:{os.environ['PATH']}")
+    denied = 'echo "bwrap: loopback: Failed RTM_NEWADDR" >&2; exit 1'
+    wrap_bubblewrap(tmp_path, monkeypatch, f'case "$*" in *--unshare-net*) {denied};; esac')
 
     trouble = (await host.turn(shell("touch ran", network=["python"]))).trouble
     assert trouble.kind == "setup"
