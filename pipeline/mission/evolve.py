@@ -237,8 +237,7 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             )
         case steps.Verified(verification=verification):
             if verification.sha != mission.head:
-                unapproved = fact.made_unattended or mission.worked_alone  # Older facts lack it.
-                mission = _with_checkpoint(mission, verification.sha, unapproved)
+                mission = _with_checkpoint(mission, fact)
             left_out = tuple(dict.fromkeys((*mission.left_out, *fact.left_out)))[-REMEMBERED:]
             mission = replace(mission, halt=mission.halt or verification.missing)
             return replace(mission, dirty=False, verification=verification, left_out=left_out)
@@ -253,13 +252,12 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
         case steps.Overtaken(checkpoints=replayed, same_change=same_change) if replayed:
             head = replayed[-1].sha
             consents = {head: True} if same_change and mission.consents.get(mission.head) else {}
-            replayed = _with_known_marks(mission, replayed)
             mission = replace(mission, base=replayed[0].parent, head=head, checkpoints=replayed)
             return replace(mission, consents=consents, prepared=False)
         case steps.Overtaken():
             return replace(mission, prepared=False)
         case steps.Undone(checkpoint=number, base=base, head=head):
-            checkpoints = _with_known_marks(mission, fact.checkpoints)
+            checkpoints = fact.checkpoints
             mission = replace(mission, undo=None, base=base, head=head, checkpoints=checkpoints)
             if head != base and any(kept.unapproved for kept in checkpoints[:number][-1:]):
                 # The undo brings back files that no question has shown.
@@ -278,27 +276,19 @@ def _after_step(mission: Mission, fact: steps.AnyResult) -> Mission:
             assert_never(fact)
 
 
-def _with_checkpoint(mission: Mission, sha: str, unapproved: bool) -> Mission:
-    merge = mission.merge
+def _with_checkpoint(mission: Mission, verified: steps.Verified) -> Mission:
+    sha, merge = verified.verification.sha, mission.merge
     earlier = tuple(each for each in mission.checkpoints if each.published or not merge)
     made = Checkpoint(
         number=len(earlier) + 1,
         round=mission.round,
         parent=mission.base if merge else mission.head,
         sha=sha,
-        unapproved=unapproved,
+        unapproved=verified.made_unattended,
+        approval_recorded=verified.approval_recorded,
         merged=merge.sha if merge else None,
     )
     return replace(mission, head=sha, checkpoints=(*earlier, made), progress_in_round=mission.round)
-
-
-def _with_known_marks(mission: Mission, stored: tuple[Checkpoint, ...]) -> tuple[Checkpoint, ...]:
-    """Return a fact's checkpoints with the mission's `unapproved` marks, which older facts lack."""
-    marked = {checkpoint.number for checkpoint in mission.checkpoints if checkpoint.unapproved}
-    return tuple(
-        replace(checkpoint, unapproved=True) if checkpoint.number in marked else checkpoint
-        for checkpoint in stored
-    )
 
 
 def _with_latest_marked(mission: Mission, unapproved: bool) -> Mission:

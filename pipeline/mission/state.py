@@ -111,6 +111,8 @@ class Checkpoint(Record, tag="mission.checkpoint"):
     """It holds unattended work, and nobody has said yes to its files as they are in this commit."""
     merged: str | None = None
     """Its second parent, if it merges the base branch."""
+    approval_recorded: bool = False
+    """False if it was stored before `unapproved` existed, which then says nothing."""
 
 
 class Checked(Record, tag="mission.checked"):

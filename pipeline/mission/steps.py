@@ -70,6 +70,8 @@ class Verified(Result, tag="mission.verified"):
     held: tuple[Held, ...] = ()
     made_unattended: bool = False
     """The commit holds unpublished work that was made in unattended mode."""
+    approval_recorded: bool = False
+    """False if the fact was stored before `made_unattended` existed."""
 
 
 class RunApproved(Step, tag="mission.run_approved"):

@@ -87,6 +87,10 @@ class FolderBackend:
         base, message = self.mission.base, f"Take back what followed checkpoint {checkpoint}"
         head = await merges.commit(self.mirror.git, f"{sha}^{{tree}}", base, message)
         revert = Checkpoint(
-            number=len(earlier) + 1, round=self.mission.round, parent=base, sha=head
+            number=len(earlier) + 1,
+            round=self.mission.round,
+            parent=base,
+            sha=head,
+            approval_recorded=True,
         )
         return Undone(checkpoint, base=base, head=head, checkpoints=(*earlier, revert))

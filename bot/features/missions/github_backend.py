@@ -155,7 +155,11 @@ class GitHubBackend:
         checkpoints = kept + pushed
         if head != tip:
             revert = Checkpoint(
-                number=len(checkpoints) + 1, round=mission.round, parent=tip, sha=head
+                number=len(checkpoints) + 1,
+                round=mission.round,
+                parent=tip,
+                sha=head,
+                approval_recorded=True,
             )
             checkpoints = (*checkpoints, revert)
         return Undone(checkpoint, base=tip, head=head, checkpoints=checkpoints)

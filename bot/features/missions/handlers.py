@@ -19,6 +19,7 @@ from bot.workspace.checkpoints import reset
 from bot.workspace.git import Conflict
 from kernel.text import TextBuffer
 from pipeline.mission import steps
+from pipeline.mission.old_checkpoints import assuming_unapproved
 from pipeline.mission.state import BaseMerge, Checkpoint, Mission, current_mission
 
 
@@ -40,6 +41,7 @@ async def take_step(context: Context, step: steps.AnyStep, texts: TextBuffer) ->
                 result = await backend.undo(checkpoint)
                 if isinstance(result, steps.Undone):
                     await _move_worktree(context, mission, backend, result.head)
+                    return assuming_unapproved(result)
                 return result
             case steps.Publish():
                 return await _publish(context, mission, backend)

@@ -78,6 +78,7 @@ async def verify(workspace: Workspace, texts: TextBuffer) -> Verified:
         tuple(map(texts.put, saved.left_out)),
         held,
         made_unattended=mission.worked_alone,
+        approval_recorded=True,
     )
 
 
