@@ -13,6 +13,12 @@ class Stream:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
 
+    def __post_init__(self) -> None:
+        # With data left in its buffer, a closed connection would stay open until the peer reads.
+        # The TLS transport would never resume writing with this limit.
+        if self.writer.get_extra_info("sslcontext") is None:
+            self.writer.transport.set_write_buffer_limits(high=0)
+
     async def read(self) -> bytes:
         return await self.reader.read(_CHUNK_BYTES)
 
