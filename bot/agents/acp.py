@@ -41,7 +41,8 @@ class Acp:
             found.append(
                 "An `acp` agent decides for itself when to ask, so it can't be held to reading "
                 "tools. With `read` access its worktree is read-only and all else that it asks "
-                "for is refused, but it may still read its own key and use the network."
+                "for is refused, but it may still read its own key and use the network, unless "
+                "`modelProxy` and `network` prevent that."
             )
         return found
 

@@ -25,7 +25,8 @@ class Command:
             return []
         return [
             "A `command` agent can't be held to reading tools. With `read` access its worktree "
-            "is read-only, but it can still read its own key and use the network."
+            "is read-only, but it can still read its own key and use the network, unless "
+            "`modelProxy` and `network` prevent that."
         ]
 
     async def converse(self, stage: Stage) -> Reply:

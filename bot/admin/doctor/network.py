@@ -14,7 +14,7 @@ from bot.errors import Failure
 from bot.sandbox.commands import run_command
 from bot.sandbox.network.allowlist import Allowlist
 from bot.sandbox.network.outbound import Outbound
-from bot.settings.network import entries_of
+from bot.settings.network import Entry, entries_of
 from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
 from bot.workspace.removal import scratch_folder
@@ -47,10 +47,10 @@ async def confinement(
     if operator.sandbox == "none" and isinstance(agent.network, tuple):
         yield Diagnosis("agents", "warning", f"{name}: {NOT_ENFORCED}")
     for entry in entries_of(listed or ()):
-        if not isinstance(entry.host, str) and entry.host.is_loopback and entry.port is None:
+        if _misses_the_hosts_loopback(entry):
             text = (
-                f"{entry.host.network_address} needs a port in `network`. Without one, programs "
-                "find only the sandbox's own loopback there."
+                "The sandbox has a loopback of its own. For a server on this machine's, `network` "
+                f"needs its address and port, as in `127.0.0.1:{entry.port or 5432}`."
             )
             yield Diagnosis("agents", "warning", f"{name}: {text}")
     try:
@@ -60,6 +60,12 @@ async def confinement(
             yield Diagnosis("agents", "warning", f"{name}: Its reading tasks fail. {problem}")
     except Failure as error:
         yield Diagnosis("agents", "failed", f"{name}: {error}")
+
+
+def _misses_the_hosts_loopback(entry: Entry) -> bool:
+    if isinstance(entry.host, str):
+        return entry.host == "localhost"
+    return entry.host.is_loopback and entry.port is None
 
 
 async def _start_closed_sandbox(operator: OperatorSettings, listed: tuple[str, ...]) -> None:

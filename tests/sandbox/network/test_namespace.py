@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.admin.doctor.network import confinement
 from bot.agents.command_runner import CommandRunner
 from bot.sandbox.commands import run_command
 from bot.sandbox.network.allowlist import Allowlist
@@ -176,3 +177,17 @@ async def test_without_the_sandbox_the_output_says_that_the_list_does_not_hold(h
     host.operator = replace(host.operator, sandbox="none")
     assert await printed(host, f"{CURL} {site.url}", []) == "hello"
     assert "`network` is not enforced" in host.output.read_text()
+
+
+@pytest.mark.parametrize(
+    ("network", "state", "words"),
+    [
+        (["127.0.0.1"], "warning", "needs its address and port"),
+        (["localhost:4873"], "warning", "as in `127.0.0.1:4873`"),
+        (["127.0.0.1:80"], "failed", "Move that server to a higher port"),
+    ],
+)
+async def test_doctor_names_an_entry_for_loopback_that_cannot_work(host, network, state, words):
+    agent = AgentSettings.model_validate(shell("true", network=network))
+    [finding] = [each async for each in confinement(host.operator, "coder", agent)]
+    assert (finding.state, words in finding.text) == (state, True)
