@@ -32,12 +32,15 @@ class Claude:
 
     async def converse(self, stage: Stage) -> Reply:
         results: list[Event] = []
+        last_blocks: list[Event] = []
 
         def take(event: Event) -> None:
             if event.get("subtype") == "init":
                 stage.session = event["session_id"]
+            elif event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
+                last_blocks[:] = event["message"]["content"]
             elif event.get("type") == "result":
-                results[:] = [event]
+                results[:] = [_keeping_an_answer(event, last_blocks)]
 
         assignment = stage.assignment
         if stage.guard:
@@ -107,6 +110,18 @@ def _settings(stage: Stage, socket: Path) -> Event:
             "allow": [*_TOOLS[assignment.access], *(f"mcp__{name}" for name in servers)]
         }
     }
+
+
+def _keeping_an_answer(result: Event, last_blocks: list[Event]) -> Event:
+    """Return the result, as a success if the call that passed the budget had finished the work.
+
+    Claude Code reports an error even then, and the answer that was paid for would be lost.
+    """
+    match result.get("subtype"), last_blocks:
+        case "error_max_budget_usd", [*_, {"type": "text", "text": str(answer)}]:
+            return result | {"subtype": "success", "is_error": False, "result": answer}
+        case _:
+            return result
 
 
 def _reply(stage: Stage, result: Event) -> Reply:
