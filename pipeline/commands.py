@@ -36,6 +36,10 @@ class FixCommand(Record, tag="command.fix"):
     instructions: Text | None
 
 
+class AskCommand(Record, tag="command.ask"):
+    question: Text
+
+
 class UnattendedCommand(Record, tag="command.unattended"):
     on: bool
 
@@ -78,7 +82,8 @@ SteeringCommand = StopCommand | RetryCommand
 DeliveryCommand = DeliverCommand | OverrideCommand | SteeringCommand
 TriageStreamCommand = TriageCommand | SteeringCommand
 MissionCommand = FixCommand | UnattendedCommand | UndoCommand | SteeringCommand
-ForwardedCommand = DeliveryCommand | TriageStreamCommand | MissionCommand
+AskStreamCommand = AskCommand | SteeringCommand
+ForwardedCommand = DeliveryCommand | TriageStreamCommand | MissionCommand | AskStreamCommand
 LocalCommand = AnswerCommand | WhyCommand | HelpCommand
 """A command that the comments process carries out itself."""
 Command = ForwardedCommand | LocalCommand | UnclearCommand
@@ -90,13 +95,14 @@ Taken = TypeVar("Taken", bound=Command)
 class Recipient(Generic[Taken]):
     """The process that gets a command. The type parameter is the commands that it takes."""
 
-    name: Literal["comments", "delivery", "triage", "mission", "work under way"]
+    name: Literal["comments", "delivery", "triage", "mission", "ask", "work under way"]
 
 
 _COMMENTS = Recipient[LocalCommand]("comments")
 _DELIVERY = Recipient[DeliveryCommand]("delivery")
 _TRIAGE = Recipient[TriageStreamCommand]("triage")
 _MISSION = Recipient[MissionCommand]("mission")
+_ASK = Recipient[AskStreamCommand]("ask")
 _WORK_UNDER_WAY = Recipient[SteeringCommand]("work under way")
 
 
@@ -145,6 +151,12 @@ def _parse_fix(text: str, texts: TextBuffer) -> FixCommand | UnclearCommand:
     if text.lower() in ("off", "no", "false"):
         return _ON_OR_OFF
     return FixCommand(unattended=True, instructions=_optional_text(text, texts))
+
+
+def _parse_ask(text: str, texts: TextBuffer) -> AskCommand | UnclearCommand:
+    if question := _optional_text(text, texts):
+        return AskCommand(question)
+    return UnclearCommand("Write `/autoloop ask` and your question.")
 
 
 def _parse_unattended(text: str, texts: TextBuffer) -> UnattendedCommand | UnclearCommand:
@@ -209,10 +221,17 @@ class Commands(Enum):
     FIX = Definition(
         word="fix",
         parse=_parse_fix,
-        help=("`/autoloop fix [unattended] [instructions]`", "Work on this issue"),
+        help=("`/autoloop fix [unattended] [instructions]`", "Work on this issue or pull request"),
         applies_to="either",
         recipient=_MISSION,
         reads_issue=True,
+    )
+    ASK = Definition(
+        word="ask",
+        parse=_parse_ask,
+        help=("`/autoloop ask QUESTION`", "Have an agent read the code and answer"),
+        applies_to="either",
+        recipient=_ASK,
     )
     UNATTENDED = Definition(
         word="unattended",
@@ -285,6 +304,8 @@ def definition_of(command: ForwardedCommand | LocalCommand) -> Definition[Any]:
             return Commands.TRIAGE.value
         case FixCommand():
             return Commands.FIX.value
+        case AskCommand():
+            return Commands.ASK.value
         case UnattendedCommand():
             return Commands.UNATTENDED.value
         case UndoCommand():

@@ -54,3 +54,7 @@ def triage_stream(item: Item) -> str:
 
 def mission_stream(item: Item) -> str:
     return f"mission/{item.subject}"
+
+
+def ask_stream(item: Item) -> str:
+    return f"ask/{item.subject}"

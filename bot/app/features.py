@@ -3,6 +3,7 @@
 from bot.admin import trial
 from bot.context.feature import Feature
 from bot.features import (
+    ask,
     comments,
     delivery,
     missions,
@@ -32,5 +33,6 @@ FEATURES: tuple[Feature, ...] = (
     triage.FEATURE,
     trial.FEATURE,
     repo_setup.FEATURE,
+    ask.FEATURE,
 )
 """Followers and webhook listeners run in this order, and `status` shows its sections in it."""

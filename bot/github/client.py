@@ -87,6 +87,11 @@ class GitHub:
         found = await self.installation(installation.id).get(f"/repos/{name}", models.Repository)
         return Repo(found.id, found.full_name, installation.id)
 
+    @property
+    def known_login(self) -> str | None:
+        """The App's login if it has been read already, for code that can't wait for GitHub."""
+        return self._login
+
     async def login(self) -> str:
         """Return the name under which the App's comments, labels and pushes appear."""
         if self._login is None:

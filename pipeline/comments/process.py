@@ -36,6 +36,8 @@ class CommentPosted(Input, tag="comment.posted"):
     """The issue's text. It is set only if a command starts work on the issue."""
     may_be_edited: bool = False
     """True if polling found it in a review. It takes a further request to learn of an edit."""
+    mention: Text | None = None
+    """The words of a comment that may address the App. `Vet` makes a question of them if so."""
 
 
 class Vet(Effect, tag="comment.vet"):
@@ -201,6 +203,8 @@ def _forward(
             streams = missions or [places.mission_stream(comment.item)]
         case "mission":
             streams = [places.mission_stream(comment.item)]
+        case "ask":
+            streams = [places.ask_stream(comment.item)]
         case "work under way":
             # A delivery is the later stage, so a command on a mission's pull request means the
             # delivery.

@@ -15,12 +15,15 @@ from bot.github.client import GitHub
 from bot.github.defuse import defuse_line
 from bot.github.issue_text import may_be_swapped
 from bot.github.own_comments import keep_comment
+from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from bot.store import queries
 from bot.store.reporting import StoryLine
 from bot.store.store import Store
 from bot.timestamps import stamp
-from kernel.text import TextBuffer
+from kernel.text import Text, TextBuffer
+from pipeline.commands import AskCommand
+from pipeline.comments.mentions import addresses_app
 from pipeline.comments.process import AskedQuestion, Explain, PostHelp, Vet, Vetted
 from pipeline.comments.questions import SayWhoAnswered, ShowQuestion
 from pipeline.comments.records import Comment, PostReply, React
@@ -62,6 +65,10 @@ class CommentHandlers:
     async def _vet(self, vet: Vet, texts: TextBuffer) -> Vetted | None:
         comment = vet.posted.comment
         api = self._github.repo(comment.item.repo)
+        if vet.posted.mention:
+            if not await self._is_question(api, comment, vet.posted.mention):
+                return None
+            vet = Vet(replace(vet.posted, commands=(AskCommand(vet.posted.mention),)))
         writer, settings = await asyncio.gather(api.can_write(comment.by), settings_of(api))
         if settings.mode == "on" and await too_early(self._context, api, comment.at):
             return None
@@ -86,6 +93,11 @@ class CommentHandlers:
             swapped=swapped,
             overtaken=overtaken,
         )
+
+    async def _is_question(self, api: RepoApi, comment: Comment, mention: Text) -> bool:
+        """Return whether a writer addresses the App. Anybody else's mention gets no reply."""
+        words = await asyncio.to_thread(self._store.text, mention)
+        return addresses_app(words, await self._github.login()) and await api.can_write(comment.by)
 
     async def _react(self, react: React, texts: TextBuffer) -> None:
         await comments.give_thumbs_up(self._github.repo(react.comment.item.repo), react.comment)

@@ -17,6 +17,7 @@ from kernel.state import Question
 from kernel.text import TextBuffer
 from kernel.turn import Message
 from pipeline.commands import UnclearCommand, definition_of, own_words, parse_commands
+from pipeline.comments.mentions import addressed, addresses_app
 from pipeline.comments.process import AskedQuestion, CommentPosted
 from pipeline.comments.records import Comment
 from pipeline.places import Item, comments_stream
@@ -32,11 +33,12 @@ def listen(store: Store, github: GitHub, hook: Hook, texts: TextBuffer) -> Itera
     item, place, written = hook.item, payload.issue or payload.pull_request, _posted_in(hook)
     if not (item and place and written):
         return
+    app = github.known_login
     if hook.polled:
-        yield from _messages_for(store, item, place, written, texts, polled=True)
+        yield from _messages_for(store, item, place, written, texts, polled=True, app=app)
     elif payload.action != "edited":
         as_written = replace(written, edited=False)
-        yield from _messages_for(store, item, place, as_written, texts, polled=False)
+        yield from _messages_for(store, item, place, as_written, texts, polled=False, app=app)
     elif _adds_a_command(written.body, payload.changes, texts):
         edited = replace(written, edited=True)
         for message in _messages_for(store, item, place, edited, texts, polled=False):
@@ -64,6 +66,7 @@ def _messages_for(
     written: Posted,
     texts: TextBuffer,
     polled: bool,
+    app: str | None = None,
 ) -> Iterator[Message]:
     if written.user.is_bot:
         return
@@ -95,9 +98,21 @@ def _messages_for(
         may_be_an_answer and (words := own_words(written.body)) and _awaits_reporter(store, comment)
     ):
         posted = CommentPosted(comment, (), texts.put(words))
+    elif not written.edited and _may_address(written.body, app):
+        posted = CommentPosted(
+            comment,
+            commands=(),
+            may_be_edited=polled and written.kind != "comment",
+            mention=texts.put(own_words(written.body)),
+        )
     else:
         return
     yield Message(comments_stream(item.repo.id), posted, f"comment/{comment.key}")
+
+
+def _may_address(body: str, app: str | None) -> bool:
+    """Return whether the comment addresses the App, or anybody while its name is not known."""
+    return addresses_app(body, app) if app else bool(addressed(body))
 
 
 def _posted_in(hook: Hook) -> Posted | None:

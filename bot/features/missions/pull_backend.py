@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot.features.missions.github_backend import GitHubBackend, closing_of
-from bot.features.missions.review_replies import LineComment
 from bot.features.pull_requests import drafts
 from bot.github import models
+from bot.github.line_comments import LineComment
 from kernel.text import TextBuffer
 from pipeline.comments.records import IssueText
 from pipeline.mission.state import Ground
@@ -41,14 +41,7 @@ class PullBackend(GitHubBackend):
         }
         asked = {remark.id for remark in self.mission.instructions}
         return [
-            {
-                "id": comment.id,
-                "in_reply_to": comment.in_reply_to_id,
-                "author": comment.user.login,
-                "path": comment.path,
-                "line": comment.line,
-                "body": comment.body,
-            }
+            comment.described
             for comment in listed
             if comment.user.login in trusted
             and (comment.updated_at <= asked_at or comment.id in asked)

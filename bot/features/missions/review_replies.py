@@ -3,18 +3,12 @@
 import asyncio
 
 from bot.context.context import Context
-from bot.github import models
 from bot.github.client import GitHub
 from bot.github.defuse import defuse
-from bot.github.own_comments import has_marker, keep_comment, marked
+from bot.github.line_comments import reply_in_thread
+from bot.github.own_comments import keep_comment
 from kernel.text import Read, TextBuffer
 from pipeline.mission.replies import PostReviewReply
-
-
-class LineComment(models.IssueComment):
-    path: str = ""
-    line: int | None = None
-    in_reply_to_id: models.Id | None = None
 
 
 async def post_reply(
@@ -22,18 +16,10 @@ async def post_reply(
 ) -> None:
     api, number = github.repo(effect.pull.repo), effect.pull.number
     body = await asyncio.to_thread(reply_text, effect, context.store.text)
-    if not effect.remark.on_line:
+    if effect.remark.on_line and effect.remark.id:
+        await reply_in_thread(api, number, effect.remark.id, effect.key, body)
+    else:
         await keep_comment(api, number, effect.key, f"@{effect.remark.by} On your review: {body}")
-        return
-    path, login = f"/pulls/{number}/comments", await github.login()
-    comments = await api.pages(path, LineComment)
-    if any(each.user.login == login and has_marker(each.body, effect.key) for each in comments):
-        return
-    # A comment that was deleted needs no reply.
-    if comment := next((each for each in comments if each.id == effect.remark.id), None):
-        # GitHub takes replies only to the first comment of a thread.
-        first = comment.in_reply_to_id or comment.id
-        await api.write("POST", f"{path}/{first}/replies", {"body": marked(body, effect.key)})
 
 
 def reply_text(effect: PostReviewReply, read: Read) -> str:

@@ -10,17 +10,18 @@ from typing import assert_never
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.missions.github_backend import BRANCH, closing_of
-from bot.features.missions.review_replies import LineComment
 from bot.features.repo_setup.activation import too_early
 from bot.github import models
 from bot.github.client import GitHub
 from bot.github.issue_text import freeze, may_be_swapped
+from bot.github.line_comments import LineComment
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from bot.github.webhooks import Hook
 from kernel.text import TextBuffer
 from kernel.turn import Message
 from pipeline.commands import StopCommand, UndoCommand, parse_commands
+from pipeline.comments.mentions import addresses_app
 from pipeline.comments.records import SWAPPED
 from pipeline.mission import requests
 from pipeline.mission.requests import Begin, FixLabelled, Ignore, RequestVetted, ReviewSubmitted
@@ -166,10 +167,15 @@ async def _vet_review(
     commands = parse_commands(review.body or "", texts)
     if any(isinstance(command, StopCommand | UndoCommand) for command in commands):
         return None  # A round of work on the review's remarks would restart the stopped mission.
+    login = await api.github.login()
+
+    def asks_for_work(body: str) -> bool:
+        return not (parse_commands(body, texts) or addresses_app(body, login))
+
     instructions = []
-    if review.body and not commands:
+    if review.body and asks_for_work(review.body):
         instructions.append(Remark(by, texts.put(review.body), id=review.id))
-    remarks = [remark for remark in remarks if not parse_commands(remark.body, texts)]
+    remarks = [remark for remark in remarks if asks_for_work(remark.body)]
     instructions += (
         Remark(
             by=by,

@@ -190,7 +190,9 @@ def test_any_words_make_a_command_or_a_hint_of_our_own(verb, words):
 
 @pytest.mark.parametrize("word", DEFINITIONS)
 def test_a_word_parses_to_the_command_that_its_row_defines(word):
-    argument = {"answer": "1", "unattended": "on", "override": "a false alarm"}.get(word, "")
+    argument = {"answer": "1", "unattended": "on", "override": "a false alarm", "ask": "why?"}.get(
+        word, ""
+    )
     (command,) = parse(f"/autoloop {word} {argument}")
 
     assert definition_of(command).word == word

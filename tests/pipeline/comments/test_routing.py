@@ -45,6 +45,8 @@ def outcome(command, on_pull_request, writer=True, busy=(), **found):
         ("fix", PULL, {"busy": (DELIVERY, MISSION)}, [MISSION]),
         ("unattended on", ISSUE, {}, [MISSION]),
         ("undo", ISSUE, {}, [MISSION]),
+        ("fix the typo", PULL, {}, [MISSION]),
+        ("ask why?", PULL, {"busy": (DELIVERY, MISSION)}, [f"ask/{ITEM.subject}"]),
         ("undo", PULL, {"busy": (DELIVERY,)}, [MISSION]),
         ("stop", ISSUE, {}, ["Nothing is under way here."]),
         ("stop", PULL, {}, [DELIVERY]),
@@ -64,7 +66,7 @@ def test_a_command_goes_to_its_recipient_or_is_refused(command, place, found, ex
 
 @pytest.mark.parametrize("word", [word for word in DEFINITIONS if word != "answer"])
 def test_every_command_but_an_answer_needs_write_access(word):
-    argument = {"unattended": "on", "override": "it is fine"}.get(word, "")
+    argument = {"unattended": "on", "override": "it is fine", "ask": "why?"}.get(word, "")
 
     assert outcome(f"{word} {argument}", PULL, writer=False) == [
         "That command needs write access to this repository."
