@@ -100,7 +100,7 @@ def _with_request(mission: Mission, request: WorkRequest) -> Mission:
     instructions = (*mission.instructions, *request.instructions)[-4 * REMEMBERED :]
     # An interrupted round continues, and counts as the newly requested round.
     owed = not (mission.round_open and mission.halt)
-    if not mission.unanswered:
+    if _to_answer(request) and not mission.unanswered:
         mission = replace(mission, answered_in_round=mission.round if owed else mission.round - 1)
     mission = replace(mission, unanswered=(*mission.unanswered, *_to_answer(request)))
     return replace(mission, latest=request, instructions=instructions, round_owed=owed)
@@ -211,7 +211,8 @@ def _after_receipt(mission: Mission, run: kernel.RunFinished) -> Mission:
     if run.job.task == "work":
         change = report if isinstance(report, ChangeReport) else mission.change
         turns = mission.turns_in_round + 1
-        mission = _with_replies(replace(mission, conclusion=run.receipt.conclusion), report)
+        if mission.is_guest or mission.repair or mission.unanswered:
+            mission = _with_replies(replace(mission, conclusion=run.receipt.conclusion), report)
         return replace(mission, change=change, dirty=True, round_open=False, turns_in_round=turns)
     if run.receipt.outcome == "nothing" and not run.receipt.asks:
         return replace(mission, criteria=None, halt=run.receipt.conclusion)

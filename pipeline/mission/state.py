@@ -284,7 +284,7 @@ class Mission(Record, tag="mission"):
     repair: Repair | None = None
     merge: BaseMerge | None = None
     conclusion: Words = ""
-    """The conclusion of the author's last turn of work."""
+    """The conclusion of the author's last turn of work, where a comment or a reply shows it."""
     unanswered: tuple[Remark, ...] = ()
     """The comments of reviews that await a reply."""
     replies: tuple[ReviewReply, ...] = ()
