@@ -12,6 +12,11 @@ T = TypeVar("T")
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 """Use as `as_json: JsonOption = False`."""
 
+PlaceArgument = Annotated[
+    str | None, typer.Argument(metavar="[OWNER[/REPO]]", help="Only these repositories.")
+]
+"""Use as `place: PlaceArgument = None`."""
+
 
 def parsed(option: str, parse: Callable[[str], T], text: str) -> T:
     """Parse an option's value with one of the settings' parsers."""

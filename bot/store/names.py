@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from sqlalchemy import BigInteger, Column, Connection, String, Table, select
 
+from bot.errors import Failure
+from bot.settings.values import did_you_mean
 from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import METADATA
 from kernel.state import State
@@ -25,6 +27,17 @@ def repo_ids(connection: Connection, name: str) -> list[int]:
     """
     found = select(NAMES.c.repo).where(NAMES.c.name == name.lower())
     return list(connection.scalars(found.order_by(NAMES.c.repo.desc())))
+
+
+def repo_ids_in(connection: Connection, place: str) -> list[int]:
+    """Return the ids of the repositories in `OWNER` or `OWNER/REPO`, or fail if there is none."""
+    name = place.strip().strip("/").lower()
+    inside = NAMES.c.name.startswith(f"{name}/", autoescape=True) | (NAMES.c.name == name)
+    if found := list(connection.scalars(select(NAMES.c.repo).where(inside).distinct())):
+        return found
+    known = set(connection.scalars(select(NAMES.c.name)))
+    choices = known if "/" in name else {each.partition("/")[0] for each in known}
+    raise Failure(f"Nothing is recorded about `{place}`.{did_you_mean(name, choices)}")
 
 
 def _project(logged: Logged, state: State) -> Iterator[Put]:
