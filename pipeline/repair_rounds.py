@@ -7,14 +7,20 @@ and the repairs could keep each other going.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import Any
 
 from kernel.records import Fact, Record, Time
+from kernel.turn import Turn
 from pipeline.delivery.facts import Push
+from pipeline.places import Item
 
 
 class RoundStarted(Fact, tag="repair.round_started"):
     round: int
     at: Time
+    head: str = ""
+    """The commit that the round repairs."""
 
 
 class RoundsReset(Fact, tag="repair.rounds_reset"):
@@ -24,18 +30,28 @@ class RoundsReset(Fact, tag="repair.rounds_reset"):
 
 
 ROUND_TAGS = (RoundStarted.tag, RoundsReset.tag)
+_CLOCKS_MAY_DIFFER = 5
 
 
 class Rounds(Record):
     used: int = 0
     latest_at: Time = 0
     """When the latest round started."""
+    head: str = ""
 
 
 def count_rounds(facts: Sequence[Fact]) -> Rounds:
     """Return the count, given the pull request's last facts with `ROUND_TAGS`, oldest first."""
     latest = facts[-1] if facts else None
-    return Rounds(latest.round, latest.at) if isinstance(latest, RoundStarted) else Rounds()
+    if isinstance(latest, RoundStarted):
+        return Rounds(used=latest.round, latest_at=latest.at, head=latest.head)
+    return Rounds()
+
+
+def reset_rounds(turn: Turn[Any], pull: Item, by: str) -> None:
+    """Start the count again for a command, unless a bot gave it."""
+    if is_person(by):
+        turn.record(pull, RoundsReset(by))
 
 
 def is_person(login: str) -> bool:
@@ -44,6 +60,10 @@ def is_person(login: str) -> bool:
 
 
 def person_who_pushed(rounds: Rounds, pushes: Iterable[Push]) -> str | None:
-    """Return a person who has pushed since the latest round started, which resets the count."""
-    later = (push for push in pushes if rounds.used and push.at >= int(rounds.latest_at))
+    """Return a person who has pushed since the latest round started, which resets the count.
+
+    `pushes` are newest first. Those up to the repaired commit don't count, whatever their times.
+    """
+    since_head = takewhile(lambda push: push.after != rounds.head, pushes if rounds.used else ())
+    later = (push for push in since_head if push.at >= rounds.latest_at - _CLOCKS_MAY_DIFFER)
     return next((push.by for push in later if is_person(push.by)), None)

@@ -10,6 +10,7 @@ from kernel.records import Record
 
 Mode = Literal["on", "shadow", "off"]
 MergeMethod = Literal["squash", "merge", "rebase"]
+RepairCause = Literal["checks", "review", "conflicts"]
 Autonomy = Literal["cautious", "balanced", "autonomous"]
 
 
@@ -67,6 +68,19 @@ class TargetSettings(Record, tag="settings.target"):
         return self.name == DEFAULT_TARGET
 
 
+class RerunSettings(Record, tag="settings.rerun"):
+    checks: tuple[str, ...] = ("**",)
+    times: int = 1
+    """How often a workflow is re-run on one commit."""
+
+
+class RepairSettings(Record, tag="settings.repair"):
+    agent: str
+    causes: tuple[RepairCause, ...] = ("checks", "review", "conflicts")
+    rounds: int = 3
+    approve: Literal["always", "risky"] = "always"
+
+
 class Timeouts(Record, tag="settings.timeouts"):
     review: float = 20 * 60
     checks: float = 60 * 60
@@ -94,6 +108,8 @@ class DeliverSettings(Record, tag="settings.deliver"):
     notify: bool = True
     targets: tuple[TargetSettings, ...] = ()
     """These stand in place of `deploy` and `live`. Read either form through `all_targets`."""
+    rerun: RerunSettings | None = None
+    repair: RepairSettings | None = None
 
     @property
     def all_targets(self) -> tuple[TargetSettings, ...]:

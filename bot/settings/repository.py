@@ -37,7 +37,7 @@ def read_settings(
 def normalise(file: SettingsFile) -> dict[str, Any]:
     """Return the file's keys with the defaults filled in. Raises `BadUsage`."""
     written = _read(file, None)
-    keys = written.model_dump(mode="json", exclude_none=True)
+    keys = written.model_dump(mode="json", by_alias=True, exclude_none=True)
     for section in ("deliver", "issues"):
         keys[section] = {
             name: keys[section].get(name, False) for name, _ in getattr(written, section)

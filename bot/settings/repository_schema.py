@@ -47,6 +47,9 @@ from pipeline.settings import (
     FixSettings,
     LiveSettings,
     MergeMethod,
+    RepairCause,
+    RepairSettings,
+    RerunSettings,
     ReviewSettings,
     Settings,
     TargetSettings,
@@ -206,6 +209,34 @@ class Target(_Keys):
         )
 
 
+class Rerun(_Keys):
+    checks: NameList = RerunSettings.checks
+    """Globs of the checks that are worth another attempt. Default: any check."""
+    times: Count = RerunSettings.times
+    """How often a workflow is re-run on one commit."""
+
+    def to_record(self) -> RerunSettings:
+        return _with_every_field(RerunSettings)(self.checks, self.times)
+
+
+_Cause = Annotated[RepairCause, BeforeValidator(one_of("checks", "review", "conflicts"))]
+
+
+class Repair(_Keys):
+    agent: Name
+    causes: Annotated[tuple[_Cause, ...], OneOrMany] = Field(RepairSettings.causes, alias="for")
+    """What is repaired: failed checks, a blocking review, and conflicts with the base."""
+    rounds: Count = RepairSettings.rounds
+    """How many repairs a pull request gets, until a person pushes or gives a command."""
+    approve: Annotated[Literal["always", "risky"], BeforeValidator(one_of("always", "risky"))] = (
+        RepairSettings.approve
+    )
+    """Whether every repair needs a writer's yes before it is pushed, or only a risky one."""
+
+    def to_record(self) -> RepairSettings:
+        return _with_every_field(RepairSettings)(self.agent, self.causes, self.rounds, self.approve)
+
+
 class Timeouts(_Keys):
     review: Interval = settings.Timeouts.review
     checks: Interval = settings.Timeouts.checks
@@ -259,6 +290,12 @@ class Deliver(_Keys):
         dict[TargetName, Target], Field(max_length=100), off_means({}, dict[TargetName, Target])
     ] = Field(default_factory=dict)
     """The places where the code runs, in place of `deploy` and `live`. Never inherited."""
+    rerun: Annotated[
+        Rerun | None, BeforeValidator(words_mean(YES, {})), off_means(None, Rerun | Literal[True])
+    ] = None
+    """Re-run failed jobs of GitHub Actions. `true` re-runs any check once."""
+    repair: Annotated[Repair | None, off_means(None, Repair)] = None
+    """Have an agent repair what blocks a pull request."""
 
     @model_validator(mode="after")
     def _has_one_form_of_targets(self) -> Self:
@@ -286,6 +323,8 @@ class Deliver(_Keys):
             self.priority_label,
             self.notify,
             tuple(target.to_record(name) for name, target in self.targets.items()),
+            self.rerun.to_record() if self.rerun else None,
+            self.repair.to_record() if self.repair else None,
         )
 
 

@@ -1,8 +1,9 @@
 """Who asked for which commit, and whether that request still stands.
 
 A label says nothing about commits, so a request is first bound to the head and the base that its
-requester saw (`bind`). It then moves with the pushes of people who can write (`follow`). Anything
-else that changes what would be merged withdraws it, as does a stop (`withdrawal`).
+requester saw (`bind`). It then moves with the pushes of people who can write, with autoloop's
+updates from the base, and with the delivery's own repairs (`follow`). Anything else that changes
+what would be merged withdraws it, as does a stop (`withdrawal`).
 """
 
 from collections.abc import Sequence
@@ -152,7 +153,7 @@ def bind(
     known = bool(before.pushes) and before.pushes[0].after == pull.head
     # GitHub's times are whole seconds, so a push in the same second may be the later one.
     later = [push for push in before.pushes if push.at >= request.at]
-    doubtful = [push for push in later if not _trusted(push, observation, before)]
+    doubtful = [push for push in later if not _trusted(push, observation, before, delivery)]
     if request.sha != pull.head and (late := [push for push in doubtful if push.at > request.at]):
         return _pushed_by(late[0], observation)
     vouch = f"`/autoloop deliver {'urgent ' if request.urgent else ''}{pull.head}`"
@@ -191,8 +192,10 @@ def follow(
             return Waiting("Finding out who pushed new commits.", on="pusher", again_at=deadline)
         return Withdrawn(f"There are new commits, and nothing shows who pushed them. {_AGAIN}")
     repeats = [push for push in reported if push.after == head and push.at >= chain[0].at]
-    if doubtful := [push for push in (*chain, *repeats) if not _trusted(push, observation, before)]:
-        return _pushed_by(doubtful[0], observation)
+    for push in (*chain, *repeats):
+        if not _trusted(push, observation, before, delivery):
+            return _pushed_by(push, observation)
+    repairs = [push for push in chain if delivery.repairs.made(push, bound.base)]
     return Bound(
         number=observation.item.number,
         head=head,
@@ -200,7 +203,8 @@ def follow(
         at=now,
         pushed_at=chain[0].at,
         pushed_by=chain[0].by,
-        update=all(push.by == observation.me for push in chain),
+        update=not repairs and all(push.by == observation.me for push in chain),
+        repaired=chain[0] in repairs,
         label_event=bound.label_event,
         labelled=bound.labelled,
     )
@@ -240,9 +244,11 @@ def _chain(pushes: Sequence[Push], start: str, end: str) -> list[Push] | None:
     return chain
 
 
-def _trusted(push: Push, observation: PullObservation, before: BeforeMerge) -> bool:
+def _trusted(
+    push: Push, observation: PullObservation, before: BeforeMerge, delivery: Delivery
+) -> bool:
     if push.by == observation.me:
-        return push.after in before.updates
+        return push.after in before.updates or delivery.repairs.made(push, observation.pull.base)
     # In a fork, an app does what the fork's owner tells it.
     return push.by in observation.writers and not (
         observation.pull.fork and push.by.endswith("[bot]")

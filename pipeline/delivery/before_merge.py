@@ -9,6 +9,7 @@ from typing import assert_never
 from kernel.turn import Turn
 from pipeline.delivery import authority
 from pipeline.delivery.authority import Withdrawn
+from pipeline.delivery.clearing import clear_obstacles
 from pipeline.delivery.conversations import resolve_moot_conversations
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
 from pipeline.delivery.facts import Attempted, Bound, Ended, RefusalsCleared
@@ -140,13 +141,15 @@ def _judge_and_act(
         delivery = record(turn, delivery, RefusalsCleared(delivery.number))
     review = judge_review(before.reviewer, delivery, turn.desk, phase.settings, turn.now)
     steps, go = judge_before_merge(observation, phase, delivery, bound, turn.own, review, turn.now)
+    judged, steps = steps, clear_obstacles(turn, bound, observation, phase, steps)
+    delivery = turn.own.by_number[delivery.number]
     watched = delivery.steps.checks.watched
     if isinstance(steps.checks, Waiting) and watched not in (None, steps.checks.watched):
         # A check that passed during this observation did not wake the delivery, and may have been
         # the last check to finish.
         observe_again(turn, delivery)
     resolve_moot_conversations(turn, delivery, before.unresolved, review)
-    if go:
+    if go and steps == judged:
         _advance(turn, delivery, observation, go, steps)
         return
     stand_at(turn, delivery, steps)

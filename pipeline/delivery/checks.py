@@ -49,14 +49,7 @@ def judge_checks(
         if check.state == "skipped" and ready_at > 0 and check.at <= ready_at
     ]
     reported = [check for check in attempts if check not in for_draft]
-    runs = [run for run in all_runs if not matches_list(run.name, settings.ignore_checks)]
-    ignored_suites = {run.suite for run in all_runs if run not in runs} - {None}
-    checks = [
-        check
-        for check in reported
-        if _is_required(check, before.protection, settings)
-        or not (is_ignored(check.name, settings.ignore_checks) or check.suite in ignored_suites)
-    ]
+    runs, checks = not_ignored(all_runs, reported, before.protection, settings)
     if failed := [check for check in checks if has_failed(check.state)]:
         reason = f"{names([check.name for check in failed])} failed on {head}. {_REMEDY}"
         return Blocked(reason, failed[0].link, on="failed_check")
@@ -98,6 +91,24 @@ def judge_checks(
         reason = f"Waiting for checks to show up on {head} (`deliver.settle`)."
         return Waiting(reason, on="progress", again_at=settled_at)
     return _passed(evidence, head, settings)
+
+
+def not_ignored(
+    all_runs: Sequence[WorkflowRun],
+    reported: Sequence[Check],
+    protection: Protection,
+    settings: DeliverSettings,
+) -> tuple[list[WorkflowRun], list[Check]]:
+    """Return the workflow runs and the checks that `ignore_checks` leaves to be judged."""
+    runs = [run for run in all_runs if not matches_list(run.name, settings.ignore_checks)]
+    ignored_suites = {run.suite for run in all_runs if run not in runs} - {None}
+    checks = [
+        check
+        for check in reported
+        if _is_required(check, protection, settings)
+        or not (is_ignored(check.name, settings.ignore_checks) or check.suite in ignored_suites)
+    ]
+    return runs, checks
 
 
 def requires_our_check(protection: Protection) -> bool:

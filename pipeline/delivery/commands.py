@@ -24,9 +24,11 @@ from pipeline.delivery.facts import (
 )
 from pipeline.delivery.observation import label_of
 from pipeline.delivery.progress import observe_again, record
+from pipeline.delivery.rerun import request_rerun
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked
 from pipeline.places import Item
+from pipeline.repair_rounds import reset_rounds
 
 _CLOCKS_MAY_DIFFER = 5
 _NO_DELIVERY = "No delivery is under way here. `/autoloop deliver` starts one."
@@ -65,7 +67,7 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
         case commands.OverrideCommand(reason=reason):
             return _override(turn, delivery, comment, reason) if delivery else _NO_DELIVERY
         case commands.RetryCommand():
-            return retry(turn, delivery, comment.by) if delivery else _NO_DELIVERY
+            return retry(turn, delivery, comment.by, comment) if delivery else _NO_DELIVERY
         case _:
             assert_never(command)
 
@@ -129,7 +131,9 @@ def stop(turn: Turn[Deliveries], delivery: Delivery, by: str) -> str | None:
     return None
 
 
-def retry(turn: Turn[Deliveries], delivery: Delivery, by: str) -> str | None:
+def retry(
+    turn: Turn[Deliveries], delivery: Delivery, by: str, comment: Comment | None = None
+) -> str | None:
     if delivery.revert:
         return f"Its revert #{delivery.revert} is awaited. `/autoloop stop` asks anew what to do."
     if delivery.ended:
@@ -137,6 +141,8 @@ def retry(turn: Turn[Deliveries], delivery: Delivery, by: str) -> str | None:
         return None
     if delivery.stopped_by:
         return f"{delivery.stopped_by} has stopped it."
+    reset_rounds(turn, delivery.item, by)
+    request_rerun(turn, delivery, by, comment)
     asked = delivery.review_asked
     anew = asked is not None and asked.thread not in turn.desk.threads
     if asked:

@@ -5,6 +5,8 @@ from typing import assert_never
 
 from kernel.records import Fact
 from pipeline.delivery import facts
+from pipeline.delivery.repair_state import RepairFact, evolve_repairs
+from pipeline.delivery.rerun_state import RerunFact, evolve_reruns
 from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
 from pipeline.delivery.targets import evolve as targets
 from pipeline.delivery.targets.facts import AnyFact
@@ -24,6 +26,12 @@ def evolve(state: Deliveries, fact: Fact) -> Deliveries:
         closed = by_number.pop(fact.number, None)
         if closed and closed.status == "failed":
             state = replace(state, targets=targets.without_change(state.targets, fact.number))
+    elif isinstance(fact, RerunFact):
+        delivery = by_number[fact.number]
+        by_number[fact.number] = replace(delivery, reruns=evolve_reruns(delivery.reruns, fact))
+    elif isinstance(fact, RepairFact):
+        delivery = by_number[fact.number]
+        by_number[fact.number] = replace(delivery, repairs=evolve_repairs(delivery.repairs, fact))
     elif isinstance(fact, facts.Change):
         by_number[fact.number] = apply(by_number[fact.number], fact)
     else:
@@ -47,6 +55,7 @@ def _requested(old: Delivery | None, fact: facts.Requested) -> Delivery:
     if old is None:
         return new
     new = replace(new, notified=old.notified)
+    new = replace(new, reruns=old.reruns, repairs=old.repairs)
     # The new request keeps the review, which belongs to a diff and not to a requester.
     return replace(
         new, review_asked=old.review_asked, reviewed=old.reviewed, overridden=old.overridden

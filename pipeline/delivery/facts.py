@@ -94,6 +94,8 @@ class Bound(DeliveryFact, tag="delivery.bound"):
     label_event: int = 0
     """The latest event about the label. Any later one may replace or end the request."""
     labelled: bool = True
+    repaired: bool = False
+    """Whether the push that moved the request on was a repair's."""
 
 
 class PushHeard(DeliveryFact, tag="delivery.push_heard"):

@@ -8,6 +8,7 @@ from pipeline.delivery.facts import Closed
 from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
 from pipeline.delivery.notify import notify
 from pipeline.delivery.progress import observe_again
+from pipeline.delivery.repair_messages import call_off
 from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
 from pipeline.delivery.verdicts import Ahead, Failed, Passed, Steps
 
@@ -58,7 +59,8 @@ def _show_status(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) ->
         before.verdict_of(step).on == new.steps.verdict_of(step).on == "progress"
         for step in changed
     ) and _passed_on_targets(old) == _passed_on_targets(new)
-    if (old and _outcome(old) != _outcome(new)) or (new.ended and not old):
+    has_news = old and (old.repairs, old.reruns.flaky) != (new.repairs, new.reruns.flaky)
+    if has_news or (old and _outcome(old) != _outcome(new)) or (new.ended and not old):
         turn.order(ShowStatus(new))
     elif not changed or new.steps == Steps():
         return
@@ -124,6 +126,8 @@ def _check_state(delivery: Delivery) -> CheckState:
 def _tidy(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> None:
     if old.review_asked and (new is None or new.merged):
         threads.stop(turn, old.review_asked.thread, "The review is no longer needed.")
+    if new is None or (new.merged and not old.merged):
+        call_off(turn, new or old, "The delivery has ended.")
     if new is None:
         turn.cancel(advance_key(old.item))
         turn.cancel(Observe(old.item).key)

@@ -16,6 +16,7 @@ from pipeline.delivery.deploy_observation import Deploy as Deploy
 from pipeline.delivery.deploy_observation import VersionObservation as VersionObservation
 from pipeline.delivery.facts import Push, Request, Reviewed, StopNoted
 from pipeline.places import Item
+from pipeline.repair_rounds import Rounds
 from pipeline.settings import BadSettings, DeliverSettings, MergeMethod, Settings
 
 
@@ -47,6 +48,7 @@ class Pull(Record):
     in_stack: bool = False
     """It is a member of one of GitHub's own stacks."""
     author: str = ""
+    branch: str = ""
 
 
 class BasePull(Record):
@@ -117,6 +119,10 @@ class BeforeMerge(Record):
     on_default_branch: bool = True
     targets: tuple[str, ...] | None = None
     """The names of the targets whose `paths` the pull request touches. None stands for all."""
+    failing_on_base: tuple[str, ...] = ()
+    """The head's failed checks that fail on the base too. Read only for a rerun or a repair."""
+    rounds: Rounds = Rounds()
+    """The pull request's count of repairs. Read only if repairs are on."""
 
 
 class Labelled(Input, tag="delivery.labelled"):

@@ -30,6 +30,7 @@ from pipeline.delivery.observation import (
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.judge import begin, view_on
 from pipeline.delivery.targets.membership import named
+from pipeline.repair_rounds import ROUND_TAGS, count_rounds
 from pipeline.settings import BadSettings, DeliverSettings
 
 
@@ -208,7 +209,11 @@ async def _read_phase(
     if observation.pull.merge_sha:
         return MergedPhase(settings, await reader.read_merge(settings, delivery))
     if observation.pull.open and not delivery.merged:
-        return OpenPhase(settings, await reader.read_before_merge(settings, delivery))
+        before = await reader.read_before_merge(settings, delivery)
+        if settings.repair:
+            rounds = count_rounds(await reader.read_facts(ROUND_TAGS, last=1))
+            before = replace(before, rounds=rounds)
+        return OpenPhase(settings, before)
     return Unread()
 
 

@@ -16,7 +16,7 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     ---------  -----------------------------------------  ---------  ------------------------
     (none)     a label, or `/autoloop deliver`            requested  authority.new_request
     requested  the request is tied to a head and a base   bound      authority.bind
-    bound      a writer pushes                            bound      authority.follow
+    bound      a writer pushes, or a repair does          bound      authority.follow
     bound      the earlier steps are done, on its turn    merging    judge.judge_before_merge
     merging    a step blocks, or GitHub refuses for good  bound      progress.stand_at
     unmerged   a stop, a close, a stranger's push, ...    withdrawn  authority
@@ -49,12 +49,14 @@ from kernel.operator import Resumed
 from kernel.records import Fact, Input
 from kernel.retries import EffectFailed
 from kernel.turn import Turn
+from pipeline.commands import RetryCommand
 from pipeline.comments.records import Commanded, accept, decline
 from pipeline.delivery import (
     after_merge,
     alarms,
     authority,
     before_merge,
+    clearing,
     commands,
     effects,
     facts,
@@ -79,6 +81,7 @@ from pipeline.delivery.targets.effects import (
 )
 from pipeline.delivery.verdicts import Blocked, Failed, Step, Steps, Verdict, Waiting, code
 from pipeline.places import Steer
+from pipeline.repair_rounds import reset_rounds
 
 _SECONDS_TO_REMEMBER_A_LABEL = 24 * 3600
 _FIXED_BY_A_PUSH = ("settings", "settings_file", "base")
@@ -92,7 +95,8 @@ class DeliveryProcess:
 
     def decide(self, turn: Turn[Deliveries], input: Input) -> None:
         earlier = turn.own
-        _decide(turn, input)
+        if not clearing.take_result(turn, input):
+            _decide(turn, input)
         follow_up(turn, earlier)
 
     def react(self, turn: Turn[Deliveries], fact: Fact) -> None:
@@ -133,11 +137,8 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
             turn.order(Observe(input.item, input))
         case effects.Noticed(item=item):
             turn.order(Observe(item, noticed_at=turn.now))
-        case Commanded(comment=comment, command=command):
-            if problem := commands.obey(turn, input):
-                decline(turn, comment, problem)
-            else:
-                accept(turn, comment, command)
+        case Commanded():
+            _take_command(turn, input)
         case EffectFailed():
             _take_failure(turn, input)
         case _:
@@ -147,6 +148,16 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
                 schedule.wake_at_push(turn, input.branch)
             for delivery in _concerned(turn.own, input):
                 _wake(turn, delivery, input)
+
+
+def _take_command(turn: Turn[Deliveries], commanded: Commanded) -> None:
+    comment, command = commanded.comment, commanded.command
+    if problem := commands.obey(turn, commanded):
+        decline(turn, comment, problem)
+        return
+    accept(turn, comment, command)
+    if not isinstance(command, RetryCommand):  # `commands.retry` does it, for the operator too.
+        reset_rounds(turn, comment.item, comment.by)
 
 
 def _concerned(state: Deliveries, input: Input) -> Iterable[Delivery]:

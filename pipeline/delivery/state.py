@@ -20,6 +20,8 @@ from pipeline.delivery.facts import (
     ReviewAsked,
     Reviewed,
 )
+from pipeline.delivery.repair_state import Repairs
+from pipeline.delivery.rerun_state import Reruns
 from pipeline.delivery.targets.progress import Progress
 from pipeline.delivery.targets.state import Target
 from pipeline.delivery.verdicts import Blocked, Failed, Steps, Waiting, place_of
@@ -77,6 +79,8 @@ class Delivery(Record, tag="delivery"):
     """When nothing was left to hold the merge but a last look at its targets."""
     targets: dict[str, Progress] = field(default_factory=dict)
     """How far it has come on each target that it follows, from the merge on."""
+    reruns: Reruns = Reruns()
+    repairs: Repairs = Repairs()
 
     @property
     def urgent(self) -> bool:

@@ -6,6 +6,7 @@ from typing import assert_never
 from kernel.records import Fact
 from kernel.text import Read
 from pipeline.delivery import facts
+from pipeline.delivery.repair_story import RepairStoryFact, narrate_repair
 from pipeline.delivery.targets.facts import AnyFact
 from pipeline.delivery.targets.story import narrate_target
 from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit, place_of
@@ -15,6 +16,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
     """Return the fact's sentences: "" if it needs none, and None if it is not a delivery's."""
     if isinstance(fact, AnyFact):
         return narrate_target(fact)
+    if isinstance(fact, RepairStoryFact):
+        return narrate_repair(fact, read)
     if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "
@@ -43,6 +46,8 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
             return f"{by} added the label {code(label)}, so it is urgent."
         case facts.PriorityDropped():
             return "The priority label no longer counts."
+        case facts.Bound(repaired=True):
+            return f"The repair pushed {commit(fact.head)}. The request moves to it."
         case facts.Bound(update=True):
             return f"The branch was updated from its base, to {commit(fact.head)}."
         case facts.Bound(pushed_by=str(by)):

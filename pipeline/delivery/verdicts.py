@@ -33,6 +33,8 @@ Awaited = Literal[
     "findings",
     "objection",
     "recovery",
+    "repair",
+    "rerun",
     "reviews",
 ]
 

@@ -18,6 +18,8 @@ from pipeline.settings import (
     DeliverSettings,
     FixSettings,
     LiveSettings,
+    RepairSettings,
+    RerunSettings,
     ReviewSettings,
     Settings,
     Timeouts,
@@ -41,6 +43,8 @@ deliver:
   live: {url: "https://example.com/version", field: build.commit, every: 5}
   skip_deploy_paths: ["docs/**"]
   timeouts: {review: 5m, checks: 2h, deploy: 1d}
+  rerun: {checks: ["e2e*"], times: 2}
+  repair: {agent: coder, for: [checks, conflicts], rounds: 2, approve: risky}
 issues:
   triage: {agent: triager, labels: [bug, défaut]}
   fix:
@@ -66,6 +70,8 @@ EXPECTED = Settings(
         live=LiveSettings("https://example.com/version", field="build.commit", every=5),
         skip_deploy_paths=("docs/**",),
         timeouts=Timeouts(review=300, checks=7200, deploy=86400),
+        rerun=RerunSettings(("e2e*",), times=2),
+        repair=RepairSettings("coder", ("checks", "conflicts"), rounds=2, approve="risky"),
     ),
     TriageSettings("triager", ("bug", "défaut")),
     FixSettings("coder", "robot", ("uv sync",), "cautious", ("critic",), 3),
@@ -140,6 +146,9 @@ def test_a_file_that_says_nothing_gives_the_defaults(text):
 @pytest.mark.parametrize(
     ("line", "meant"),
     [
+        ("rerun: true", {"rerun": RerunSettings()}),
+        ("rerun: off", {"rerun": None}),
+        ("repair: {agent: a, for: review}", {"repair": RepairSettings("a", ("review",))}),
         ("checks: test", {"checks": ("test",)}),
         ("checks: [3.10, on, 010, 1e3, no]", {"checks": ("3.10", "on", "010", "1e3", "no")}),
         ("checks: 3.10", {"checks": ("3.10",)}),
@@ -329,7 +338,7 @@ def test_a_mistake_in_the_owners_file_names_that_file():
     [
         ("issues: {fix: {agent: a, label: Ship It}}", "own.yml, line 1: `issues.fix.label`"),
         ("issues: {triage: {agent: a, labels: robot}}", "own.yml, line 1: `issues.triage.labels"),
-        ("deliver: {label: bug}", "owner.yml, line 16: `issues.triage.labels[0]`"),
+        ("deliver: {label: bug}", "owner.yml, line 18: `issues.triage.labels[0]`"),
         ("deliver: {label: delivered}", "own.yml, line 1: `deliver.label`"),
     ],
 )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from bot.context.feature import Feature, Wiring, handle, join
 from bot.features.delivery import views
+from bot.features.delivery.flaky import FLAKY_PROJECTION
 from bot.features.delivery.projection import DELIVERIES_PROJECTION
 from pipeline.delivery import story
 from pipeline.delivery.effects import WakeAll
@@ -40,7 +41,10 @@ def wire(context: Context) -> Wiring:
 FEATURE = Feature(
     processes={"deliveries": DeliveryProcess()},
     followers=(wake_after_a_pause, spread_alerts),
-    projections=(DELIVERIES_PROJECTION,),
+    projections=(
+        DELIVERIES_PROJECTION,
+        FLAKY_PROJECTION,
+    ),
     wire=wire,
     narrate=story.narrate,
     related=story.related,

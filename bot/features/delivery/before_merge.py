@@ -8,6 +8,7 @@ from bot.context.context import Context
 from bot.features.delivery.checks import read_checks
 from bot.features.delivery.commit_message import awaits_deploy, read_history
 from bot.features.delivery.conversations import read_unresolved
+from bot.features.delivery.failures import compare_with_base
 from bot.features.delivery.pushes import read_pushes, updates_among
 from bot.features.delivery.stacks import has_members_below, read_base_pull
 from bot.features.delivery.touched import read_touched
@@ -57,7 +58,7 @@ class BeforeMergeObserver:
         opinions = (review for review in reviews if review.state not in ("COMMENTED", "PENDING"))
         threads_may_hold = branch.protection.conversations and pull.mergeable_state == "blocked"
         base_pull = await read_base_pull(api, repository, pull, branch.protected)
-        return BeforeMerge(
+        before = BeforeMerge(
             base_sha=branch.sha,
             checks=checks,
             workflows=workflows,
@@ -74,6 +75,9 @@ class BeforeMergeObserver:
             targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),
             skip_marker=await _read_skip_marker(api, repository, pull, branch.protection, settings),
         )
+        if settings.rerun or settings.repair:
+            return await compare_with_base(api, before, settings)
+        return before
 
     async def _reviewer(
         self,

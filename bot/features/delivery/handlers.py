@@ -5,8 +5,10 @@ from functools import partial
 from bot.context.context import Context
 from bot.context.feature import Wiring, handle, prepare
 from bot.features.delivery import conversations, merge_queue, runs, status
+from bot.features.delivery.failures import fetch_logs
 from bot.features.delivery.merge import MergeHandlers
 from bot.features.delivery.observer import Observer
+from bot.features.delivery.rerun import rerun
 from bot.features.delivery.revert import open_revert
 from bot.features.delivery.target_reader import TargetObserver
 from bot.features.delivery.webhooks import listen
@@ -14,6 +16,8 @@ from bot.github.client import GitHub
 from pipeline.delivery import effects
 from pipeline.delivery.conversations import ResolveConversations
 from pipeline.delivery.notify import Notify
+from pipeline.delivery.repair_messages import FetchLogs
+from pipeline.delivery.rerun import Rerun
 from pipeline.delivery.review import ReviewBrief
 from pipeline.delivery.targets.effects import ObserveTarget, ShowTakenBack
 from pipeline.places import Item, deliveries_stream
@@ -33,9 +37,11 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(effects.Dequeue, merging.dequeue)
         | handle(effects.DequeueAgain, merging.dequeue)
         | handle(effects.WarnStillQueued, partial(merge_queue.warn_still_queued, github))
-        | handle(effects.ShowStatus, partial(status.show_status, github))
+        | handle(effects.ShowStatus, partial(status.show_status, github, read=context.store.text))
         | handle(Notify, partial(status.notify, github))
         | handle(effects.ShowCheck, partial(status.show_check, github))
+        | handle(Rerun, partial(rerun, github))
+        | handle(FetchLogs, partial(fetch_logs, github))
         | handle(effects.SetLabels, partial(status.set_labels, github))
         | handle(effects.PostReview, partial(runs.post_review, context, github))
         | handle(ResolveConversations, partial(conversations.resolve, github))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.features.comments.messages import block, line
+from bot.features.delivery.repair_notes import flaky_note, repairs_note
 from kernel.text import Read
 from pipeline.delivery import verdicts
 from pipeline.delivery.facts import Finding, Reviewed
@@ -24,7 +25,9 @@ _SIGNS = {
 _LONGEST_FINDING = 21_000
 
 
-def status_comment(delivery: Delivery, taken_back: TakenBack | None = None) -> str:
+def status_comment(
+    delivery: Delivery, taken_back: TakenBack | None = None, read: Read | None = None
+) -> str:
     link = "" if delivery.status in ("delivered", "withdrawn") else _link(delivery.steps.current[1])
     commit_note = f" for {commit(delivery.head)}" if delivery.head else ""
     asked = f"Asked by {delivery.request.by}{commit_note}."
@@ -36,6 +39,8 @@ def status_comment(delivery: Delivery, taken_back: TakenBack | None = None) -> s
         else f"**{delivery.heading}.** {delivery.reason}{link}",
         _line_note(delivery),
         "" if delivery.status == "withdrawn" else _table(delivery),
+        repairs_note(delivery, read),
+        flaky_note(delivery),
         f"<sub>{asked} {_what_one_can_do(delivery)}</sub>",
     )
     return "\n\n".join(filter(None, parts))

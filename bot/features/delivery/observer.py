@@ -211,5 +211,6 @@ def observe_pull(pull: models.PullRequest, label: str, texts: TextBuffer) -> Pul
         merged_by=pull.merged_by.login if pull.merged_by else None,
         title=texts.put(pull.title),
         in_stack=pull.stack is not None,
+        branch=pull.head.ref,
         author=pull.user.login,
     )

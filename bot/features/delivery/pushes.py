@@ -11,6 +11,7 @@ from bot.github.repo_api import RepoApi
 from pipeline.delivery.facts import Push
 
 _LATEST = 30
+_UPDATE_MESSAGE = "Merge branch '"
 
 
 class _Activity(ApiModel):
@@ -24,7 +25,12 @@ class _Parent(ApiModel):
     sha: models.Sha
 
 
+class _Details(ApiModel):
+    message: str
+
+
 class _Commit(ApiModel):
+    commit: _Details
     parents: tuple[_Parent, ...]
 
 
@@ -53,11 +59,14 @@ async def read_pushes(api: RepoApi, head: models.BranchEnd) -> tuple[Push, ...]:
 async def updates_among(api: RepoApi, ours: Iterable[Push]) -> tuple[str, ...]:
     """Return the commits among autoloop's own pushes that only merge the base into the branch.
 
-    Its other pushes are an agent's work, which never has a merge commit.
+    Its other pushes are an agent's work, which may have a merge commit too. GitHub words the
+    message of an update, and autoloop that of an agent's merge, so the message tells them apart.
     """
     updates = []
     for push in set(ours):
         found = await api.find(f"/commits/{push.after}", _Commit, per_page=1)
-        if found and len(found.parents) == 2 and found.parents[0].sha == push.before:
+        if found is None or not found.commit.message.startswith(_UPDATE_MESSAGE):
+            continue
+        if len(found.parents) == 2 and found.parents[0].sha == push.before:
             updates.append(push.after)
     return tuple(sorted(updates))

@@ -11,7 +11,7 @@ from bot.github.client import GitHub
 from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from kernel.records import Time
-from kernel.text import TextBuffer
+from kernel.text import Read, TextBuffer
 from pipeline.delivery.checks import requires_our_check
 from pipeline.delivery.effects import (
     CHECK_NAME,
@@ -26,8 +26,11 @@ from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.effects import ShowTakenBack
 
 
-async def show_status(github: GitHub, effect: ShowStatus, texts: TextBuffer) -> None:
-    item, body = effect.delivery.item, status_comment(effect.delivery)
+async def show_status(
+    github: GitHub, effect: ShowStatus, texts: TextBuffer, read: Read | None = None
+) -> None:
+    item = effect.delivery.item
+    body = await asyncio.to_thread(status_comment, effect.delivery, read=read)
     await own_comments.keep_comment(github.repo(item.repo), item.number, "delivery", body)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement, func, select
 
+from bot.features.delivery.flaky import flaky_section
 from bot.features.delivery.projection import DELIVERIES
 from bot.store.codec import decode
 from bot.store.reporting import SHOWN, Section
@@ -109,6 +110,7 @@ def overview(store: Store) -> Iterator[Section]:
         for delivery in latest_deliveries(store, SHOWN, DELIVERIES.c.open.is_(True))
     ]
     yield Section("deliveries", "Deliveries", ("subject", "status", "step", "reason"), rows)
+    yield flaky_section(store)
 
 
 _BLOCKED = DELIVERIES.c.open.is_(True), DELIVERIES.c.status == "blocked"

@@ -63,6 +63,7 @@ class Stream:
         self._next_numbers = (turn.event + 1, turn.next_run, turn.next_card)
         self.orders = turn.orders
         self.effects = [order.effect for order in turn.orders if not isinstance(order, Cancel)]
+        self.messages = turn.messages
         return [entry.fact for entry in turn.entries]
 
     def ordered(self, kind):

@@ -1,0 +1,127 @@
+"""The delivery's half of the conversation with the mission that repairs. See `pipeline.repairs`."""
+
+from dataclasses import replace
+
+from kernel.records import Effect, Input
+from kernel.turn import Turn
+from pipeline.delivery.check_observation import Check
+from pipeline.delivery.progress import observe_again
+from pipeline.delivery.repair_state import (
+    RepairAnnounced,
+    RepairCalledOff,
+    RepairFinished,
+    RepairHandedOver,
+    RepairUpdated,
+)
+from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.verdicts import code
+from pipeline.repairs import (
+    CancelRepair,
+    FailedCheck,
+    RepairEnded,
+    RepairProgressed,
+    RepairPushing,
+    RepairReport,
+    StartRepair,
+    send_to_mission,
+)
+
+
+class FetchLogs(Effect, tag="delivery.fetch_logs"):
+    """Fetch the logs of the failed checks, which the repair gets along with `start`."""
+
+    attempts = 8
+
+    start: StartRepair
+    checks: tuple[Check, ...]
+
+    @property
+    def key(self) -> str:
+        return _logs_key(self.start.pull.number)
+
+
+class LogsFetched(Input, tag="delivery.logs_fetched"):
+    start: StartRepair
+    checks: tuple[FailedCheck, ...]
+
+
+def _logs_key(number: int) -> str:
+    return f"logs/{number}"
+
+
+def hand_over(turn: Turn[Deliveries], start: StartRepair, checks: tuple[Check, ...]) -> None:
+    """Give the repair to the mission, once the logs of the failed checks are there."""
+    if checks:
+        turn.order(FetchLogs(start, checks))
+    else:
+        take_logs(turn, LogsFetched(start, ()))
+
+
+def take_logs(turn: Turn[Deliveries], fetched: LogsFetched) -> None:
+    start = fetched.start
+    if delivery := _repairing(turn.own, start.pull.number, start.head, handed_over=False):
+        turn.record(delivery.item, RepairHandedOver(delivery.number))
+        send_to_mission(turn, replace(start, causes=replace(start.causes, checks=fetched.checks)))
+
+
+def take_failed_fetch(turn: Turn[Deliveries], start: StartRepair, error: str) -> None:
+    if delivery := _repairing(turn.own, start.pull.number, start.head, handed_over=False):
+        reason = f"The logs could not be fetched: {code(error, 400)}."
+        finished = RepairFinished(delivery.number, outcome="failed", at=turn.now, reason=reason)
+        turn.record(delivery.item, finished)
+        observe_again(turn, delivery)
+
+
+def take_report(turn: Turn[Deliveries], report: RepairReport) -> None:
+    delivery = _repairing(turn.own, report.number, report.head, handed_over=True)
+    if delivery is None:
+        return
+    number = delivery.number
+    if isinstance(report, RepairProgressed):
+        repair = delivery.repairs.all[-1]
+        if (repair.usd, repair.question) == (report.usd, report.question):
+            return
+        turn.record(delivery.item, RepairUpdated(number, usd=report.usd, question=report.question))
+    elif isinstance(report, RepairPushing):
+        announced = RepairAnnounced(number, report.sha, approved_by=report.approved_by, at=turn.now)
+        turn.record(delivery.item, announced)
+    elif isinstance(report, RepairEnded):
+        finished = RepairFinished(
+            number=number,
+            outcome=report.outcome,
+            at=turn.now,
+            sha=report.sha,
+            reason=report.reason,
+            usd=report.usd,
+            conclusion=report.conclusion,
+        )
+        turn.record(delivery.item, finished)
+    observe_again(turn, delivery)
+
+
+def call_off(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:
+    """Drop the repair that is under way, if there is one. The delivery may be closed already."""
+    repair = delivery.repairs.current
+    if repair is None or repair.called_off:
+        return
+    if repair.handed_over:
+        started = repair.started
+        cancel = CancelRepair(
+            delivery.item, branch=started.branch, head=started.head, reason=reason
+        )
+        send_to_mission(turn, cancel)
+    else:
+        turn.cancel(_logs_key(delivery.number))
+    if delivery.number in turn.own.by_number:
+        turn.record(delivery.item, RepairCalledOff(delivery.number, reason))
+        if not repair.handed_over:
+            turn.record(delivery.item, RepairFinished(delivery.number, "cancelled", turn.now))
+
+
+def _repairing(state: Deliveries, number: int, head: str, handed_over: bool) -> Delivery | None:
+    """Return the delivery if its repair of this head is under way, at the stage that is given."""
+    delivery = state.by_number.get(number)
+    repair = delivery.repairs.current if delivery else None
+    if repair and repair.started.head == head and repair.handed_over == handed_over:
+        return delivery
+    return None
