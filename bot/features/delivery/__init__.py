@@ -13,6 +13,7 @@ from bot.context.feature import Feature, Wiring, handle, join
 from bot.features.delivery import views
 from bot.features.delivery.flaky import FLAKY_PROJECTION
 from bot.features.delivery.projection import DELIVERIES_PROJECTION
+from bot.features.delivery.target_history import TARGET_HISTORY_PROJECTION
 from pipeline.delivery import story
 from pipeline.delivery.effects import WakeAll
 from pipeline.delivery.process import DeliveryProcess, wake_after_a_pause
@@ -44,6 +45,7 @@ FEATURE = Feature(
     projections=(
         DELIVERIES_PROJECTION,
         FLAKY_PROJECTION,
+        TARGET_HISTORY_PROJECTION,
     ),
     wire=wire,
     narrate=story.narrate,

@@ -8,6 +8,7 @@ from bot.agents.preparation import Preparation, Result
 from bot.agents.protocol import Reply
 from bot.context.context import Context
 from bot.errors import Failure
+from bot.features.delivery.running import recently_live
 from bot.features.pull_requests import drafts
 from bot.features.pull_requests.checkouts import Code, code_of
 from bot.features.pull_requests.linked_files import link_warning
@@ -75,8 +76,10 @@ async def in_worktree(
         )
         return replace(result, report=draft)
 
+    just_live = await asyncio.to_thread(recently_live, context.store, repo.id, context.clock())
     return replace(
         plain,
+        data={**plain.data, "recently_live": just_live},
         cwd=worktree.path,
         visible=worktree.read_only,
         instructions=await code.instructions(default_head),

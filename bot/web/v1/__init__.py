@@ -10,10 +10,17 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.context.context import Context
 from bot.web.bodies import Rejected
-from bot.web.v1 import control, deliveries, events, models, status, webhooks
+from bot.web.v1 import control, deliveries, events, live, models, status, webhooks
 from kernel.fields import Invalid
 
-_ROUTERS = (events.router, webhooks.router, status.router, deliveries.router, control.router)
+_ROUTERS = (
+    events.router,
+    webhooks.router,
+    status.router,
+    deliveries.router,
+    live.router,
+    control.router,
+)
 _REFUSALS = (
     "400 an invalid field; 401 no valid key or signature; 403 the wrong kind of key; 404 no such "
     "thing; 409 too late, or paused; 413 too large; 503 the database is down, so send it again."

@@ -169,6 +169,26 @@ class Deliveries(BaseModel):
     deliveries: list[Delivery]
 
 
+class Running(BaseModel):
+    """The commit that was last seen on a target."""
+
+    repository: str = Field(examples=["acme/shop"])
+    repository_id: int
+    target: str
+    commit: str
+    proof: Literal["deployed", "live"]
+    since: Timestamp
+    until: Timestamp | None = Field(description="When the next commit was first seen.")
+    trouble: Literal["bad", "rolled_back"] | None = Field(description="Null for a past moment.")
+    pull_requests: list[JsonObject] = Field(description="Those that came with this commit.")
+    taken_back: list[JsonObject] = Field(description="Those that went with it.")
+
+
+class Live(BaseModel):
+    at: Timestamp
+    targets: list[Running]
+
+
 class State(BaseModel):
     """What `autoloop status --json` prints, and the position in the log."""
 
