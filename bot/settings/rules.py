@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import RLock
 from typing import Any
+from urllib.parse import urlsplit
 
 from bot.errors import BadUsage
 from bot.guard import shell
@@ -18,6 +19,7 @@ from bot.settings import skills
 from bot.settings.document import KeyPath
 from bot.settings.json_syntax import parse_json
 from bot.settings.operator import OperatorSettings
+from bot.settings.probes import ProbeCredential, is_header_value
 from bot.settings.rules_schema import (
     AgentSettings,
     Budgets,
@@ -147,7 +149,13 @@ def read_rules(data: bytes, name: str, environ: Mapping[str, str]) -> Rules:
     warnings = [str(document.blame(*warning)) for warning in _warnings(written, environ)]
     agents = {key: _expand_agent(environ, agent) for key, agent in written.agents.items()}
     channels = {key: _expand_channel(environ, channel) for key, channel in written.channels.items()}
-    resolved = {"agents": agents, "channels": channels, "warnings": tuple(warnings)}
+    probes = tuple(filter(None, (_expand_probe(environ, probe) for probe in written.probes)))
+    resolved = {
+        "agents": agents,
+        "channels": channels,
+        "probes": probes,
+        "warnings": tuple(warnings),
+    }
     return Rules().model_copy(update=dict(written) | resolved)
 
 
@@ -163,6 +171,8 @@ def normalise(data: bytes, name: str) -> dict[str, Any]:
         for server in keys["agents"][key]["mcp"].values():
             if "url" in server:
                 server["url"] = _mask(server["url"])
+    for probe in keys["probes"]:
+        probe["headers"] = {name: _mask(text) for name, text in probe["headers"].items()}
     return keys
 
 
@@ -195,6 +205,14 @@ def _expand_channel(environ: Mapping[str, str], channel: ChannelSettings) -> Cha
     return channel.model_copy(update=addresses | switched_off)
 
 
+def _expand_probe(environ: Mapping[str, str], probe: ProbeCredential) -> ProbeCredential | None:
+    """Replace `${VAR}` in a probe's headers. Return None if one of them can't be sent."""
+    headers = {name: value.strip() for name, value in _expand(probe.headers, environ).items()}
+    if headers.keys() == probe.headers.keys() and all(map(is_header_value, headers.values())):
+        return probe.model_copy(update={"headers": headers})
+    return None
+
+
 def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple[KeyPath, str]]:
     """Yield the key and the cause of each setting that is valid but won't work."""
     kinds = sorted({*AGENT_KINDS, *entry_points(group="autoloop.agents").names})
@@ -224,11 +242,30 @@ def _warnings(rules: WrittenRules, environ: Mapping[str, str]) -> Iterator[tuple
     yield from _source_warnings(rules)
     yield from _tier_warnings(rules)
     yield from _skill_warnings(rules)
+    yield from _probe_warnings(rules, environ)
     for index, command in enumerate(rules.allow_commands):
         if shell.parse(command).form != "plain":
             yield ("allowCommands", index), "allows nothing. Give one program and its arguments."
         elif limit := next(limits_of(shlex.split(command)), None):
             yield ("allowCommands", index), f"allows nothing, since {limit.value}. Remove it."
+
+
+def _probe_warnings(
+    rules: WrittenRules, environ: Mapping[str, str]
+) -> Iterator[tuple[KeyPath, str]]:
+    private_hosts = re.findall(r"[^\s,]+", environ.get("AUTOLOOP_PRIVATE_HOSTS", "").lower())
+    # Only the probe itself can tell whether a name resolves to a listed address.
+    lists_addresses = any(re.fullmatch(r"[0-9./]+|.*:.*", entry) for entry in private_hosts)
+    for index, probe in enumerate(rules.probes):
+        url = urlsplit(probe.url)
+        if url.scheme == "http" and url.hostname not in private_hosts and not lists_addresses:
+            fix = "Use https, or list the host in AUTOLOOP_PRIVATE_HOSTS."
+            yield ("probes", index, "url"), f"is plain http, so no credential is sent. {fix}"
+        for header, text in probe.headers.items():
+            for name in VARIABLE.findall(text):
+                if not is_header_value(environ.get(name, "")):
+                    cause = f"needs {name}, as one line of text. Until then no credential is sent."
+                    yield ("probes", index, "headers", header), cause
 
 
 def _source_warnings(rules: WrittenRules) -> Iterator[tuple[KeyPath, str]]:

@@ -26,6 +26,7 @@ from bot.settings.document import (
     spell,
 )
 from bot.settings.network import NetworkSetting
+from bot.settings.probes import ProbeCredential
 from bot.settings.sizes import Size
 from bot.settings.values import did_you_mean, looks_secret, one_of
 
@@ -277,6 +278,7 @@ class WrittenRules(_Keys):
     rules: tuple[RuleSettings, ...] = ()
     elsewhere: tuple[Any, ...] = ()
     budgets: Budgets = Budgets()
+    probes: tuple[ProbeCredential, ...] = ()
 
     @model_validator(mode="after")
     def _references_are_defined(self) -> Self:
@@ -326,4 +328,4 @@ class Rules(WrittenRules):
         }
         for agent in self.agents.values():
             secrets |= {value for name, value in agent.env.items() if looks_secret(name, value)}
-        return frozenset(secrets)
+        return frozenset(secrets).union(*(probe.secrets() for probe in self.probes))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.admin.doctor.findings import Diagnosis
 from bot.features.delivery.ancestry import observe_version
 from bot.features.delivery.deploys import NoSuchWorkflow, deploys, read_target
+from bot.features.delivery.live.credentials import Credentials
 from bot.github.repo_api import RepoApi
 from pipeline.delivery.deploy import Target, misconfiguration
 from pipeline.delivery.deploy_outcome import outcome_of
@@ -13,7 +14,11 @@ from pipeline.settings import ByEnvironment, DeliverSettings, LiveSettings
 
 
 async def check_targets(
-    api: RepoApi, settings: DeliverSettings, branch: str, cells: dict[str, str]
+    api: RepoApi,
+    settings: DeliverSettings,
+    branch: str,
+    cells: dict[str, str],
+    credentials: Credentials,
 ) -> list[Diagnosis]:
     """Fill in the table's columns `deploy` and `live`, and return what is wrong with any target."""
     findings = []
@@ -22,7 +27,7 @@ async def check_targets(
         if target.deploy:
             results["deploy"] = await check_deploy(api, target.deploy, branch)
         if target.live:
-            text, finding = await _check_live(api, target.live)
+            text, finding = await _check_live(api, target.live, credentials)
             results["live"] = text if target.is_default else f"{target.name}: {text}", finding
         for column, (text, finding) in results.items():
             cells[column] = f"{cells[column]}, {text}" if column in cells else text
@@ -33,8 +38,10 @@ async def check_targets(
     return findings
 
 
-async def _check_live(api: RepoApi, live: LiveSettings) -> tuple[str, Diagnosis | None]:
-    observation = await observe_version(api, live)
+async def _check_live(
+    api: RepoApi, live: LiveSettings, credentials: Credentials
+) -> tuple[str, Diagnosis | None]:
+    observation = await observe_version(api, live, credentials=credentials)
     said = f"The endpoint {observation.said}."
     if observation.commit is None:
         text = f"{said} Have it show the running commit, or mend `deliver.live`."

@@ -11,6 +11,7 @@ from bot.admin.doctor.findings import Diagnosis, examine
 from bot.admin.doctor.habits import Habits, read_habits, suggest
 from bot.admin.doctor.suggestion import build_on, read_settings_file
 from bot.features.delivery.before_merge import DEFAULT_REVIEWER
+from bot.features.delivery.live.credentials import credentials_of
 from bot.features.runs.handlers import agent_problem
 from bot.github import models
 from bot.github.client import GitHub
@@ -101,7 +102,7 @@ async def _check_repository(
         _merge(deliver, branch.protection, row),
         _signatures(branch.protection, name, row.cells["merge"]),
         _workflows(branch.protection, name, installation),
-        *await check_targets(api, deliver, name, row.cells),
+        *await check_targets(api, deliver, name, row.cells, credentials_of(rules, api.repo.name)),
     ):
         if finding:
             yield finding

@@ -17,6 +17,7 @@ from bot.features.delivery.deploys import (
     runs_beside,
     runs_without_deployment,
 )
+from bot.features.delivery.live.credentials import credentials_of
 from bot.features.delivery.touched import read_touched
 from bot.github import models
 from bot.github.repo_api import RepoApi
@@ -41,8 +42,10 @@ async def observe_after_merge(
     """Read the deploys and probe the endpoint of the one target in `settings`."""
     if pull.base.ref != repository.default_branch:
         return AfterMerge(on_default_branch=False)
-    live = settings.live
-    sighting = await observe_version(api, live, pull.merge_commit_sha) if live else None
+    live, credentials = settings.live, credentials_of(context.rules.current(), api.repo.name)
+    sighting = (
+        await observe_version(api, live, pull.merge_commit_sha, credentials) if live else None
+    )
     return await observe_proof(context, api, repository, pull, settings, delivery, sighting)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from hashlib import sha256
 from urllib.parse import quote
 
+from bot.features.delivery.live.credentials import NO_CREDENTIALS, Credentials
 from bot.features.delivery.live.probe import NotShown, Shown, probe
 from bot.github.errors import Refused
 from bot.github.models import ApiModel, Sha
@@ -52,17 +53,22 @@ async def branch_tip(api: RepoApi, branch: str) -> str | None:
 
 
 async def observe_version(
-    api: RepoApi, live: LiveSettings, merge_sha: str | None = None
+    api: RepoApi,
+    live: LiveSettings,
+    merge_sha: str | None = None,
+    credentials: Credentials = NO_CREDENTIALS,
 ) -> VersionObservation:
     """Probe the version endpoint once, and find the commit that its answer names."""
-    observation = await resolve_answer(api, await ask_endpoint(api, live), merge_sha)
+    observation = await resolve_answer(api, await ask_endpoint(api, live, credentials), merge_sha)
     if observation.commit is None or merge_sha is None:
         return observation
     return replace(observation, has_merge=await contains(api, observation.commit, merge_sha))
 
 
-async def ask_endpoint(api: RepoApi, live: LiveSettings) -> Shown | NotShown:
-    return await probe(live, api.github.operator.private_hosts)
+async def ask_endpoint(
+    api: RepoApi, live: LiveSettings, credentials: Credentials
+) -> Shown | NotShown:
+    return await probe(live, api.github.operator.private_hosts, credentials)
 
 
 def describe_answer(api: RepoApi, answer: Shown | NotShown) -> VersionObservation:

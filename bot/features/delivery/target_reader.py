@@ -12,6 +12,7 @@ from bot.context.context import Context
 from bot.features.delivery.after_merge import observe_proof
 from bot.features.delivery.ancestry import ask_endpoint, describe_answer, relation, resolve_answer
 from bot.features.delivery.deploys import latest_deployed
+from bot.features.delivery.live.credentials import credentials_of
 from bot.features.delivery.live.probe import NotShown, Shown
 from bot.features.delivery.observer import read_pull
 from bot.github import models
@@ -96,7 +97,8 @@ class GitHubTargetReader:
         )
 
     async def _ask(self, live: LiveSettings) -> Shown | NotShown:
-        self._answer = self._answer or await ask_endpoint(self._api, live)
+        credentials = credentials_of(self._context.rules.current(), self._api.repo.name)
+        self._answer = self._answer or await ask_endpoint(self._api, live, credentials)
         return self._answer
 
     async def _describe(self) -> models.Repository:

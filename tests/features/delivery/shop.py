@@ -18,6 +18,7 @@ class Site:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 site.probes += 1
+                site.headers = self.headers
                 shown = site.version
                 status, body = shown() if callable(shown) else (200, json.dumps({"commit": shown}))
                 self.send_response(status)

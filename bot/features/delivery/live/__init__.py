@@ -1,1 +1,1 @@
-"""Asks a running site for its version. It reaches only DNS and that site, with no credential."""
+"""Asks a running site for its version. It reaches only DNS and that site."""

@@ -8,8 +8,13 @@ from bot.settings.addresses import is_public, unwrapped
 
 def may_reach(host: str, address: str, private_hosts: Sequence[str]) -> bool:
     """Say whether `address`, which `host` resolved to, is public or listed by the operator."""
+    return is_public(unwrapped(ip_address(address))) or is_listed(host, address, private_hosts)
+
+
+def is_listed(host: str, address: str, private_hosts: Sequence[str]) -> bool:
+    """Say whether the operator lists `host`, or the `address` that it resolved to."""
     target = unwrapped(ip_address(address))
-    return is_public(target) or any(_lists(entry.strip(), host, target) for entry in private_hosts)
+    return any(_lists(entry.strip(), host, target) for entry in private_hosts)
 
 
 def _lists(entry: str, host: str, address: IPv4Address | IPv6Address) -> bool:

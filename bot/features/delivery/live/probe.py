@@ -11,7 +11,8 @@ from functools import cache
 
 import httpx
 
-from bot.features.delivery.live.addresses import may_reach
+from bot.features.delivery.live.addresses import is_listed, may_reach
+from bot.features.delivery.live.credentials import NO_CREDENTIALS, Credentials
 from bot.features.delivery.live.extract import (
     Problem,
     as_version,
@@ -51,10 +52,15 @@ class NotShown:
     unmet: str | None = None
 
 
-async def probe(live: LiveSettings, private_hosts: Sequence[str]) -> Shown | NotShown:
+async def probe(
+    live: LiveSettings, private_hosts: Sequence[str], credentials: Credentials = NO_CREDENTIALS
+) -> Shown | NotShown:
     try:
-        async with asyncio.timeout(DEADLINE_SECONDS), _get(live.url, private_hosts) as response:
-            return await _judge_response(response, live)
+        async with (
+            asyncio.timeout(DEADLINE_SECONDS),
+            _get(live.url, private_hosts, credentials) as response,
+        ):
+            return await _judge_response(response, live, credentials)
     except Problem as problem:
         return NotShown(str(problem))
     except TimeoutError:
@@ -65,24 +71,28 @@ async def probe(live: LiveSettings, private_hosts: Sequence[str]) -> Shown | Not
         return NotShown("broke off, or did not answer in HTTP")
 
 
-async def _judge_response(response: httpx.Response, live: LiveSettings) -> Shown | NotShown:
+async def _judge_response(
+    response: httpx.Response, live: LiveSettings, credentials: Credentials
+) -> Shown | NotShown:
     if not response.is_success:
         return NotShown(f"answered {response.status_code}", bad=response.is_server_error)
     body = ""
     if live.header is None or live.require:
-        body = (await _read(response)).decode("utf-8-sig", errors="replace")
+        body = credentials.redact((await _read(response)).decode("utf-8-sig", errors="replace"))
     unmet = unmet_requirement(body, live.require) if live.require else None
     try:
-        return Shown(as_version(await _extract(response, body, live)), unmet)
+        return Shown(as_version(await _extract(response, body, live, credentials)), unmet)
     except Problem as problem:
         return NotShown(str(problem), bad=unmet is not None, unmet=unmet)
 
 
-async def _extract(response: httpx.Response, body: str, live: LiveSettings) -> str:
+async def _extract(
+    response: httpx.Response, body: str, live: LiveSettings, credentials: Credentials
+) -> str:
     if live.header is not None:
         if live.header not in response.headers:
             raise Problem("sent no header as named in `live.header`")
-        return response.headers[live.header]
+        return credentials.redact(response.headers[live.header])
     if live.field is not None:
         return from_field(body, live.field)
     if live.pattern is not None:
@@ -91,18 +101,22 @@ async def _extract(response: httpx.Response, body: str, live: LiveSettings) -> s
 
 
 @asynccontextmanager
-async def _get(start: str, private_hosts: Sequence[str]) -> AsyncIterator[httpx.Response]:
+async def _get(
+    start: str, private_hosts: Sequence[str], credentials: Credentials
+) -> AsyncIterator[httpx.Response]:
     url = httpx.URL(start)
     for _ in range(_MOST_REDIRECTS + 1):
         # A bare transport uses no proxy or cookie. Each hop gets a new one, because a pooled
         # connection to the same address would skip the next host's certificate check.
         async with (
             httpx.AsyncHTTPTransport(verify=_tls()) as transport,
-            aclosing(await _send(transport, url, private_hosts)) as response,
+            aclosing(await _send(transport, url, private_hosts, credentials)) as response,
         ):
             if not response.has_redirect_location:
                 yield response
                 return
+        if credentials.found_in(response.headers["Location"]):
+            raise Problem("redirects to an address that holds the credential")
         previous, url = url, url.join(response.headers["Location"])
         if (previous.scheme, url.scheme) == ("https", "http"):
             raise Problem("redirects from https to http")
@@ -110,7 +124,10 @@ async def _get(start: str, private_hosts: Sequence[str]) -> AsyncIterator[httpx.
 
 
 async def _send(
-    transport: httpx.AsyncHTTPTransport, url: httpx.URL, private_hosts: Sequence[str]
+    transport: httpx.AsyncHTTPTransport,
+    url: httpx.URL,
+    private_hosts: Sequence[str],
+    credentials: Credentials,
 ) -> httpx.Response:
     if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
         raise httpx.InvalidURL("not a web address")
@@ -118,12 +135,21 @@ async def _send(
     allowed = [found for found in await _resolve(host) if may_reach(host, found, private_hosts)]
     if not allowed:
         raise Problem("leads to a private address that AUTOLOOP_PRIVATE_HOSTS doesn't list")
+    secret_headers = credentials.headers_for(url)
+    if secret_headers and url.scheme == "http":
+        allowed = [address for address in allowed if is_listed(host, address, private_hosts)]
+        if not allowed:
+            raise Problem(
+                "is plain http, and AUTOLOOP_PRIVATE_HOSTS doesn't list it for a credential"
+            )
+    headers = httpx.Headers({"Host": url.netloc.decode(), **_HEADERS})
+    headers.update(secret_headers)
     for address in allowed:
         # The request names the checked address, so a second DNS answer can't replace it.
         request = httpx.Request(
             "GET",
             url.copy_with(host=address),
-            headers={"Host": url.netloc.decode(), **_HEADERS},
+            headers=headers,
             extensions={"sni_hostname": host, "timeout": {"connect": _CONNECT_SECONDS}},
         )
         try:
