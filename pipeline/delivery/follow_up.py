@@ -178,4 +178,4 @@ def _footprint(delivery: Delivery | None) -> tuple[object, ...]:
     if delivery is None or not (takes_room or waits_in_line(delivery)):
         return ()
     done = [name for name, progress in delivery.targets.items() if progress.done]
-    return takes_room, delivery.lines, done
+    return takes_room, delivery.has_turn, delivery.lines, done

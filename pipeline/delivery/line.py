@@ -4,10 +4,14 @@ A delivery takes up room in the line from its merge until it is delivered, and `
 says how many may do so at once. A delivery that fails after its merge stops the line for all others
 except its revert and urgent deliveries. Those go first, but wait for room like any other.
 
+Where branches must be up to date, an update needs a turn but no room. So the next delivery runs its
+CI while the last one deploys, and then waits for room with its turn in hand.
+
 On the default branch each target has a line of its own, and a delivery stands in those of the
 targets that it touches (`Delivery.lines`). In this module the line `None` is the whole branch's.
 """
 
+from kernel.records import Time
 from pipeline.delivery.observation import Protection
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code, names
@@ -20,9 +24,16 @@ def others_in_line(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
 
 
 def judge_line(
-    everyone: Deliveries, delivery: Delivery, protection: Protection, in_flight: int
+    everyone: Deliveries,
+    delivery: Delivery,
+    protection: Protection,
+    in_flight: int,
+    needs_room: bool = True,
 ) -> Verdict | None:
-    """Return the verdict that keeps the delivery waiting in line, or None if it may merge."""
+    """Return the verdict that keeps the delivery waiting in line, or None if it may go on.
+
+    It needs no room if its branch is only to be updated.
+    """
     others = others_in_line(everyone, delivery)
     failed = [other for other in others if other.failure]
     if stopping := [other for other in failed if _stops(other, delivery)]:
@@ -42,7 +53,7 @@ def judge_line(
     if not delivery.has_turn:
         waiting = _waiting(everyone, delivery.base)
         ahead += [other for other in waiting if _place(other) < _place(delivery)]
-    for line in _lines_of(delivery):
+    for line in _lines_of(delivery) if needs_room else ():
         filling = [other for other in others if _is_unproven(other, line)]
         filling += [other for other in ahead if _stands_in(other, line)]
         if len(filling) >= in_flight:
@@ -50,6 +61,12 @@ def judge_line(
     # If branches must be up to date, only one delivery goes at a time: each merge would force the
     # others to update and run CI again.
     return _behind(ahead[0]) if protection.strict and ahead else None
+
+
+def last_merge_at(everyone: Deliveries, delivery: Delivery) -> Time:
+    """Return when the latest of the deliveries under way was merged into this base, or 0."""
+    merges = (other.merged for other in others_in_line(everyone, delivery))
+    return max((merge.at for merge in merges if merge), default=0)
 
 
 def passes_a_stop(everyone: Deliveries, delivery: Delivery) -> bool:

@@ -1,10 +1,11 @@
 """The step `merge`: whether a pull request may be merged now, and what to ask of GitHub."""
 
+from dataclasses import replace
 from typing import Literal, assert_never
 
 from kernel.records import Record, Time
 from pipeline.delivery.checks import requires_our_check
-from pipeline.delivery.line import judge_line
+from pipeline.delivery.line import judge_line, last_merge_at
 from pipeline.delivery.observation import BeforeMerge, Protection, PullEvent, PullObservation
 from pipeline.delivery.obstacles import doubt_approvals, find_objection, find_obstacle
 from pipeline.delivery.state import Deliveries, Delivery
@@ -18,6 +19,7 @@ _SECONDS_BETWEEN_SLOW_TRIES = 300
 _SECONDS_TO_TAKE_EFFECT = 30
 _SECONDS_TO_HAND_OVER = 120
 _SECONDS_TO_WORK_OUT = 300
+_SECONDS_TO_FALL_BEHIND = 60
 
 Action = Literal["merge", "enqueue", "update"]
 
@@ -98,7 +100,7 @@ def judge_merge(
         return Waiting(f"{before.pause} Nothing merges until `autoloop resume`.", on="pause")
     if refused := _refused(observation, delivery):
         return refused
-    if held := judge_line(everyone, delivery, before.protection, settings.in_flight):
+    if held := _in_line(observation, before.protection, delivery, everyone, settings.in_flight):
         return held
     if trouble := judge_trouble(everyone, delivery):
         return trouble
@@ -112,6 +114,29 @@ def judge_merge(
     if before.protection.queue:
         return Go("enqueue", method)
     return Go("update" if observation.pull.behind else "merge", method, doubt)
+
+
+def _in_line(
+    observation: PullObservation,
+    protection: Protection,
+    delivery: Delivery,
+    everyone: Deliveries,
+    in_flight: int,
+) -> Verdict | None:
+    """Judge the line. A branch that must be brought up to date waits only for its turn."""
+    held = judge_line(everyone, delivery, protection, in_flight)
+    if held is None or not protection.strict:
+        return held
+    if judge_line(everyone, delivery, protection, in_flight, needs_room=False):
+        return held
+    if observation.pull.behind:
+        return None
+    # GitHub works out in the background that a merge has left this branch behind, and sends no
+    # webhook when it has.
+    since_merge = observation.at - last_merge_at(everyone, delivery)
+    if since_merge < _SECONDS_TO_FALL_BEHIND:
+        return replace(held, again_at=observation.at + max(since_merge, 1))
+    return held
 
 
 def _unknown(delivery: Delivery, now: Time) -> Verdict:

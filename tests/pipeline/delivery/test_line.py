@@ -3,8 +3,10 @@
 import pytest
 
 from pipeline.commands import StopCommand
-from pipeline.delivery.effects import Observe, OpenRevert, RevertReady, SetLabels
+from pipeline.delivery.effects import Observe, OpenRevert, Pushed, RevertReady, SetLabels
+from pipeline.delivery.facts import Push
 from pipeline.delivery.observation import Protection
+from tests.pipeline.delivery.builders import HEAD, ME
 from tests.pipeline.delivery.stream import DEPLOYS, GREEN, LATER, Stream
 
 KEEP_WAITING, REVERT, RELEASE = 1, 2, 3
@@ -44,6 +46,38 @@ def test_the_oldest_is_woken_and_goes_first():
 
     assert Observe(second.item) in stream.effects
     assert (third.observe().action, second.observe().action) == (None, "merge")
+
+
+def test_the_next_is_updated_while_the_last_deploys_and_merges_only_once_that_is_live():
+    stream, strict = Stream(**DEPLOYS), Protection(strict=True)
+    first = stream.green(protection=strict)
+    second, third = stream.green(protection=strict), stream.green(protection=strict)
+    first.merge()
+    assert Observe(second.item) in stream.effects
+
+    assert third.observe(behind=True).action is None
+    assert second.observe(behind=True).action == "update"
+    second.github_answers()
+    stream.send(Pushed(2, Push(before=HEAD, after=LATER, by=ME, at=stream.now)))
+    assert second.observe(head=LATER, behind=False, updates=(LATER,)).action is None
+    assert third.observe().action is None
+
+    first.go_live()
+    assert Observe(second.item) in stream.effects
+    assert (third.observe().action, second.observe().action) == (None, "merge")
+
+
+def test_the_next_is_observed_again_until_github_shows_it_behind():
+    stream, strict = Stream(**DEPLOYS), Protection(strict=True)
+    stream.green(protection=strict).merge()
+    second = stream.green(protection=strict, mergeable=None)
+
+    assert second.delivery.steps.merge.again_at == stream.now + 1
+    assert second.after(1, mergeable=True, behind=True).action == "update"
+
+
+def test_no_branch_is_updated_on_a_stopped_line(stream, failed):
+    assert stream.green(protection=Protection(strict=True), behind=True).action is None
 
 
 @pytest.fixture
