@@ -243,6 +243,10 @@ NAMES: dict[str, dict[str, str]] = {
     "bot.delivery.wiring": {
         "install": "autoloop_compat.service:install_delivery",
     },
+    "bot.delivery.wording": {
+        "finding_text": "bot.features.delivery.review_messages:finding_text",
+        "review_body": "bot.features.delivery.review_messages:review_body",
+    },
     "bot.demo.github.routes.graphql": {
         "ID_FIELDS": "autoloop_compat.simulator:ID_FIELDS",
     },

@@ -53,6 +53,10 @@ class DeliverCommand(Record, tag="command.deliver"):
     urgent: bool = False
 
 
+class ReviewCommand(Record, tag="command.review"):
+    pass
+
+
 class OverrideCommand(Record, tag="command.override"):
     reason: Text
 
@@ -79,7 +83,7 @@ class UnclearCommand(Record, tag="command.unclear"):
 
 
 SteeringCommand = StopCommand | RetryCommand
-DeliveryCommand = DeliverCommand | OverrideCommand | SteeringCommand
+DeliveryCommand = DeliverCommand | ReviewCommand | OverrideCommand | SteeringCommand
 TriageStreamCommand = TriageCommand | SteeringCommand
 MissionCommand = FixCommand | UnattendedCommand | UndoCommand | SteeringCommand
 AskStreamCommand = AskCommand | SteeringCommand
@@ -258,6 +262,13 @@ class Commands(Enum):
         recipient=_DELIVERY,
         can_be_overtaken=True,
     )
+    REVIEW = Definition(
+        word="review",
+        parse=lambda text, texts: ReviewCommand(),
+        help=("`/autoloop review`", "Have the agent review this pull request, and merge nothing"),
+        applies_to="pull request",
+        recipient=_DELIVERY,
+    )
     OVERRIDE = Definition(
         word="override",
         parse=_parse_override,
@@ -312,6 +323,8 @@ def definition_of(command: ForwardedCommand | LocalCommand) -> Definition[Any]:
             return Commands.UNDO.value
         case DeliverCommand():
             return Commands.DELIVER.value
+        case ReviewCommand():
+            return Commands.REVIEW.value
         case OverrideCommand():
             return Commands.OVERRIDE.value
         case StopCommand():

@@ -17,6 +17,9 @@ Autonomy = Literal["cautious", "balanced", "autonomous"]
 class ReviewSettings(Record, tag="settings.review"):
     agent: str | None = None
     """None means the operator's agent named "reviewer", if there is one."""
+    guide: tuple[tuple[str, str], ...] = ()
+    """Globs, each with what the reviewer is told if a changed file matches."""
+    override: Literal["writers", "others"] = "writers"
 
 
 class ByEnvironment(Record, tag="settings.deploy.environment"):

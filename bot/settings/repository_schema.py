@@ -89,9 +89,16 @@ class _Keys(SettingsModel):
 class Review(_Keys):
     agent: Name | None = None
     """One of the operator's agents. Default: the one named "reviewer", if there is one."""
+    guide: dict[Name, Annotated[str, StringConstraints(min_length=1)]] = Field(default={})
+    """For each glob, what the reviewer is told when a changed file matches it."""
+    override: Annotated[
+        Literal["writers", "others"], BeforeValidator(one_of("writers", "others"))
+    ] = ReviewSettings.override
+    """Who may overrule a blocking review: any writer, or only one who is not the author."""
 
     def to_record(self) -> ReviewSettings:
-        return _with_every_field(ReviewSettings)(self.agent)
+        guide = tuple(self.guide.items())
+        return _with_every_field(ReviewSettings)(self.agent, guide, self.override)
 
 
 class Merge(_Keys):

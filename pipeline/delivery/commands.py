@@ -1,4 +1,4 @@
-"""What people ask of a delivery: deliver, override, stop and retry.
+"""What people ask of a delivery: deliver, review, override, stop and retry.
 
 A function that carries out a command returns None, or the reason why it can't be done.
 """
@@ -22,13 +22,16 @@ from pipeline.delivery.facts import (
     StopAsked,
     StopNoted,
 )
+from pipeline.delivery.findings import may_override
 from pipeline.delivery.observation import label_of
 from pipeline.delivery.progress import observe_again, record
 from pipeline.delivery.rerun import request_rerun
+from pipeline.delivery.review_requests import FindReviewer, retry_reviews, stop_reviews
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked
 from pipeline.places import Item
 from pipeline.repair_rounds import reset_rounds
+from pipeline.settings import ReviewSettings, Settings
 
 _CLOCKS_MAY_DIFFER = 5
 _NO_DELIVERY = "No delivery is under way here. `/autoloop deliver` starts one."
@@ -59,15 +62,21 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
                 urgent=urgent,
             )
             return _deliver(turn, delivery, comment, asked)
+        case commands.ReviewCommand():
+            turn.order(FindReviewer(comment))
+            return None
         case commands.StopCommand():
             if delivery:
                 return stop(turn, delivery, comment.by)
             turn.record(comment.item, StopNoted(by=comment.by, at=comment.at, comment=comment.id))
-            return "Nothing is under way here."
+            was_reviewing = stop_reviews(turn, comment.item, comment.by)
+            return None if was_reviewing else "Nothing is under way here."
         case commands.OverrideCommand(reason=reason):
-            return _override(turn, delivery, comment, reason) if delivery else _NO_DELIVERY
+            return _override(turn, delivery, commanded, reason) if delivery else _NO_DELIVERY
         case commands.RetryCommand():
-            return retry(turn, delivery, comment.by, comment) if delivery else _NO_DELIVERY
+            if delivery:
+                return retry(turn, delivery, comment.by, comment)
+            return None if retry_reviews(turn, comment.item, comment.by) else _NO_DELIVERY
         case _:
             assert_never(command)
 
@@ -84,11 +93,22 @@ def _deliver(
 
 
 def _override(
-    turn: Turn[Deliveries], delivery: Delivery, comment: Comment, reason: Text
+    turn: Turn[Deliveries], delivery: Delivery, commanded: Commanded, reason: Text
 ) -> str | None:
-    reviewed = delivery.reviewed
+    comment, reviewed = commanded.comment, delivery.reviewed
     if not (reviewed and reviewed.review.blocks and isinstance(delivery.steps.review, Blocked)):
         return "No review blocks this commit."
+    # A broken settings file may be one that says `override: others`.
+    settings = (
+        commanded.settings.deliver.review if isinstance(commanded.settings, Settings) else None
+    )
+    if not may_override(
+        comment.by, comment.reporter, settings or ReviewSettings(override="others")
+    ):
+        return (
+            "In this repository, the author of a pull request can't overrule its review. "
+            "Push a fix, or ask another maintainer to write `/autoloop override REASON`."
+        )
     if predates_review(comment, reviewed, delivery.head):
         return "That was written before the review that blocks it now."
     observe_again(

@@ -25,6 +25,8 @@ class Conversation(Record):
     """Who has replied, apart from autoloop and the pull request's author."""
     reopened: bool = False
     """autoloop has resolved it before."""
+    finding: str | None = None
+    """The id of the finding that started it."""
 
 
 class ResolveConversations(Effect, tag="delivery.resolve_conversations"):

@@ -55,11 +55,36 @@ class Finding(Record, tag="review.finding"):
     line: int | None = None
 
 
+FindingState = Literal["fixed", "settled", "open"]
+
+
+class EarlierFinding(Record, tag="review.earlier_finding"):
+    """A finding of an earlier review of the pull request, and what a later review said of it."""
+
+    id: str
+    finding: Finding
+    state: FindingState | None = None
+    """None if the latest review said nothing of earlier findings."""
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it blocks unless the next review finds it fixed or settled."""
+        return self.finding.blocking and self.state not in ("fixed", "settled")
+
+
 class Review(Record, tag="review.report"):
     blocks: bool
     findings: tuple[Finding, ...] = ()
     not_shown: tuple[Text, ...] = ()
     """The changed files whose content the reviewer was not shown. autoloop fills it in."""
+    summary: Text | None = None
+    earlier: tuple[EarlierFinding, ...] = ()
+
+    @property
+    def blocking_findings(self) -> tuple[Finding, ...]:
+        """The findings for which it blocks: the earlier ones that are still open, and its own."""
+        still_open = [each.finding for each in self.earlier if each.state == "open"]
+        return tuple(finding for finding in (*still_open, *self.findings) if finding.blocking)
 
 
 class StopNoted(Fact, tag="delivery.stop_noted"):
@@ -153,6 +178,12 @@ class Reviewed(DeliveryFact, tag="delivery.reviewed"):
 
 class ReviewKept(DeliveryFact, tag="delivery.review_kept"):
     """An earlier review of the same diff is used in place of a new one."""
+
+    reviewed: Reviewed
+
+
+class ReviewedOnRequest(Fact, tag="delivery.reviewed_on_request"):
+    """A review that `/autoloop review` asked for has its verdict, and no delivery awaited it."""
 
     reviewed: Reviewed
 

@@ -17,7 +17,7 @@ from pipeline.delivery.deploy_observation import VersionObservation as VersionOb
 from pipeline.delivery.facts import Push, Request, Reviewed, StopNoted
 from pipeline.places import Item
 from pipeline.repair_rounds import Rounds
-from pipeline.settings import BadSettings, DeliverSettings, MergeMethod, Settings
+from pipeline.settings import BadSettings, DeliverSettings, MergeMethod, ReviewSettings, Settings
 
 
 class PullEvent(Record):
@@ -89,7 +89,8 @@ class Reviewer(Record):
     """Why this repository can't use that agent."""
     diff: str = ""
     earlier: Reviewed | None = None
-    """A review of the same diff, from this delivery or an earlier one."""
+    """A review of the same diff, from a delivery or from `/autoloop review`."""
+    settings: ReviewSettings = ReviewSettings()
 
 
 class BeforeMerge(Record):

@@ -49,7 +49,7 @@ from kernel.operator import Resumed
 from kernel.records import Fact, Input
 from kernel.retries import EffectFailed
 from kernel.turn import Turn
-from pipeline.commands import RetryCommand
+from pipeline.commands import RetryCommand, ReviewCommand
 from pipeline.comments.records import Commanded, accept, decline
 from pipeline.delivery import (
     after_merge,
@@ -60,6 +60,7 @@ from pipeline.delivery import (
     commands,
     effects,
     facts,
+    review_requests,
     stopped_line,
 )
 from pipeline.delivery.effects import Observe
@@ -95,7 +96,7 @@ class DeliveryProcess:
 
     def decide(self, turn: Turn[Deliveries], input: Input) -> None:
         earlier = turn.own
-        if not clearing.take_result(turn, input):
+        if not (clearing.take_result(turn, input) or review_requests.take_result(turn, input)):
             _decide(turn, input)
         follow_up(turn, earlier)
 
@@ -105,6 +106,8 @@ class DeliveryProcess:
             case CardAnswered(card=card) if isinstance(card.purpose, stopped_line.LineStopped):
                 stopped_line.take_wave_answer(turn, card.purpose.number, fact.answer)
             case RunFinished() | RunHeld() | ThreadClosed():
+                if isinstance(fact, RunFinished):
+                    review_requests.take_requested_review(turn, fact)
                 for delivery in earlier.by_number.values():
                     if delivery.review_asked and delivery.review_asked.thread == fact.thread:
                         if isinstance(fact, RunFinished):
@@ -155,7 +158,8 @@ def _take_command(turn: Turn[Deliveries], commanded: Commanded) -> None:
     if problem := commands.obey(turn, commanded):
         decline(turn, comment, problem)
         return
-    accept(turn, comment, command)
+    if not isinstance(command, ReviewCommand):  # `review_requests` replies once it knows the diff.
+        accept(turn, comment, command)
     if not isinstance(command, RetryCommand):  # `commands.retry` does it, for the operator too.
         reset_rounds(turn, comment.item, comment.by)
 

@@ -1,6 +1,7 @@
 """The step `review`. A review belongs to a diff, and no diff is reviewed twice."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernel import facts, threads
@@ -12,11 +13,12 @@ from kernel.text import TextBuffer
 from kernel.turn import Turn
 from pipeline.delivery.effects import PostReview
 from pipeline.delivery.facts import Finding, Review, ReviewAsked, Reviewed, ReviewKept
+from pipeline.delivery.findings import Recalled, ResolveFixed, read_earlier
 from pipeline.delivery.observation import BeforeMerge, Reviewer
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked, Passed, Skipped, Verdict, Waiting, code, count, span
 from pipeline.places import Item
-from pipeline.settings import DeliverSettings
+from pipeline.settings import DeliverSettings, ReviewSettings
 
 MOST_FINDINGS = 100
 _FINDING_KEYS = ("path", "line", "text", "blocking")
@@ -26,21 +28,43 @@ class ReviewBrief(Record, tag="review.brief"):
     item: Item
     head: str
     base_sha: str
+    diff: str = ""
+    settings: ReviewSettings = ReviewSettings()
+
+    def asked(self, thread: str, at: Time) -> ReviewAsked:
+        return ReviewAsked(
+            number=self.item.number,
+            thread=thread,
+            diff=self.diff,
+            head=self.head,
+            base_sha=self.base_sha,
+            at=at,
+        )
 
 
-def read_review(receipt: Fields, texts: TextBuffer) -> Review | None:
+def read_review(
+    receipt: Fields, texts: TextBuffer, recalled: Sequence[Recalled] = ()
+) -> Review | None:
     """Read the review from an agent's receipt, or raise `Invalid`.
 
-    A blocking finding blocks, whatever the verdict. A receipt that asks a question has no verdict
-    yet.
+    A blocking finding blocks, whatever the verdict, and so does one among `recalled` that is still
+    open. A receipt that asks a question has no verdict yet.
     """
     if "review" not in receipt or receipt.raw("ask"):
         return None
     review = receipt.part("review")
-    review.only(("verdict", "findings"))
+    review.only(("verdict", "findings", "summary", "earlier"))
     verdict = review.word("verdict", ("pass", "block"))
     findings = tuple(_finding(each, texts) for each in review.parts("findings", MOST_FINDINGS))
-    return Review(verdict == "block" or any(each.blocking for each in findings), findings)
+    blocks = verdict == "block" or any(each.blocking for each in findings)
+    summary = review.optional_text("summary", 8000)
+    report = Review(
+        blocks=blocks,
+        findings=findings,
+        summary=texts.put(summary) if summary else None,
+        earlier=read_earlier(review, recalled, blocks),
+    )
+    return replace(report, blocks=True) if report.blocking_findings else report
 
 
 def _finding(fields: Fields, texts: TextBuffer) -> Finding:
@@ -68,7 +92,7 @@ def with_reasons(receipt: Receipt) -> Receipt:
     review = receipt.report
     if not isinstance(review, Review) or not review.blocks or receipt.prose is None:
         return receipt
-    if any(finding.blocking for finding in review.findings):
+    if review.blocking_findings:
         return receipt
     findings = (Finding(receipt.prose, blocking=True), *review.findings)
     return replace(receipt, report=replace(review, findings=findings))
@@ -90,22 +114,37 @@ def ensure_review(
     else:
         asked, job = plan_review("review", delivery.item, reviewer, head, before.base_sha, turn.now)
         turn.record(delivery.item, asked)
-        threads.queue(turn, asked.thread, delivery.item, job)
+        stop_other_reviews(turn, delivery.item, asked.thread)
+        if asked.thread not in turn.desk.threads:  # `/autoloop review` may have started it.
+            threads.queue(turn, asked.thread, delivery.item, job)
+
+
+def review_threads(turn: Turn[Deliveries], item: Item) -> list[str]:
+    """Return the names of the threads that are reviewing the pull request."""
+    return [
+        name
+        for name, thread in turn.desk.threads.items()
+        if isinstance(brief := thread.job.brief, ReviewBrief) and brief.item.number == item.number
+    ]
+
+
+def stop_other_reviews(turn: Turn[Deliveries], item: Item, wanted: str) -> None:
+    """Stop the pull request's reviews, except `wanted` and the one that its delivery awaits."""
+    delivery = turn.own.by_number.get(item.number)
+    awaited = delivery.review_asked.thread if delivery and delivery.review_asked else None
+    for name in review_threads(turn, item):
+        if name not in (wanted, awaited):
+            threads.stop(turn, name, "The review is no longer needed.")
 
 
 def plan_review(
     thread_prefix: str, item: Item, reviewer: Reviewer, head: str, base_sha: str, now: Time
 ) -> tuple[ReviewAsked, Job]:
     """Return the fact that a review of this diff is asked for, and the job for its agent."""
-    asked = ReviewAsked(
-        number=item.number,
-        thread=f"{thread_prefix}/{item.subject}/{reviewer.diff[:16]}",
-        diff=reviewer.diff,
-        head=head,
-        base_sha=base_sha,
-        at=now,
+    brief = ReviewBrief(
+        item=item, head=head, base_sha=base_sha, diff=reviewer.diff, settings=reviewer.settings
     )
-    brief = ReviewBrief(item=item, head=head, base_sha=base_sha)
+    asked = brief.asked(f"{thread_prefix}/{item.subject}/{reviewer.diff[:16]}", now)
     return asked, Job(reviewer.agent, "review", brief, item.repo.name, needs_report=True)
 
 
@@ -132,8 +171,21 @@ def take_review(turn: Turn[Deliveries], delivery: Delivery, run: facts.RunFinish
         return
     if reviewed := review_of(run, asked, turn.now):
         turn.record(delivery.item, reviewed)
-        turn.order(PostReview(delivery.item, reviewed, asked.base_sha))
-        threads.stop(turn, asked.thread, "The review has its verdict.")
+        publish(turn, delivery.item, reviewed, asked.base_sha, asked.thread)
+
+
+def publish(
+    turn: Turn[Deliveries], item: Item, reviewed: Reviewed, base_sha: str, thread: str
+) -> None:
+    """Post the review, resolve the conversations of what it found fixed, and end its thread."""
+    turn.order(PostReview(item, reviewed, base_sha))
+    earlier = reviewed.review.earlier
+    # Only a blocking finding starts a conversation.
+    if fixed := tuple(
+        each.id for each in earlier if each.state == "fixed" and each.finding.blocking
+    ):
+        turn.order(ResolveFixed(item=item, findings=fixed, run=reviewed.run, head=reviewed.head))
+    threads.stop(turn, thread, "The review has its verdict.")
 
 
 def judge_review(
@@ -150,7 +202,7 @@ def judge_review(
     if reviewer.problem:
         return Blocked(f"{reviewer.problem} See `deliver.review`.", on="settings")
     if delivery.reviewed and delivery.reviewed.diff == reviewer.diff:
-        return _verdict(delivery.reviewed, delivery)
+        return _verdict(delivery.reviewed, delivery, settings.review or ReviewSettings())
     asked = delivery.review_asked
     thread = desk.threads.get(asked.thread) if asked else None
     if asked is None or thread is None:
@@ -170,7 +222,7 @@ def judge_review(
     )
 
 
-def _verdict(reviewed: Reviewed, delivery: Delivery) -> Verdict:
+def _verdict(reviewed: Reviewed, delivery: Delivery, settings: ReviewSettings) -> Verdict:
     who, findings = f"{code(reviewed.agent)} (R{reviewed.run})", reviewed.review.findings
     if not reviewed.review.blocks:
         more = f", with {count(len(findings), 'suggestion')}" if findings else ""
@@ -179,9 +231,12 @@ def _verdict(reviewed: Reviewed, delivery: Delivery) -> Verdict:
         return Passed(f"{who} passed it{more}.{gap if unseen else ''}")
     if delivery.overridden and delivery.overridden.diff == reviewed.diff:
         return Passed(f"{who} blocked it, and {delivery.overridden.by} overruled that.")
-    blocking = sum(each.blocking for each in findings)
+    blocking = len(reviewed.review.blocking_findings)
     more = f", with {count(blocking, 'blocking finding')}" if blocking else ""
+    overrule = "overrule it"
+    if settings.override == "others":
+        overrule = "ask a maintainer other than its author to overrule it"
     return Blocked(
-        f"{who} blocked it{more}. Push a fix, or overrule it with `/autoloop override REASON`.",
+        f"{who} blocked it{more}. Push a fix, or {overrule} with `/autoloop override REASON`.",
         on="findings",
     )

@@ -24,6 +24,11 @@ def narrate(fact: Fact, read: Read) -> str | None:
             "switched on, `deliver.label` named it, or autoloop was restored. "
             "Once it is on, add the label again."
         )
+    if isinstance(fact, facts.ReviewedOnRequest):
+        reviewed = fact.reviewed
+        verdict = "blocked" if reviewed.review.blocks else "passed"
+        findings = _about_review(reviewed, read)
+        return f"{code(reviewed.agent)} (R{reviewed.run}) {verdict} it. {findings}".rstrip()
     if isinstance(fact, facts.Requested | facts.BeforeMergeFact):
         return _before_merge(fact, read)
     if isinstance(fact, facts.MergeFact | facts.AfterMergeFact):
@@ -74,7 +79,9 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
 def _about_review(fact: facts.Reviewed | facts.ReviewKept | facts.Overridden, read: Read) -> str:
     match fact:
         case facts.Reviewed(review=review):
-            return " ".join(_finding(finding, read) for finding in review.findings[:10])
+            earlier = [f"{each.id} is {each.state}." for each in review.earlier if each.state]
+            findings = [_finding(finding, read) for finding in review.findings]
+            return " ".join((*findings[:10], *earlier[:10]))
         case facts.ReviewKept(reviewed=reviewed):
             return f"R{reviewed.run} has reviewed the same diff, so its verdict stands."
         case facts.Overridden(by=by, reason=reason):

@@ -18,10 +18,12 @@ from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from bot.store.store import Store
 from kernel import operator
-from pipeline.delivery.facts import Push, Reviewed
+from pipeline.delivery.facts import Push
+from pipeline.delivery.findings import REVIEW_TAGS, reviews_in
 from pipeline.delivery.merge import choose_method
 from pipeline.delivery.observation import BeforeMerge, Protection, Reviewer
 from pipeline.delivery.state import Delivery
+from pipeline.places import Item
 from pipeline.settings import DeliverSettings
 
 DEFAULT_REVIEWER = "reviewer"
@@ -64,7 +66,9 @@ class BeforeMergeObserver:
             workflows=workflows,
             protection=branch.protection,
             opinions={review.user.login: review.state for review in opinions},
-            reviewer=await self._reviewer(api, repository, pull, branch.sha, settings, delivery),
+            reviewer=await self.find_reviewer(
+                api, repository, pull, branch.sha, settings, delivery
+            ),
             stacked=has_members_below(pull) or bool(base_pull and base_pull.closed_at is None),
             pushes=pushes,
             updates=updates,
@@ -79,15 +83,16 @@ class BeforeMergeObserver:
             return await compare_with_base(api, before, settings)
         return before
 
-    async def _reviewer(
+    async def find_reviewer(
         self,
         api: RepoApi,
         repository: models.Repository,
         pull: models.PullRequest,
         base_sha: str,
         settings: DeliverSettings,
-        delivery: Delivery,
+        delivery: Delivery | None,
     ) -> Reviewer | None:
+        """Return who reviews the pull request, with the id of its diff and any verdict on it."""
         rules = self._context.rules.current()
         if settings.review is None:
             return None
@@ -103,14 +108,13 @@ class BeforeMergeObserver:
             mirror = self._context.mirrors.of(api.remote(repository))
             await mirror.fetch_pull(pull.number, pull.head.sha)
             diff = self._diffs[ends] = await mirror.diff_id(*ends)
-        if delivery.reviewed and delivery.reviewed.diff == diff:
-            return Reviewer(agent, diff=diff)
-        past = await asyncio.to_thread(
-            self._context.store.history, delivery.item.subject, [Reviewed.tag]
-        )
-        reviews = (entry.fact for entry in past if isinstance(entry.fact, Reviewed))
+        if delivery and delivery.reviewed and delivery.reviewed.diff == diff:
+            return Reviewer(agent, diff=diff, settings=settings.review)
+        subject = Item(api.repo, pull.number).subject
+        past = await asyncio.to_thread(self._context.store.history, subject, REVIEW_TAGS)
+        reviews = reviews_in(entry.fact for entry in past)
         earlier = next((review for review in reviews if review.diff == diff), None)
-        return Reviewer(agent, diff=diff, earlier=earlier)
+        return Reviewer(agent, diff=diff, earlier=earlier, settings=settings.review)
 
 
 async def _pushes(

@@ -10,13 +10,18 @@ from typing import Generic, TypeVar
 from pydantic import Field, ValidationError
 
 from bot.errors import Failure
+from bot.features.delivery.review_messages import finding_of
+from bot.github import models
 from bot.github.client import GitHub
 from bot.github.models import ApiModel
 from bot.github.own_comments import has_marker, marked
+from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from kernel.text import TextBuffer
 from pipeline.delivery.conversations import Conversation, ResolveConversations
 from pipeline.delivery.effects import Woken
+from pipeline.delivery.findings import ResolveFixed
+from pipeline.delivery.verdicts import commit
 
 log = logging.getLogger(__name__)
 Node = TypeVar("Node")
@@ -121,23 +126,59 @@ def _conversation(thread: _Thread, app_login: str, pull_author: str) -> Conversa
             sorted({_login(reply.author) for reply in replies} - {app_login, pull_author})
         ),
         reopened=any(
-            _login(comment.author) == app_login and has_marker(comment.body, _MARKER)
+            _login(comment.author) == app_login and is_resolution(comment.body)
             for comment in replies
         ),
+        finding=finding_of(first.body),
     )
+
+
+def is_resolution(body: str) -> bool:
+    """Say whether a comment of autoloop's is the reply with which it resolved a conversation."""
+    return has_marker(body, _MARKER)
 
 
 async def resolve(github: GitHub, effect: ResolveConversations, texts: TextBuffer) -> Woken | None:
     """Resolve the conversations that the effect names, and reply in each with the reason."""
     api, number = github.repo(effect.item.repo), effect.item.number
-    body = marked(f"Resolved, since the review no longer blocks: {effect.reason}", _MARKER)
+    reply = f"Resolved, since the review no longer blocks: {effect.reason}"
+    # `resolve_fixed` may have resolved some since the observation, and they need no second reply.
+    still_open = [each.id for each in await read_unresolved(api, number) if each.id in effect.ids]
     try:
-        for thread in effect.ids:
-            await api.mutate(_RESOLVE, id=thread)
-            # Reply after resolving. Then an open thread that has this reply must have been reopened
-            # by somebody.
-            await api.mutate(_REPLY, id=thread, body=body)
+        for thread in still_open:
+            await _resolve(api, thread, reply)
     except Failure as error:
         log.warning("Can't resolve a conversation of %s#%s: %s", api.repo.name, number, error)
         return None
-    return Woken(number)
+    return Woken(number) if still_open else None
+
+
+async def resolve_fixed(github: GitHub, effect: ResolveFixed, texts: TextBuffer) -> None:
+    """Resolve the conversations of the findings that a review found fixed.
+
+    One that somebody has reopened stays open. So does one that somebody has joined, if the base's
+    rules want every conversation resolved: that person may count on it to hold the merge.
+    """
+    api, number = github.repo(effect.item.repo), effect.item.number
+    fixed = [
+        conversation
+        for conversation in await read_unresolved(api, number)
+        if conversation.ours
+        and conversation.finding in effect.findings
+        and not conversation.reopened
+    ]
+    if any(conversation.joined_by for conversation in fixed):
+        pull = await api.get(f"/pulls/{number}", models.PullRequest)
+        base = await read_branch(api, await api.describe(), pull.base.ref)
+        if base.protection.conversations:
+            fixed = [conversation for conversation in fixed if not conversation.joined_by]
+    reply = f"Resolved, since the review of {commit(effect.head)} (R{effect.run}) found it fixed."
+    for conversation in fixed:
+        await _resolve(api, conversation.id, reply)
+
+
+async def _resolve(api: RepoApi, thread: str, reply: str) -> None:
+    await api.mutate(_RESOLVE, id=thread)
+    # Reply after resolving. Then an open thread that has this reply must have been reopened by
+    # somebody.
+    await api.mutate(_REPLY, id=thread, body=marked(reply, _MARKER))

@@ -5,20 +5,24 @@ from functools import partial
 from bot.context.context import Context
 from bot.context.feature import Wiring, handle, prepare
 from bot.features.delivery import conversations, merge_queue, runs, status
+from bot.features.delivery.before_merge import BeforeMergeObserver
 from bot.features.delivery.failures import fetch_logs
 from bot.features.delivery.merge import MergeHandlers
 from bot.features.delivery.observer import Observer
 from bot.features.delivery.rerun import rerun
 from bot.features.delivery.revert import open_revert
+from bot.features.delivery.review_requests import find_reviewer
 from bot.features.delivery.target_reader import TargetObserver
 from bot.features.delivery.webhooks import listen
 from bot.github.client import GitHub
 from pipeline.delivery import effects
 from pipeline.delivery.conversations import ResolveConversations
+from pipeline.delivery.findings import ResolveFixed
 from pipeline.delivery.notify import Notify
 from pipeline.delivery.repair_messages import FetchLogs
 from pipeline.delivery.rerun import Rerun
 from pipeline.delivery.review import ReviewBrief
+from pipeline.delivery.review_requests import FindReviewer
 from pipeline.delivery.targets.effects import ObserveTarget, ShowTakenBack
 from pipeline.places import Item, deliveries_stream
 
@@ -44,6 +48,8 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(FetchLogs, partial(fetch_logs, github))
         | handle(effects.SetLabels, partial(status.set_labels, github))
         | handle(effects.PostReview, partial(runs.post_review, context, github))
+        | handle(FindReviewer, partial(find_reviewer, BeforeMergeObserver(context), github))
+        | handle(ResolveFixed, partial(conversations.resolve_fixed, github))
         | handle(ResolveConversations, partial(conversations.resolve, github))
         | handle(effects.OpenRevert, partial(open_revert, context, github)),
         run_preparers=prepare(ReviewBrief, partial(runs.prepare, context, github)),

@@ -1,13 +1,11 @@
-"""Words what people read on the pull request: the status comment, the check run and the review."""
+"""Words what people read on the pull request: the status comment and the check run."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.features.comments.messages import block, line
 from bot.features.delivery.repair_notes import flaky_note, repairs_note
 from kernel.text import Read
 from pipeline.delivery import verdicts
-from pipeline.delivery.facts import Finding, Reviewed
 from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.facts import TakenBack
@@ -22,7 +20,6 @@ _SIGNS = {
     verdicts.Passed: "✅",
     verdicts.Skipped: "➖",
 }
-_LONGEST_FINDING = 21_000
 
 
 def status_comment(
@@ -52,25 +49,6 @@ def check_output(delivery: Delivery, state: str) -> dict[str, str]:
     latest = "The comment on the pull request has the latest."
     summary = f"{delivery.reason}\n\n{_table(delivery)}\n\n{latest}"
     return {"title": title, "summary": summary}
-
-
-def review_body(reviewed: Reviewed, findings: Iterable[Finding], read: Read) -> str:
-    """Word the body of a review. `findings` are those that are not posted as line comments."""
-    verdict = "blocks" if reviewed.review.blocks else "passes"
-    parts = [
-        f"**{code(reviewed.agent)} {verdict} {commit(reviewed.head)}** (R{reviewed.run}). "
-        + line(reviewed.conclusion, read)
-    ]
-    for finding in sorted(findings, key=lambda finding: not finding.blocking):
-        at = f":{finding.line}" if finding.line else ""
-        place = f" at {code(read(finding.path) + at, 200)}" if finding.path else ""
-        parts.append(finding_text(finding, read, place))
-    return "\n\n".join(parts)
-
-
-def finding_text(finding: Finding, read: Read, place: str = "") -> str:
-    kind = "Blocking" if finding.blocking else "Suggestion"
-    return f"**{kind}**{place}\n\n{block(finding.text, read, _LONGEST_FINDING)}"
 
 
 def _table(delivery: Delivery) -> str:

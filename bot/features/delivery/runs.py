@@ -3,12 +3,11 @@
 import asyncio
 
 from bot.agents.changes import show_change
-from bot.agents.preparation import Preparation, Result
-from bot.agents.prompt import Identifier, Trusted, paragraphs
-from bot.agents.protocol import Reply
-from bot.agents.review_prompt import METHOD, REPORT
+from bot.agents.preparation import Preparation
 from bot.context.context import Context
-from bot.features.delivery.messages import finding_text, review_body
+from bot.features.delivery.review_memory import recall
+from bot.features.delivery.review_messages import finding_text, review_body
+from bot.features.delivery.review_task import LONGEST_DIFF, Proposal, review_task, with_guides
 from bot.features.pull_requests.checkouts import code_of
 from bot.features.pull_requests.drafts import named
 from bot.github import models
@@ -19,15 +18,8 @@ from kernel.state import Thread
 from kernel.text import Read, TextBuffer
 from pipeline.delivery.effects import PostReview
 from pipeline.delivery.facts import Reviewed
-from pipeline.delivery.review import ReviewBrief, read_review
-
-LONGEST_DIFF = 1_000_000
-
-_TASK = Trusted("""\
-Review pull request #$number of $repository. Its head, $head, is checked out in your working
-directory, to read and not to change. In your input, `pull_request` has its title, description and
-diff. If you pass it, it may be merged and deployed with nobody else looking. If you block it, its
-author has to stop and answer you.""")
+from pipeline.delivery.findings import finding_id
+from pipeline.delivery.review import ReviewBrief
 
 _NOT_SHOWN = (
     "**The reviewer was not shown all that changes in {paths}.** The diff that it gets leaves out "
@@ -46,31 +38,24 @@ async def prepare(
     await code.mirror.fetch_pull(number, brief.head)
     worktree = await code.checkout(thread.name, brief.head)
     change = await show_change(worktree, brief.base_sha, brief.head, LONGEST_DIFF)
-    described = {
-        "number": number,
-        "author": pull.user.login,
-        "title": pull.title,
-        "body": pull.body or "",
-        "branch": pull.head.ref,
-        "base": pull.base.ref,
-        "head_sha": brief.head,
-        "base_sha": change.start,
-        **change.data,
-    }
-    repository, head = Identifier("repository", api.repo.name), Identifier("commit", brief.head)
-
-    async def conclude(reply: Reply, result: Result, texts: TextBuffer) -> Result:
-        return change.noted(result, texts)
-
-    return Preparation(
-        cwd=worktree.path,
-        task=paragraphs(_TASK.fill(number=number, repository=repository, head=head), METHOD),
-        report=REPORT,
-        read_report=read_review,
-        data={"pull_request": described},
-        visible=worktree.read_only,
-        instructions=await code.instructions(await code.default_head(), change.paths),
-        conclude=conclude,
+    proposal = Proposal(
+        repository=api.repo.name,
+        number=number,
+        author=pull.user.login,
+        title=pull.title,
+        body=pull.body or "",
+        branch=pull.head.ref,
+        base=pull.base.ref,
+        head=brief.head,
+    )
+    instructions = await code.instructions(await code.default_head(), change.paths)
+    return review_task(
+        proposal,
+        worktree,
+        change,
+        instructions=with_guides(instructions, brief.settings, change.paths),
+        memory=await recall(context.store, api, code.mirror, brief, proposal.author, change.paths),
+        is_rewrite=thread.runs[0].unreadable is not None,
     )
 
 
@@ -108,10 +93,10 @@ def _review(
 ) -> dict[str, object]:
     """Build the request's body. `lines` has, for each path, the lines that can take a comment."""
     comments, rest = [], []
-    for finding in reviewed.review.findings:
+    for index, finding in enumerate(reviewed.review.findings):
         path = read(finding.path or "").removeprefix("./")
         if finding.blocking and finding.line in lines.get(path, ()):
-            text = finding_text(finding, read)
+            text = finding_text(finding, read, id=finding_id(reviewed.run, index))
             comments.append({"path": path, "line": finding.line, "side": "RIGHT", "body": text})
         else:
             rest.append(finding)

@@ -8,9 +8,10 @@ from collections import defaultdict
 from kernel import operator
 from kernel.turn import Message
 from pipeline.delivery import effects, facts
-from pipeline.delivery.observation import OpenPhase, PullObservation
+from pipeline.delivery.observation import OpenPhase, PullObservation, Reviewer
 from pipeline.delivery.observer import EventsLag, needs_events, observe_delivery
 from pipeline.delivery.review import ReviewBrief
+from pipeline.delivery.review_requests import FindReviewer, ReviewerFound
 from pipeline.delivery.targets.effects import ObserveTarget
 from pipeline.delivery.targets.observer import observe_target
 from tests.simulation.conversation import ME, REPO
@@ -40,6 +41,7 @@ class Host(Part):
             effects.SetLabels: self._set_labels,
             effects.OpenRevert: self._open_revert,
             effects.WakeAll: self._wake_all,
+            FindReviewer: self._find_reviewer,
         }
 
     def witness(self, input, turn):
@@ -53,6 +55,8 @@ class Host(Part):
                     self.history[input.comment.item.number].append(fact)
                 case facts.Reviewed():
                     self.reviews[fact.diff] = fact
+                case facts.ReviewedOnRequest(reviewed=reviewed):
+                    self.reviews[reviewed.diff] = reviewed
 
     def heal(self):
         self.world.after(1500, self._search)
@@ -149,6 +153,14 @@ class Host(Part):
             else:
                 self.world.after(self.world.within(0.1, 5), github.enqueue, pull, effect.head)
         return None
+
+    def _find_reviewer(self, effect):
+        pull = self._github.pulls[effect.comment.item.number]
+        yield
+        head, diff = pull.head, self._github.diffs[pull.head]
+        reviewer = Reviewer("reviewer", diff=diff, earlier=self.reviews.get(diff))
+        yield
+        return ReviewerFound(effect.comment, reviewer if self._talk.deliver.review else None, head)
 
     def _review(self, effect):
         self.world.auditor.check_review(effect.run.job.brief)

@@ -31,6 +31,7 @@ class People(Part):
         moves = [self._push, self._push_back, self._relabel, self._unlabel, self._rerun]
         moves += [self._close, self._retarget, self._draft, self._oppose, self._conflict]
         moves += [self._command, self._override, self._deliver, self._merge_by_hand, self._pause]
+        moves += [self._ask_for_review]
         self._moves = [move for move in moves if world.chance(0.6)] or moves
         self._malice = world.pick(0, 0.2, 0.6)
         world.after(0, self._propose)
@@ -158,6 +159,9 @@ class People(Part):
                 by,
                 commands.StopCommand() if action == "stop" else commands.RetryCommand(),
             )
+
+    def _ask_for_review(self, pull, by):
+        self._talk.comment(pull.item, by, commands.ReviewCommand())
 
     def _override(self, pull, by):
         said = self._talk.comment(pull.item, by, commands.OverrideCommand(WORDS))
