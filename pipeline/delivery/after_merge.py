@@ -9,8 +9,8 @@ from typing import assert_never
 
 from kernel.turn import Turn
 from pipeline.delivery import stopped_line
-from pipeline.delivery.deploy_observation import AfterMerge
-from pipeline.delivery.effects import DELIVERED_LABEL, SetLabels
+from pipeline.delivery.deploy_observation import AfterMerge, Revert
+from pipeline.delivery.effects import DELIVERED_LABEL, AnnounceFix, ReopenIssues, SetLabels
 from pipeline.delivery.facts import Ended, LineReleased, Retried
 from pipeline.delivery.judge import bad_settings, judge_after_merge, judge_at_merge, judge_end
 from pipeline.delivery.observation import MergedPhase, OpenPhase, PullObservation, Unread
@@ -24,6 +24,7 @@ from pipeline.delivery.progress import (
 )
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets import membership, schedule
+from pipeline.delivery.targets.judge import describe_revert
 from pipeline.delivery.targets.progress import Progress
 from pipeline.delivery.targets.summary import sum_up
 from pipeline.delivery.verdicts import Failed, Passed, Step, Steps, commit
@@ -90,9 +91,14 @@ def _follow_targets(
 def _conclude(turn: Turn[Deliveries], delivery: Delivery, steps: Steps) -> bool:
     """Deliver, release or go on waiting. Return True if the delivery is to fail instead."""
     failed = [progress for progress in delivery.targets.values() if progress.failure]
-    is_over = bool(failed) and all(each.outlived_by or each.done for each in failed)
+    is_over = bool(failed) and all(
+        each.outlived_by or each.reverted or each.done for each in failed
+    )
+    reverts = [progress.reverted for progress in delivery.targets.values() if progress.reverted]
     delivered = judge_end(delivery, steps, turn.now)
-    if is_over and (outlived := [each for each in failed if each.outlived_by]):
+    if reverts and (is_over or not failed):
+        _end_as_reverted(turn, delivery, steps, reverts[0])
+    elif is_over and (outlived := [each for each in failed if each.outlived_by]):
         stopped_line.outlive(turn, delivery, _describe_later_commit(outlived[0]))
     elif delivered and (is_over or not delivery.ended):
         _deliver(turn, delivery, steps, delivered)
@@ -106,6 +112,22 @@ def _conclude(turn: Turn[Deliveries], delivery: Delivery, steps: Steps) -> bool:
         tell_of_long_block(turn, record_steps(turn, delivery, steps))
         return isinstance(steps.current[1], Failed)
     return False
+
+
+def _end_as_reverted(
+    turn: Turn[Deliveries], delivery: Delivery, steps: Steps, revert: Revert
+) -> None:
+    """End a delivery whose change was undone. It asks nothing, and frees a line that it stopped."""
+    reason = describe_revert(revert)
+    turn.order(ReopenIssues(delivery.item, reason))
+    if delivery.failure:
+        stopped_line.outlive(turn, delivery, reason)
+        return
+    ended = Ended(
+        number=delivery.number, status="failed", reason=reason, at=turn.now, cause="reverted"
+    )
+    record(turn, record_steps(turn, delivery, steps), ended)
+    turn.order(SetLabels(delivery.item, remove=delivery.request.label))
 
 
 def _describe_later_commit(progress: Progress) -> str:
@@ -129,6 +151,8 @@ def _deliver(turn: Turn[Deliveries], delivery: Delivery, steps: Steps, delivered
     stopped_line.drop_question(turn, delivery, f"{sha} is {delivered.proof} after all.")
     record(turn, delivery, delivered)
     turn.order(SetLabels(delivery.item, add=DELIVERED_LABEL, remove=delivery.request.label))
+    if delivered.proof and delivered.proof != "merged":
+        turn.order(AnnounceFix(delivery.item, delivered.proof))
 
 
 def _without_settings(turn: Turn[Deliveries], delivery: Delivery, settings: BadSettings) -> None:

@@ -101,6 +101,17 @@ class VersionObservation(Record):
     """A hash of the version as it was shown, by which the same answer is recognised."""
 
 
+class Revert(Record, tag="delivery.revert"):
+    """What a running commit has lost of a merged change. The trees decide that."""
+
+    commit: str
+    """The last commit that undid some of it."""
+    by: str | None = None
+    whole: bool = True
+    paths: tuple[str, ...] = ()
+    """The files in which it is undone."""
+
+
 class AfterMerge(Record):
     """What the steps after the merge are judged by."""
 
@@ -125,3 +136,5 @@ class AfterMerge(Record):
     author: str = ""
     by_target: "dict[str, AfterMerge]" = field(default_factory=dict)
     """What was read about each target. Only shadow mode reads that with the pull request."""
+    revert: Revert | None = None
+    """What the running commit, which contains the merge, has undone of it."""

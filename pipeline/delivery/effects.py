@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kernel.records import Effect, Input, Time
-from pipeline.delivery.facts import Merged, Push, Reviewed
+from pipeline.delivery.facts import Merged, Proof, Push, Reviewed
 from pipeline.delivery.observation import Labelled
 from pipeline.delivery.state import Delivery
 from pipeline.places import Item
@@ -220,6 +220,32 @@ class OpenRevert(Effect, tag="delivery.open_revert"):
 class RevertReady(Input, tag="delivery.revert_ready"):
     number: int
     revert: Item
+
+
+class OnClosedIssues(Effect):
+    """An effect on the issues that this pull request's merge closed."""
+
+    item: Item
+
+    @property
+    def lane(self) -> str:
+        return f"issues/{self.item.number}"
+
+
+class AnnounceFix(OnClosedIssues, tag="delivery.announce_fix"):
+    proof: Proof
+
+    @property
+    def key(self) -> str:
+        return f"announce/{self.item.number}"
+
+
+class ReopenIssues(OnClosedIssues, tag="delivery.reopen_issues"):
+    reason: str
+
+    @property
+    def key(self) -> str:
+        return f"reopen/{self.item.number}"
 
 
 class WakeAll(Effect, tag="delivery.wake_all"):

@@ -136,7 +136,7 @@ def _after_merge(delivery: Delivery, fact: facts.AfterMergeFact) -> Delivery:
             return replace(
                 delivery,
                 ended=fact,
-                failure=fact if status == "failed" else None,
+                failure=fact if status == "failed" and fact.cause != "reverted" else None,
                 targets=targets.after_end(delivery.targets, fact),
             )
         case facts.Retried():

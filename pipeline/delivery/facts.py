@@ -8,7 +8,7 @@ from pipeline.delivery.verdicts import Steps
 from pipeline.places import Item
 
 Proof = Literal["merged", "deployed", "live"]
-Cause = Literal["deploy", "live", "soak", "rolled_back", "stopped"]
+Cause = Literal["deploy", "live", "soak", "rolled_back", "stopped", "reverted"]
 """Why a delivery failed on a target. `soak` is a bad measurement, and never a missing one."""
 
 

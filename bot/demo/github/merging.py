@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bot.demo.github import commit_messages, diffs, pushes, rules
+from bot.demo.github.closing import close_issues
 from bot.demo.github.messages import Refusal
 
 if TYPE_CHECKING:
@@ -109,6 +110,7 @@ def land(pull: PullRequest, sha: str, by: str, kind: str) -> str:
     pull.close(by=by)
     pushes.move(pull.repo, pull.base, sha, by, kind)
     pull.repo.start_push_workflows(pull.base)
+    close_issues(pull, by)
     _restack(pull, by)
     return sha
 

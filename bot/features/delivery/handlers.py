@@ -6,6 +6,7 @@ from bot.context.context import Context
 from bot.context.feature import Wiring, handle, prepare
 from bot.features.delivery import conversations, merge_queue, runs, status
 from bot.features.delivery.before_merge import BeforeMergeObserver
+from bot.features.delivery.closed_issues import announce_fix, reopen_issues
 from bot.features.delivery.failures import fetch_logs
 from bot.features.delivery.merge import MergeHandlers
 from bot.features.delivery.observer import Observer
@@ -37,6 +38,8 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         handlers=handle(effects.Observe, observer.observe)
         | handle(ObserveTarget, TargetObserver(context, github).observe)
         | handle(ShowTakenBack, partial(status.show_taken_back, context, github))
+        | handle(effects.AnnounceFix, partial(announce_fix, github))
+        | handle(effects.ReopenIssues, partial(reopen_issues, github))
         | handle(effects.Advance, merging.advance)
         | handle(effects.Dequeue, merging.dequeue)
         | handle(effects.DequeueAgain, merging.dequeue)

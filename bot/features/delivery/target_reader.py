@@ -15,12 +15,14 @@ from bot.features.delivery.deploys import latest_deployed
 from bot.features.delivery.live.credentials import credentials_of
 from bot.features.delivery.live.probe import NotShown, Shown
 from bot.features.delivery.observer import read_pull
+from bot.features.delivery.undoing import read_revert
 from bot.github import models
 from bot.github.client import GitHub
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from kernel.text import TextBuffer
-from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
+from pipeline.delivery.deploy_observation import AfterMerge, Revert, VersionObservation
+from pipeline.delivery.facts import Merged
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets.effects import ObserveTarget, TargetObservation, TargetUnchanged
 from pipeline.delivery.targets.observer import observe_target
@@ -94,6 +96,20 @@ class GitHubTargetReader:
         repository = await self._describe()
         return await observe_proof(
             self._context, self._api, repository, pull, settings, delivery, sighting
+        )
+
+    async def read_revert(
+        self, settings: DeliverSettings, merged: Merged, running: str
+    ) -> Revert | None:
+        return await read_revert(
+            self._context,
+            self._api,
+            await self._describe(),
+            number=merged.number,
+            head=merged.head,
+            merge=merged.sha,
+            running=running,
+            settings=settings,
         )
 
     async def _ask(self, live: LiveSettings) -> Shown | NotShown:

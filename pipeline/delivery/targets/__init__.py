@@ -10,6 +10,7 @@ for each target, `ObserveTarget`, probes once and reads the deploys for all that
 follower, and schedules the next observation (`schedule`).
 
 A `Target` outlives the deliveries. It knows which commit runs there, which was last proven there,
-and which changes that proof covered. If it goes back to an earlier commit, those changes are taken
-back (`take_back`). While it is bad, or behind the proven commit, nothing merges onto it (`gate`).
+and which changes that proof covered. If it goes back to an earlier commit, or on to one that undoes
+them, those changes are taken back (`take_back`). While it is bad, or behind the proven commit,
+nothing merges onto it (`gate`).
 """

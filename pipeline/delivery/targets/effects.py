@@ -4,7 +4,7 @@ from dataclasses import field
 
 from kernel.events import Event
 from kernel.records import Effect, Input, Time
-from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
+from pipeline.delivery.deploy_observation import AfterMerge, Revert, VersionObservation
 from pipeline.delivery.targets.state import Alert
 from pipeline.places import Item, Repo
 from pipeline.settings import BadSettings, Settings
@@ -53,6 +53,8 @@ class TargetObservation(Input, tag="target.observation"):
     """The pull requests, recent or following, whose merge that commit doesn't contain."""
     afters: dict[int, AfterMerge] = field(default_factory=dict)
     """What each follower is judged by, keyed by its number."""
+    reverts: dict[int, Revert] | None = None
+    """The recent changes that the commit has wholly undone. None if that was not read."""
 
 
 class SpreadAlert(Effect, tag="target.spread_alert"):

@@ -85,7 +85,7 @@ class TakenBack(TargetFact, tag="delivery.taken_back"):
 
 
 class Restored(TargetFact, tag="delivery.restored"):
-    """A change that was rolled back runs on the target again."""
+    """A change that was taken back runs on the target again."""
 
     item: Item
     commit: str

@@ -2,7 +2,7 @@
 
 The rules of `deploy` and `live` are those of `pipeline.delivery.judge`. They are given the delivery
 and the settings as they would be if this were the only target. This module adds what depends on
-the target's history: the soak, a rollback, and what may follow a failure.
+the target's history: the soak, a rollback, a revert, and what may follow a failure.
 """
 
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from kernel.records import Time
 from pipeline.delivery.deploy import deployed_commit, failed_deploy
-from pipeline.delivery.deploy_observation import AfterMerge
+from pipeline.delivery.deploy_observation import AfterMerge, Revert
 from pipeline.delivery.evolve import apply
 from pipeline.delivery.facts import Cause, Judged
 from pipeline.delivery.judge import judge_after_merge
@@ -19,7 +19,7 @@ from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.progress import Progress, Soak, TargetFailure
 from pipeline.delivery.targets.soak import count_in_soak, judge_soak
 from pipeline.delivery.targets.state import PROBES, Alert
-from pipeline.delivery.verdicts import Done, Failed, Passed, Verdict, Waiting
+from pipeline.delivery.verdicts import Done, Failed, Passed, Verdict, Waiting, commit, names
 from pipeline.globs import matches_list
 from pipeline.settings import DeliverSettings, LiveSettings, TargetSettings
 
@@ -64,15 +64,22 @@ def judge_target(
     *,
     alert: Alert | None = None,
     is_gone: bool = False,
+    is_steady: bool = False,
     wave: Collection[str] = (),
 ) -> Progress:
     """Return the delivery's progress on the target after this observation.
 
-    `is_gone` says that the commit that runs there lacks the merge. `wave` has the merge commits of
-    the deliveries that failed together with this one.
+    `is_gone` says that the commit that runs there lacks the merge, and `is_steady` that the probes
+    agree on it. `wave` has the merge commits of the deliveries that failed together with this one.
     """
     assert delivery.merged
     old, settings = delivery.targets[target.name], settings.narrowed_to(target)
+    if after.revert and after.revert.whole:
+        if is_steady or settings.live is None:
+            return undo(old, after.revert, has_endpoint=settings.live is not None)
+        assert after.sighting
+        after = replace(after, sighting=replace(after.sighting, has_merge=False))
+    old = replace(old, reverted=None)
     if target.paths:  # What the other targets have yet to ship is no difference here.
         own_files = (path for path in after.unreleased if matches_list(path, target.paths))
         after = replace(after, unreleased=tuple(own_files))
@@ -95,7 +102,29 @@ def judge_target(
         running = new.soak.commit if new.soak else None
         failure = TargetFailure(cause, failed_deploy(after, settings.deploy), running)
         return replace(new, failure=failure)
-    return new
+    return _with_lost_part(new, after.revert) if after.revert and new.done and not old.done else new
+
+
+def describe_revert(revert: Revert) -> str:
+    who = revert.by or "Somebody"
+    return f"{who} reverted it in {commit(revert.commit)}, and what is running lacks the change."
+
+
+def undo(progress: Progress, revert: Revert, has_endpoint: bool) -> Progress:
+    """Fail a target whose running commit has undone the change. That alone stops no line."""
+    undone = replace(progress, probed=None, proven=None, soak=None, reverted=revert)
+    if has_endpoint:
+        return replace(undone, live=Failed(describe_revert(revert)))
+    return replace(undone, deploy=Failed(describe_revert(revert)))
+
+
+def _with_lost_part(progress: Progress, revert: Revert) -> Progress:
+    """Have the step that gives the proof say which part of the change was undone."""
+    note = f"Its change to {names(revert.paths)} was undone by {commit(revert.commit)}."
+    if isinstance(live := progress.live, Passed):
+        return replace(progress, live=replace(live, reason=f"{live.reason} {note}"))
+    deploy = progress.deploy
+    return replace(progress, deploy=replace(deploy, reason=f"{deploy.reason} {note}"))
 
 
 def roll_back(progress: Progress, reason: str, has_endpoint: bool) -> Progress:

@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from kernel.records import Time
-from pipeline.delivery.deploy_observation import CONTAINING, AfterMerge, VersionObservation
+from pipeline.delivery.deploy import deployed_commit
+from pipeline.delivery.deploy_observation import CONTAINING, AfterMerge, Revert, VersionObservation
+from pipeline.delivery.facts import Merged
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets.effects import ObserveTarget, TargetObservation, TargetUnchanged
 from pipeline.delivery.targets.judge import view_on
@@ -46,6 +48,11 @@ class TargetReader(Protocol):
     ) -> AfterMerge:
         """Return what one delivery is judged by, given the probe that all of them share."""
 
+    async def read_revert(
+        self, settings: DeliverSettings, merged: Merged, running: str
+    ) -> Revert | None:
+        """Return what `running`, which contains the merge, has undone of the change."""
+
 
 async def observe_target(
     reader: TargetReader, effect: ObserveTarget, state: Deliveries, at: Time
@@ -75,6 +82,10 @@ async def observe_target(
         assert narrowed.deploy, "A target has a deploy or an endpoint."
         # Read after the followers' deploys, so that it is at least as new as any of those.
         probe = VersionObservation("", await reader.read_deployed(narrowed.deploy))
+    for delivery in followers:
+        after = afters[delivery.number]
+        revert = await _read_follower_revert(reader, narrowed, delivery, probe, after)
+        afters[delivery.number] = replace(after, revert=revert)
     observation = replace(observation, probe=probe, afters=afters)
     if probe.commit is None:
         return observation
@@ -83,7 +94,49 @@ async def observe_target(
     for change in target.recent if behind else ():
         if await reader.read_relation(probe.commit, change.merged.sha) not in CONTAINING:
             lacks.append(change.item.number)
-    return replace(observation, behind=behind, lacks=tuple(lacks))
+    reverts = await _read_recent_reverts(reader, narrowed, target, probe.commit, lacks)
+    return replace(observation, behind=behind, lacks=tuple(lacks), reverts=reverts)
+
+
+async def _read_follower_revert(
+    reader: TargetReader,
+    settings: DeliverSettings,
+    delivery: Delivery,
+    probe: VersionObservation,
+    after: AfterMerge,
+) -> Revert | None:
+    """Compare the change with the commit that would prove it."""
+    assert delivery.merged
+    running = None if settings.live else deployed_commit(after, settings.deploy)
+    if await _has_merge(reader, probe, delivery):
+        running = probe.commit
+    return await reader.read_revert(settings, delivery.merged, running) if running else None
+
+
+async def _read_recent_reverts(
+    reader: TargetReader, settings: DeliverSettings, target: Target, running: str, lacks: list[int]
+) -> dict[int, Revert] | None:
+    """Compare the recent changes with a commit, unless the target has settled on that before."""
+    series, proven = target.series, target.proven
+    if proven is None or (series and series.steady and series.commit == running):
+        return None
+    if (
+        _has_side_releases(target)
+        and await reader.read_relation(running, proven.commit) == "diverged"
+    ):
+        return None
+    reverts = {}
+    for change in target.recent:
+        if change.item.number not in lacks:
+            revert = await reader.read_revert(settings, change.merged, running)
+            if revert and revert.whole:
+                reverts[change.item.number] = revert
+    return reverts
+
+
+def _has_side_releases(target: Target) -> bool:
+    """Say whether a release from a maintenance branch leaves the latest release in place."""
+    return not (target.settings.live or target.settings.holds_line)
 
 
 async def _is_unchanged(reader: TargetReader, target: Target) -> bool:
@@ -110,7 +163,6 @@ async def _is_behind(reader: TargetReader, running: str, target: Target) -> bool
     if (proven := target.proven) is None:
         return False
     relation = await reader.read_relation(running, proven.commit)
-    # A release from a maintenance branch stands beside the latest release, and doesn't replace it.
-    if relation == "diverged" and (target.settings.live or target.settings.holds_line):
+    if relation == "diverged" and not _has_side_releases(target):
         return await reader.read_relation(running, proven.merged.sha) not in CONTAINING
     return relation == "behind"

@@ -39,9 +39,9 @@ def take_observation(turn: Turn[Deliveries], observation: TargetObservation) -> 
             schedule.observe(turn, target)  # Its settings have changed.
         return
     _count(turn, turn.own.targets[name], observation.probe, observation.behind)
-    rolled_back = follow_running(turn, turn.own.targets[name], observation.lacks)
+    gone = follow_running(turn, turn.own.targets[name], observation.lacks, observation.reverts)
     judged = _judge_followers(turn, observation, settings.deliver)
-    after_merge.conclude(turn, [*rolled_back, *judged], name)
+    after_merge.conclude(turn, [*gone, *judged], name)
     for number in judged if settings.deliver.notify else ():
         note_causes(turn, turn.own.by_number[number], observation.afters[number].author)
     _finish(turn, turn.own.targets[name], observation.at, judged)
@@ -153,6 +153,7 @@ def _judge_followers(
             turn.now,
             alert=target.alert,
             is_gone=number in observation.lacks,
+            is_steady=target.series is not None and target.series.steady,
             wave=[member.merged.sha for member in wave if member.merged],
         )
         if new != old:

@@ -1,6 +1,7 @@
 """How far one merged delivery has come on one target."""
 
 from kernel.records import Record, Time
+from pipeline.delivery.deploy_observation import Revert
 from pipeline.delivery.facts import Cause, Probed
 from pipeline.delivery.verdicts import Ahead, Done, Verdict
 
@@ -48,6 +49,8 @@ class Progress(Record, tag="target.progress"):
     """Set for as long as it stops the target's line, even after a choice to keep waiting."""
     outlived_by: str | None = None
     """A later commit that has been running since the failure."""
+    reverted: Revert | None = None
+    """Set if the commit that runs there has undone the whole change."""
 
     @property
     def done(self) -> bool:

@@ -109,3 +109,6 @@ class SimulatedTargetReader:
         sha, newest_first = delivery.merged.sha, reversed(self._site.deploys)
         deploys = [deploy for deploy in newest_first if self._github.contains(deploy.sha, sha)]
         return AfterMerge(deploys=tuple(deploys) if settings.deploy else (), sighting=sighting)
+
+    async def read_revert(self, settings, merged, running):
+        return None

@@ -29,6 +29,7 @@ class Fleet(Stream):
     def __init__(self, *targets, **deliver):
         super().__init__(targets=targets, **deliver)
         self.history, self.shows, self.deploys = [BASE_SHA], {}, {}
+        self.reverts = {}  # By commit, what it has undone of each pull request.
         self.facts, self.done = [], []
         self.probes = self.requests = 0
         self._due, self._by_number = {}, {}
@@ -136,3 +137,6 @@ class _Reader:
         deploys = fleet.deploys.get(settings.deploy.environment, ()) if settings.deploy else ()
         containing = tuple(each for each in deploys if fleet.contains(each.sha, sha))
         return AfterMerge(deploys=containing, sighting=sighting)
+
+    async def read_revert(self, settings, merged, running):
+        return self._fleet.reverts.get(running, {}).get(merged.number)
