@@ -58,6 +58,8 @@ class Effect(Record):
 
     attempts: ClassVar[int] = 106
     """How often it is tried before the kernel gives up. The default outlasts a day's outage."""
+    queues: ClassVar[bool] = True
+    """Whether it waits while its stream has many other effects under way."""
 
     @property
     def key(self) -> str:

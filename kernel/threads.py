@@ -24,6 +24,7 @@ class RunAgent(Effect, tag="run.agent"):
     """
 
     attempts = 1  # A failed run is retried by its thread.
+    queues = False  # The scheduler has already given it a slot.
 
     thread: Thread
     on: str | None = None

@@ -12,9 +12,11 @@ from githubkit.auth.app import AppAuth
 
 from bot.errors import Failure
 from bot.github import models
+from bot.github.allowance import Allowance
 from bot.github.errors import NoToken, Refused, Uninstalled
 from bot.github.reader import Cache, Reader
 from bot.github.repo_api import RepoApi, segment
+from bot.github.snapshots import Snapshots
 from bot.github.transport import ApiRequest, Grant, Transport
 from bot.settings.operator import OperatorSettings
 from kernel.records import Time
@@ -52,6 +54,7 @@ class GitHub:
         self.scrub = scrub
         self.clock = clock
         self.cache = Cache()
+        self.snapshots = Snapshots()
         self.app = Reader(self.send_as_app, self.cache, "app")
         self.moved: dict[Repo, Repo] = {}
         """Maps a repository that was renamed or transferred to where it is now."""
@@ -69,6 +72,9 @@ class GitHub:
         """Keep connections open for the block. Tasks started inside it share them."""
         async with self._transport.kit:
             yield
+
+    def allowance(self, installation: int) -> Allowance:
+        return self._transport.allowance(installation)
 
     def repo(self, repo: Repo) -> RepoApi:
         return RepoApi(self, self.moved.get(repo, repo))

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import httpx
@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.errors import Failure
 from bot.github.errors import Refused, Unreachable
+from bot.github.snapshots import current_snapshot
 from bot.github.transport import ApiRequest
 
 T = TypeVar("T")
@@ -88,6 +89,14 @@ class Reader:
         self, url: str, params: dict[str, Any], shape: Any, under: str = ""
     ) -> CachedResponse:
         key = (self._who, url, str(params), shape)
+        read = partial(self._fetch, key, url, params, shape, under)
+        snapshot = current_snapshot.get()
+        answer: CachedResponse = await (snapshot.answer(key, read) if snapshot else read())
+        return answer
+
+    async def _fetch(
+        self, key: object, url: str, params: dict[str, Any], shape: Any, under: str
+    ) -> CachedResponse:
         known = self._cache.get(key)
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
         response = await self._send_twice(ApiRequest("GET", url, params or None, headers=headers))

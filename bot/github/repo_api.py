@@ -14,6 +14,7 @@ from bot.github import models
 from bot.github.errors import Denied, Uninstalled
 from bot.github.reader import Reader
 from bot.github.repo_settings import settings_of
+from bot.github.snapshots import current_snapshot
 from bot.github.transport import ApiRequest, Grant
 from bot.runtime.effects import Cancelled
 from bot.workspace.mirror import Remote
@@ -73,14 +74,25 @@ class RepoApi(Reader):
         """Send a write once, with a token for this repository alone and with secrets scrubbed."""
         await self._refuse_unless_on()
         clean = _scrubbed(body, self.github.scrub)
-        return await self._send_to_repo(ApiRequest(method, path, body=clean, deadline=deadline))
+        request = ApiRequest(method, path, body=clean, deadline=deadline, is_write=True)
+        return await self._send_to_repo(request)
+
+    def require_room(self, writes: int = 1) -> None:
+        """Raise `Postponed` if so many writes would be. That spares the reads that lead to them."""
+        self.github.allowance(self.repo.installation).require_room(writes)
 
     async def query(self, query: str, *, deadline: Time | None = None, **variables: object) -> Any:
         """Send a GraphQL query, for the few things that REST lacks."""
         # GitHub Enterprise Server has REST under `/api/v3`, and GraphQL at `/api/graphql`.
         root = self.github.operator.github_api_url.removesuffix("/v3")
         body = _scrubbed({"query": query, "variables": variables}, self.github.scrub)
-        request = ApiRequest("POST", f"{root}/graphql", body=body, deadline=deadline)
+        request = ApiRequest(
+            method="POST",
+            url=f"{root}/graphql",
+            body=body,
+            deadline=deadline,
+            is_write=query.lstrip().startswith("mutation"),
+        )
         answer = (await self._send_to_repo(request)).json()
         if errors := answer.get("errors"):
             raise Denied("a GraphQL request", 422, str(errors[0].get("message")))
@@ -125,7 +137,8 @@ class RepoApi(Reader):
         """
         if self.github.operator.shadow:
             raise Cancelled("AUTOLOOP_SHADOW is set, so nothing is written to GitHub.")
-        if self.github.clock() > self.github.seen_on.get(self.repo.id, 0) + _MODE_CACHE_SECONDS:
+        age = self.github.clock() - self.github.seen_on.get(self.repo.id, 0)
+        if not 0 <= age <= _MODE_CACHE_SECONDS:
             mode = (await settings_of(self)).mode
             if mode != "on":
                 raise Cancelled(f"The repository's `mode` is `{mode}`, so nothing is written.")
@@ -135,7 +148,7 @@ class RepoApi(Reader):
             whole = request.url.startswith(("https://", "http://"))
             url = request.url if whole else f"/repos/{self.repo.name}{request.url}"
             grant = Grant(self.repo.installation, None if request.method == "GET" else self.repo.id)
-            return await self.github.send(replace(request, url=url), grant)
+            return await self.github.send(replace(request, url=url, repo=self.repo.id), grant)
 
         response: httpx.Response = await self._following_transfer(send)
         return response
@@ -165,6 +178,8 @@ class RepoApi(Reader):
             self.github.moved.pop(repo, None)
             self.github.moved[self.repo] = repo
             self.repo = repo
+            if snapshot := current_snapshot.get():
+                snapshot.forget()  # What was read under the old name may be another repository's.
 
 
 def _scrubbed(value: object, scrub: Callable[[str], str]) -> object:

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 
 NAMES = ("autoloop.yml", "autoloop.yaml")
 PATHS = tuple(f".github/{name}" for name in NAMES)
-_SECONDS_ABSENT = 60
+_SECONDS_ABSENT, _SECONDS_ABSENT_AT_A_MERGE = 900, 60
+"""How long a missing file is taken to stay missing, unless a webhook or polling says otherwise."""
 
 # A 404 counts against the rate limit, and most owners have no `.github` repository.
-_absent_until: WeakKeyDictionary[GitHub, dict[str, Time]] = WeakKeyDictionary()
+_absent_at: WeakKeyDictionary[GitHub, dict[str, Time]] = WeakKeyDictionary()
 _read_settings = lru_cache(maxsize=1024)(read_settings)
 
 
@@ -67,17 +68,27 @@ async def settings_of(
 
 def forget_absence(github: GitHub, owner: str) -> None:
     """Forget that the owner had no shared settings, so that the next read asks GitHub again."""
-    _absent_until.get(github, {}).pop(owner.lower(), None)
+    _absent_at.get(github, {}).pop(owner.lower(), None)
 
 
-async def _inherited(api: RepoApi, at: str | None) -> _Found:
+async def has_unseen_shared_settings(api: RepoApi) -> bool:
+    """Say whether the owner has shared settings that were taken to be missing until now."""
+    owner = api.repo.name.partition("/")[0]
+    if owner.lower() not in _absent_at.get(api.github, {}):
+        return False
+    return await _inherited(api, None, _SECONDS_ABSENT_AT_A_MERGE) != _Found()
+
+
+async def _inherited(api: RepoApi, at: str | None, trusted_for: int = _SECONDS_ABSENT) -> _Found:
     github, owner = api.github, api.repo.name.partition("/")[0]
-    absent, name = _absent_until.setdefault(github, {}), f"{owner}/.github"
-    if name == api.repo.name or absent.get(owner.lower(), 0) > github.clock():
+    absent, name = _absent_at.setdefault(github, {}), f"{owner}/.github"
+    if name == api.repo.name or 0 <= github.clock() - absent.get(owner.lower(), 0) < trusted_for:
         return _Found()
     found = await _find(github.installation(api.repo.installation), f"/repos/{name}", name, at)
     if found == _Found() and not at:
-        absent[owner.lower()] = github.clock() + _SECONDS_ABSENT
+        absent[owner.lower()] = github.clock()
+    elif not at:
+        forget_absence(github, owner)
     return found
 
 

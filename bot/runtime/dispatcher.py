@@ -6,9 +6,11 @@ many due effects from its queue as it has room for, and sleeps until the next on
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from bot.runtime.effects import EffectHandlers
 from bot.runtime.pulse import TICK, Pulse
@@ -20,6 +22,8 @@ from kernel.records import Time
 
 AT_ONCE = 128
 """The most effects that one process does at the same time."""
+AT_ONCE_IN_A_STREAM = 16
+"""A stream's further effects wait, so that one whose effects hang leaves room for the others."""
 AFTER_A_CRASH = 10
 """The seconds to wait before repeating an effect whose outcome could not be stored."""
 
@@ -77,6 +81,7 @@ class Dispatcher:
         self.pulse = Pulse()
         self._store, self._handlers, self._queue = store, handlers, queue
         self._tasks: dict[asyncio.Task[None], Claim] = {}
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def run(self) -> None:
         try:
@@ -96,7 +101,11 @@ class Dispatcher:
         for task, claim in self._tasks.items():
             if (claim.id, claim.job) not in ordered and not task.cancelling():
                 task.cancel()
-        for claim in await self._queue.take(running, AT_ONCE - len(running)):
+        room = AT_ONCE - _count_at_work(running)
+        taken = await self._queue.take(running, room)
+        if taken and len(taken) == room:
+            self.pulse.wake()  # Some of these may only wait, which leaves room for more.
+        for claim in taken:
             task = asyncio.create_task(self._handle(claim))
             task.add_done_callback(lambda _: self.pulse.wake())
             self._tasks[task] = claim
@@ -110,11 +119,19 @@ class Dispatcher:
             )
 
     async def _handle(self, claim: Claim) -> None:
+        share = self._shares.setdefault(claim.stream, asyncio.Semaphore(AT_ONCE_IN_A_STREAM))
         try:
-            await self._handlers.perform(claim)
+            async with share if claim.effect.queues else nullcontext():
+                await self._handlers.perform(claim)
         except Unavailable as error:
             log.error("%s %s in %s is done again.", error, claim.effect.tag, claim.stream)
             await asyncio.sleep(TICK)
         except Exception:
             log.exception("The outcome of %s in %s was not stored", claim.effect.tag, claim.stream)
             await asyncio.sleep(AFTER_A_CRASH)  # The row is still due, so avoid a busy loop.
+
+
+def _count_at_work(claims: Collection[Claim]) -> int:
+    """Count the claimed effects, but for those that wait for their stream's share."""
+    by_stream = Counter(claim.stream for claim in claims if claim.effect.queues)
+    return len(claims) - sum(max(0, count - AT_ONCE_IN_A_STREAM) for count in by_stream.values())

@@ -16,6 +16,7 @@ from kernel.budgets import paused
 from kernel.outcomes import RunEnded, RunError
 from kernel.records import Effect, Input, Time
 from kernel.retries import EffectFailed
+from kernel.state import Notice
 from kernel.text import Text, TextBuffer
 from kernel.threads import RunAgent, TidyThread
 from kernel.timers import Later
@@ -29,10 +30,13 @@ log = logging.getLogger(__name__)
 
 
 class Postponed(Exception):
-    """A handler raises this to be called again at `until`, as at a rate limit. It is no failure."""
+    """A handler raises this to be called again at `until`, as at a rate limit. It is no failure.
 
-    def __init__(self, until: Time) -> None:
-        self.until = until
+    The operator is told `notice`, at most once a day for its key.
+    """
+
+    def __init__(self, until: Time, notice: Notice | None = None) -> None:
+        self.until, self.notice = until, notice
 
 
 class PermanentError(Failure):
@@ -113,6 +117,8 @@ class EffectHandlers:
             result = await self._end_if_paused(claim) or await handler(claim.effect, texts)
             await self._settle(claim, result, texts)
         except Postponed as postponed:
+            if postponed.notice:
+                await self._inbox.tell_once_a_day(postponed.notice)
             await self._postpone(claim, postponed.until)
             return "postponed"
         except Unavailable:

@@ -55,6 +55,11 @@ class Inbox:
         notice = Notice(title, text, key=title, alarm=True)
         await self.submit(Envelope(operator.STREAM, operator.Tell(notice), "the service"))
 
+    async def tell_once_a_day(self, notice: Notice) -> None:
+        """Tell the operator, unless a notice with the same key was told today or is still open."""
+        key = f"{notice.key}/{int(self._store.clock() // 86400)}"
+        await self.submit(Envelope(operator.STREAM, operator.Tell(notice), "the service", key))
+
     async def write(self, work: Callable[[], T]) -> T:
         """Run another write on the writer's thread, between two batches."""
         return await asyncio.get_running_loop().run_in_executor(self._writer, work)

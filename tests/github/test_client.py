@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from bot.demo.github import GitHub as Simulator
 from bot.errors import Failure
 from bot.github import models
+from bot.github.allowance import ranked
 from bot.github.client import GitHub
 from bot.github.errors import Refused, Uninstalled, Unreachable
 from bot.runtime.effects import Postponed
@@ -200,3 +202,77 @@ async def test_git_gets_a_token_only_once_github_knows_it(github, api):
     github.app.new_token_refusals = 1
 
     assert github.app.recognise(await remote.token()).permissions["contents"] == "read"
+
+
+async def test_the_end_of_a_limit_is_read_by_githubs_clock(github, api):
+    github.clock.shift(-7200)
+    github.exhaust_rate_limit("acme", 600)
+
+    with pytest.raises(Postponed) as postponed:
+        await labels(api)
+
+    assert postponed.value.until == pytest.approx(time.time() + 600, abs=60)
+    assert "has met its rate limit" in postponed.value.notice.title
+
+
+async def test_each_rank_leaves_writes_for_those_above_it_and_none_is_refused(github, api):
+    async def sent_as(rank):
+        with ranked(rank):
+            for count in range(100):
+                try:
+                    await api.write("POST", "/labels", {"name": f"{rank} {count}"})
+                except Postponed:
+                    break
+        return count
+
+    assert [await sent_as(rank) for rank in ("progress", "ordinary", "merge")] == [64, 4, 8]
+    assert not any(each.limited for each in github.requests)
+
+
+async def test_reads_that_hang_hold_up_no_other_repository(github, api):
+    names = "acme/blog", "other/shop", "third/shop", "fourth/shop", "fifth/blog"
+    for name in names:
+        github.create_repo(name)
+    blog, *shops, elsewhere = [api.github.repo(await api.github.find_repo(n)) for n in names]
+    answered = threading.Event()
+    fault = github.faults.before("GET", "/shop/labels", answered.wait, times=None)
+
+    async with api.github.connected():
+        hanging = asyncio.gather(*(labels(each) for each in (api, *shops) for _ in range(60)))
+        try:
+            async with asyncio.timeout(15):
+                while fault.hits < 100:  # So many would fill httpx's usual pool.
+                    await asyncio.sleep(0.01)
+                assert (await labels(blog), await labels(elsewhere)) == ([], [])
+        finally:
+            answered.set()
+            await hanging
+
+
+async def test_a_snapshot_sends_last_times_reads_at_once_and_each_only_once(github, shop, api):
+    async def observe():
+        async with api.github.snapshots.take("subject"):
+            await api.describe()
+            return await labels(api), await labels(api)
+
+    await observe()
+    shop.label("new")
+    together = threading.Barrier(2, timeout=15)
+    github.faults.before("GET", "", together.wait, times=None)
+
+    assert await observe() == (["new"], ["new"])
+    assert asked(github) == [200, 200]
+
+
+async def test_a_snapshot_drops_what_it_read_under_a_name_that_has_moved(github, shop, api):
+    async def observe():
+        async with api.github.snapshots.take("subject"):
+            await api.describe()
+            return await labels(api)
+
+    shop.label("ours")
+    await observe()
+    shop.rename("store")
+
+    assert await observe() == ["ours"]
+    assert api.repo.name == "acme/store"

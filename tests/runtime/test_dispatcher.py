@@ -77,6 +77,16 @@ def test_a_long_lane_that_is_stuck_holds_up_no_other(one, handler):
     assert sorted(task.name for task in handler.begun) == ["0", "beside"]
 
 
+def test_a_stream_whose_effects_all_hang_holds_up_no_other(one, handler):
+    handler.held.update(map(str, range(300)))
+    submit(one, *(command_for(order=Task(str(n))) for n in range(300)))
+    submit(one, command_for("tally/b", order=Task("beside")))
+
+    one.until(lambda: total(one.context.store, "tally/b"))
+    handler.held.clear()
+    one.until(lambda: total(one.context.store) == 300)
+
+
 def test_an_effect_ordered_again_while_under_way_is_done_once_more(one, handler):
     handler.held.add("poll")
     submit(one, command_for(order=Task("poll", 1)))

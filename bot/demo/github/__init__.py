@@ -27,7 +27,8 @@ API and git alike), `app_id`, `private_key` and `webhook_secret`; set `webhook_u
 | Errors, secondary limits, races | `github.faults` |
 | Lost, doubled and late webhooks | `github.webhooks` |
 | Withdrawn permissions | `github.installation(owner).permissions` |
-| The hourly limit, expired tokens, suspension, removal | `GitHub` |
+| The limits of 5,000 requests and 500 writes an hour, and 80 writes a minute | `Installation` |
+| A spent limit, expired tokens, suspension, removal | `GitHub` |
 | Things that happened a while ago | `github.clock` |
 | What the client asked | `github.requests`, a list of `Exchange` |
 

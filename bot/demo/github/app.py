@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -44,10 +45,24 @@ class Installation:
     rate_limit: int = 5000
     used: int = 0
     resets_at: float = 0
+    writes_a_minute: int = 80
+    writes_an_hour: int = 500
+    written_at: deque[int] = field(default_factory=deque)
 
-    def refill_if_due(self) -> None:
-        if time.time() >= self.resets_at:
-            self.used, self.resets_at = 0, time.time() + 3600
+    def refill_if_due(self, now: float | None = None) -> None:
+        now = now or time.time()
+        if now >= self.resets_at:
+            self.used, self.resets_at = 0, now + 3600
+
+    def take_write(self, now: int) -> bool:
+        """Count a write, or return False if the last minute or hour has had its fill."""
+        while self.written_at and self.written_at[0] <= now - 3600:
+            self.written_at.popleft()
+        in_minute = sum(at > now - 60 for at in self.written_at)
+        if in_minute >= self.writes_a_minute or len(self.written_at) >= self.writes_an_hour:
+            return False
+        self.written_at.append(now)
+        return True
 
     def allowance(self) -> dict[str, int]:
         return {

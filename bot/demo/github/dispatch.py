@@ -18,6 +18,10 @@ from bot.demo.github.routes import run
 from bot.demo.github.world import World
 
 API_VERSION = "2022-11-28"
+TOO_MANY_WRITES = (
+    "You have exceeded a secondary rate limit and have been temporarily blocked from content "
+    "creation. Please retry your request again later."
+)
 
 
 class Dispatcher:
@@ -65,10 +69,14 @@ class Dispatcher:
 
     def _metered(self, request: Request, exchange: Exchange, token: Token) -> Response:
         installation, free = token.installation, request.path == "/rate_limit"
-        installation.refill_if_due()
+        now = self.world.clock.now()
+        installation.refill_if_due(now)
         if installation.used >= installation.rate_limit and not free:
             message = f"API rate limit exceeded for installation ID {installation.id}."
-            response = Refusal(403, message).response()
+            response, exchange.limited = Refusal(403, message).response(), True
+        elif exchange.write and not installation.take_write(now):
+            # GitHub doesn't say which writes "generate content", so all of them count here.
+            response, exchange.limited = Refusal(403, TOO_MANY_WRITES).response(), True
         else:
             response = self._conditional(request)
             exchange.counted = not free and response.status not in (304, 401)

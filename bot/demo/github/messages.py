@@ -83,6 +83,7 @@ class Exchange:
     response: Any = None
     token: Token | None = None
     counted: bool = False  # Whether it counted against the installation's rate limit.
+    limited: bool = field(default=False, kw_only=True)  # Whether a rate limit refused it.
     faulted: bool = False  # Whether the response came from an injected fault.
     at: float = field(default_factory=time.time)
 

@@ -1,7 +1,6 @@
 """The simulator's entry point, which joins its state to its HTTP server."""
 
 import tempfile
-import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
@@ -113,9 +112,10 @@ class GitHub:
 
     @atomic
     def exhaust_rate_limit(self, owner: str, seconds: float = 3600) -> None:
-        """Refuse this owner's requests until the hourly limit resets, in so many real seconds."""
+        """Refuse this owner's requests until the hourly limit resets, in so many seconds."""
         installation = self.installation(owner)
-        installation.used, installation.resets_at = installation.rate_limit, time.time() + seconds
+        installation.used = installation.rate_limit
+        installation.resets_at = self.clock.now() + seconds
 
     @atomic
     def expire_tokens(self) -> None:

@@ -81,3 +81,18 @@ def test_people_and_requests_act_at_once(shop, api):
         list(pool.map(act, range(20)))
     assert list(shop.issues) == list(range(1, 11))
     assert len(shop.git.log("main")) == 11
+
+
+def test_writes_are_limited_to_80_a_minute_and_500_an_hour(github, api):
+    def accepted(tries):
+        answers = [api("POST ~/issues", {"title": "A"}) for _ in range(tries)]
+        return sum(answer.status_code == 201 for answer in answers)
+
+    assert accepted(82) == 80
+    assert github.requests[-1].limited
+    assert api("GET ~").status_code == 200
+    github.clock.shift(61)
+    github.installation("acme").written_at.extendleft([github.clock.now() - 600] * 417)
+    assert accepted(5) == 3
+    github.clock.shift(3000)
+    assert accepted(5) == 5
