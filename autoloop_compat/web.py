@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from bot.context.context import Context
 from bot.store.envelopes import Outcome
-from bot.web.bearer import any_key, owner_key
+from bot.web.bearer import access_of, any_key, owner_key
 from bot.web.v1 import control, deliveries, events, models, status, webhooks
 from bot.web.v1.dependencies import body_of, fields_of, parse_number
 
@@ -56,8 +56,8 @@ def _sending(route: Route) -> Handler:
 
 def _reading(route: Callable[..., Awaitable[JSONResponse]]) -> Handler:
     async def handler(service: Context, request: Request) -> Any:
-        await owner_key(service.store, request)
-        return json.loads(bytes((await route(service, **request.path_params)).body))
+        access = await access_of(service.store, request)
+        return json.loads(bytes((await route(service, access, **request.path_params)).body))
 
     return handler
 

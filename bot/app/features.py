@@ -18,7 +18,7 @@ from bot.features import (
 from bot.reports import machines
 
 # Only the web routes use these tables, but migrations and backups must know them too.
-from bot.store import keys, sessions, signatures  # noqa: F401
+from bot.store import github_sessions, keys, sessions, signatures  # noqa: F401
 
 FEATURES: tuple[Feature, ...] = (
     notifications.FEATURE,

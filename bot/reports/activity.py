@@ -2,8 +2,10 @@
 
 from sqlalchemy import func, select
 
+from bot.reports import visible
 from bot.reports.why import sentence
 from bot.store import queries
+from bot.store.access import OWNER, Access
 from bot.store.indexes import ATTEMPTS, CARDS
 from bot.store.names import NAMES
 from bot.store.store import Store
@@ -16,15 +18,18 @@ from kernel.state import Notice
 from pipeline.notifications import CardPosted
 
 _FACTS_READ = 200
+_FACTS_SEARCHED = 20_000
+"""News is looked for in this many facts, so a long log doesn't slow a quiet repository's page."""
 _ROUTINE = (facts.RunQueued, facts.RunStarted, facts.RunHeld, CardPosted)
 
 
-def count_open_cards(store: Store) -> int:
+def count_open_cards(store: Store, access: Access = OWNER) -> int:
+    shown = CARDS.c.state == "open", visible.cards_for(access)
     with store.database.read() as connection:
-        return connection.scalar(select(func.count()).where(CARDS.c.state == "open")) or 0
+        return connection.scalar(select(func.count()).where(*shown)) or 0
 
 
-def pressing_cards(store: Store, limit: int) -> list[queries.StoredCard]:
+def pressing_cards(store: Store, limit: int, access: Access = OWNER) -> list[queries.StoredCard]:
     """Return the open cards: questions, then notices, then questions for an issue's reporter."""
 
     def rank(stored: queries.StoredCard) -> int:
@@ -33,16 +38,21 @@ def pressing_cards(store: Store, limit: int) -> list[queries.StoredCard]:
             return 1
         return 2 if content.audience == "reporter" else 0
 
-    return sorted(queries.open_cards(store, 10 * limit), key=rank)[:limit]
+    found = queries.open_cards_where(store, 10 * limit, visible.cards_for(access))
+    return sorted(found, key=rank)[:limit]
 
 
-def lately(store: Store, limit: int) -> list[dict[str, object]]:
+def lately(store: Store, limit: int, access: Access = OWNER) -> list[dict[str, object]]:
     """Return the latest news of each subject, newest first."""
     news: dict[str, dict[str, object]] = {}
-    for entry in store.facts(select(FACTS).order_by(FACTS.c.seq.desc()).limit(_FACTS_READ)):
+    last = select(func.max(FACTS.c.seq)).scalar_subquery()
+    recent = select(FACTS).where(
+        FACTS.c.seq > last - _FACTS_SEARCHED, access.read.subjects(FACTS.c.subject)
+    )
+    for entry in store.facts(recent.order_by(FACTS.c.seq.desc()).limit(_FACTS_READ)):
         if len(news) == limit or entry.subject in news or isinstance(entry.fact, _ROUTINE):
             continue
-        if text := sentence(store, entry.fact):
+        if visible.sees_fact(access, entry) and (text := sentence(store, entry.fact)):
             name = _item_name(store, entry.subject) or f"E{entry.input}"
             news[entry.subject] = {
                 "seq": entry.seq,
@@ -53,10 +63,15 @@ def lately(store: Store, limit: int) -> list[dict[str, object]]:
     return list(news.values())
 
 
-def by_day(store: Store, since: Time) -> tuple[dict[int, int], dict[int, float]]:
+def by_day(
+    store: Store, since: Time, access: Access = OWNER
+) -> tuple[dict[int, int], dict[int, float]]:
     """Return the number of attempts and the reported dollars, each by days since the epoch."""
     day = func.floor(ATTEMPTS.c.at / DAY).label("day")
-    totals = select(day, func.count(), func.sum(ATTEMPTS.c.usd)).where(ATTEMPTS.c.at >= since)
+    cost = func.sum(ATTEMPTS.c.usd).filter(access.write.runs(ATTEMPTS.c.run))
+    totals = select(day, func.count(), cost).where(
+        ATTEMPTS.c.at >= since, access.read.runs(ATTEMPTS.c.run)
+    )
     with store.database.read() as connection:
         rows = connection.execute(totals.group_by("day")).all()
     runs = {int(day): count for day, count, _ in rows}

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from bot.errors import BadUsage, Failure
-from bot.features.runs.views import card_view, run_view
+from bot.reports import visible
 from bot.store import names, queries
+from bot.store.access import OWNER, Access
 from bot.store.projection import Logged
 from bot.store.reporting import StoryLine
 from bot.store.store import Store
@@ -53,19 +54,26 @@ class Explanation:
         }
 
 
-def explain(store: Store, subject: str) -> Explanation:
-    """Tell the story of a subject, which is written as `OWNER/REPO#N`, `R12`, `Q12` or `E12`."""
+def explain(store: Store, subject: str, access: Access = OWNER) -> Explanation:
+    """Tell the story of a subject, which is written as `OWNER/REPO#N`, `R12`, `Q12` or `E12`.
+
+    What `access` may not see fails just as what doesn't exist. Inputs belong to the operator.
+    """
     if found := re.fullmatch(r"([RQE])([0-9]{1,18})", subject.strip().upper()):
         about = {"R": _run, "Q": _card, "E": _event}[found[1]]
-        standing, event, logged = about(store, int(found[2]))
+        standing, event, logged = about(store, int(found[2]), access)
         chain = _causes(store, event)
         before = _decided_on(store, [cause.event for cause in chain])
-        return Explanation(found[0], standing, _tell(store, [*before, *logged]), chain)
-    key = find_item(store, subject)
-    story = story_of(store, key)
+        story = _tell(store, [*before, *logged], access)
+        return Explanation(found[0], standing, story, chain if access.is_owner else [])
+    key = find_item(store, subject, access)
+    story = story_of(store, key, access)
     standings = (standing(store, key) for standing in store.logic.reporting.standings)
     standing = {name: value for part in standings for name, value in part.items()}
-    return Explanation(subject, standing, story, _causes(store, story[0].event) if story else [])
+    if not access.write.has(key):
+        standing = visible.standing_for_reader(standing)
+    causes = _causes(store, story[0].event) if story and access.is_owner else []
+    return Explanation(subject, standing, story, causes)
 
 
 def parse_item(name: str) -> tuple[str, int]:
@@ -75,25 +83,25 @@ def parse_item(name: str) -> tuple[str, int]:
     return found["repository"], int(found["number"])
 
 
-def find_item(store: Store, name: str) -> str:
+def find_item(store: Store, name: str, access: Access = OWNER) -> str:
     """Return the stored subject of an issue or pull request that is given by name or by link."""
     repository, number = parse_item(name)
     with store.database.read() as connection:
         ids = names.repo_ids(connection, repository)
-    for subject in (item_subject(id, number) for id in ids):
+    for subject in (item_subject(id, number) for id in ids if access.read.has_repo(id)):
         if store.history(subject, last=1):
             return subject
     raise Failure(f"Nothing is recorded about {repository}#{number}.")
 
 
-def story_of(store: Store, subject: str) -> list[StoryLine]:
+def story_of(store: Store, subject: str, access: Access = OWNER) -> list[StoryLine]:
     """Tell a subject's facts, with those of related subjects such as a pull request's issue."""
     logged = store.history(subject)
     links = store.logic.reporting.relations
     related = {other for entry in logged for link in links for other in link(entry.fact)}
     for other in related - {subject}:
         logged += store.history(other)
-    return _tell(store, logged)
+    return _tell(store, logged, access)
 
 
 def sentence(store: Store, fact: Fact) -> str:
@@ -101,9 +109,9 @@ def sentence(store: Store, fact: Fact) -> str:
     return next((text for text in sentences if text is not None), fact.tag)
 
 
-def _tell(store: Store, logged: Iterable[Logged]) -> list[StoryLine]:
+def _tell(store: Store, logged: Iterable[Logged], access: Access) -> list[StoryLine]:
     """Word the facts in the order of the log, each once, and leave out the hidden ones."""
-    by_seq = {entry.seq: entry for entry in logged}
+    by_seq = {entry.seq: entry for entry in logged if visible.sees_fact(access, entry)}
     return [
         StoryLine(seq=seq, at=entry.at, fact=entry.fact.tag, text=text, event=entry.input)
         for seq, entry in sorted(by_seq.items())
@@ -115,8 +123,8 @@ _About = tuple[Mapping[str, object], int, list[Logged]]
 """How a subject stands, the number of the input that began it, and its facts."""
 
 
-def _run(store: Store, number: int) -> _About:
-    if (row := queries.find_run(store, number)) is None:
+def _run(store: Store, number: int, access: Access) -> _About:
+    if (row := queries.find_run(store, number)) is None or not access.read.has(row.subject):
         raise Failure(f"There is no run R{number}.")
     since = _since(store, row.subject, row.first_fact)
     related = [
@@ -125,28 +133,30 @@ def _run(store: Store, number: int) -> _About:
         if isinstance(entry.fact, facts.RunFact) and entry.fact.run == number
     ]
     return (
-        run_view(store, row),
+        visible.run(store, access, row),
         related[0].input,
         _decided_on(store, [entry.input for entry in related]),
     )
 
 
-def _card(store: Store, number: int) -> _About:
-    if (stored := queries.find_card(store, number)) is None:
+def _card(store: Store, number: int, access: Access) -> _About:
+    if (stored := queries.find_card(store, number)) is None or not visible.sees_card(
+        access, stored
+    ):
         raise Failure(f"There is no card Q{number}.")
     since = _since(store, stored.card.topic.subject, stored.first_fact)
     related = [
         entry for entry in since if getattr(entry.fact, "card", None) in (number, stored.card)
     ]
     return (
-        card_view(store, stored),
+        visible.card(store, access, stored),
         related[0].input,
         _decided_on(store, [entry.input for entry in related]),
     )
 
 
-def _event(store: Store, number: int) -> _About:
-    if not _causes(store, number):
+def _event(store: Store, number: int, access: Access) -> _About:
+    if not (access.is_owner and _causes(store, number)):
         raise Failure(f"There is no event E{number}.")
     reached, latest = [number], [number]
     with store.database.read() as connection:

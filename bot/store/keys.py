@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from hashlib import sha256
 from secrets import token_hex
+from typing import Literal
 
 from sqlalchemy import Column, ColumnElement, Double, String, Table, select
 from sqlalchemy.exc import IntegrityError
 
 from bot.errors import Failure
+from bot.store.access import OWNER, VIEWER, Access
 from bot.store.store import Store
 from bot.store.tables import METADATA
 from kernel.records import Time
+
+Role = Literal["owner", "viewer", "metrics"]
 
 KEYS = Table(
     "keys",
@@ -19,6 +23,7 @@ KEYS = Table(
     Column("name", String, nullable=False, unique=True),
     Column("source", String),
     Column("created_at", Double, nullable=False),
+    Column("role", String, nullable=False, server_default="owner"),
 )
 
 
@@ -27,17 +32,25 @@ class ApiKey:
     digest: str
     name: str
     source: str | None
-    """The one source whose events the key may post. An owner's key has None."""
+    """The one source whose events the key may post. Such a key may do nothing else."""
     created_at: Time
+    role: Role = "owner"
+
+    @property
+    def access(self) -> Access | None:
+        """What the key may see and do. A source's key and a key for metrics see no work."""
+        return (
+            None if self.source is not None else {"owner": OWNER, "viewer": VIEWER}.get(self.role)
+        )
 
 
-def create_key(store: Store, name: str, source: str | None = None) -> str:
+def create_key(store: Store, name: str, source: str | None = None, role: Role = "owner") -> str:
     """Store a new key and return its secret, which can never be shown again."""
     secret = f"alk_{token_hex(24)}"
     row = {"digest": _digest(secret), "name": name, "source": source, "created_at": store.clock()}
     try:
         with store.database.write() as connection:
-            connection.execute(KEYS.insert(), row)
+            connection.execute(KEYS.insert(), row | {"role": role})
     except IntegrityError:
         raise Failure(f"There is a key named {name} already. Revoke it, or name another.") from None
     return secret

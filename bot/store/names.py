@@ -6,6 +6,7 @@ from sqlalchemy import BigInteger, Column, Connection, String, Table, select
 
 from bot.errors import Failure
 from bot.settings.values import did_you_mean
+from bot.store.access import EVERYTHING, Scope
 from bot.store.projection import Logged, Projection, Put
 from bot.store.tables import METADATA
 from kernel.state import State
@@ -29,13 +30,17 @@ def repo_ids(connection: Connection, name: str) -> list[int]:
     return list(connection.scalars(found.order_by(NAMES.c.repo.desc())))
 
 
-def repo_ids_in(connection: Connection, place: str) -> list[int]:
-    """Return the ids of the repositories in `OWNER` or `OWNER/REPO`, or fail if there is none."""
+def repo_ids_in(connection: Connection, place: str, scope: Scope = EVERYTHING) -> list[int]:
+    """Return the ids of the repositories in `OWNER` or `OWNER/REPO`, or fail if there is none.
+
+    A repository outside the scope is neither returned nor suggested.
+    """
     name = place.strip().strip("/").lower()
     inside = NAMES.c.name.startswith(f"{name}/", autoescape=True) | (NAMES.c.name == name)
-    if found := list(connection.scalars(select(NAMES.c.repo).where(inside).distinct())):
+    ids = connection.scalars(select(NAMES.c.repo).where(inside).distinct())
+    if found := list(filter(scope.has_repo, ids)):
         return found
-    known = set(connection.scalars(select(NAMES.c.name)))
+    known = {each.name for each in connection.execute(select(NAMES)) if scope.has_repo(each.repo)}
     choices = known if "/" in name else {each.partition("/")[0] for each in known}
     raise Failure(f"Nothing is recorded about `{place}`.{did_you_mean(name, choices)}")
 

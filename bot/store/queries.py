@@ -32,7 +32,12 @@ def find_card(store: Store, number: int) -> StoredCard | None:
 def open_cards(store: Store, limit: int, group: str | None = None) -> list[StoredCard]:
     """Return the latest `limit` open cards, oldest first."""
     in_group = [CARDS.c.group == group] if group else []
-    return _cards(store, limit, CARDS.c.state == "open", *in_group)
+    return open_cards_where(store, limit, *in_group)
+
+
+def open_cards_where(store: Store, limit: int, *only: ColumnElement[bool]) -> list[StoredCard]:
+    """Return the latest `limit` open cards that meet the conditions, oldest first."""
+    return _cards(store, limit, CARDS.c.state == "open", *only)
 
 
 def questions_about(store: Store, subject: str) -> list[StoredCard]:

@@ -15,7 +15,7 @@ from bot.features.delivery.projection import DELIVERIES
 from bot.store.indexes import ATTEMPTS, CARDS, RUNS
 from bot.store.store import Store
 from bot.store.tables import EFFECTS
-from bot.web.bearer import owner_key
+from bot.web.bearer import metrics_key
 from kernel.budgets import DAY
 
 _UNFINISHED = ("queued", "held", "active")
@@ -27,7 +27,7 @@ def metrics_router(context: Context) -> APIRouter:
 
     @router.get("/metrics")
     async def metrics(request: Request) -> Response:
-        await owner_key(context.store, request)
+        await metrics_key(context.store, request)
         gauges = await asyncio.to_thread(generate_latest, _StoreCollector(context.store))
         return Response(generate_latest(REGISTRY) + gauges, media_type=CONTENT_TYPE_LATEST)
 

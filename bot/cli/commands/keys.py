@@ -1,6 +1,6 @@
 """`autoloop key` manages the keys for the HTTP API, the dashboard and the metrics."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,13 @@ def create(
     source: Annotated[
         str | None, typer.Option(help="It may only send this source's events and notices.")
     ] = None,
+    role: Annotated[
+        Literal["owner", "viewer", "metrics"],
+        typer.Option(
+            help="An owner may do everything. A viewer only reads deliveries, without costs or "
+            "runs' output. A key for metrics only reads /metrics."
+        ),
+    ] = "owner",
 ) -> None:
     """Print a new key. It can't be shown again."""
     from bot.app.store import open_store
@@ -31,7 +38,9 @@ def create(
             raise BadUsage(f"{what} must have 1 to 255 characters, with no space at either end.")
         if text is not None and not text.isprintable():
             raise BadUsage(f"{what} must have no control characters.")
-    print_text(create_key(open_store(), name, source))
+    if source is not None and role != "owner":
+        raise BadUsage("A source's key only sends events, so it has no --role. Leave one out.")
+    print_text(create_key(open_store(), name, source, role))
     if source is not None:
         _warn_if_unknown(source)
 
@@ -56,14 +65,19 @@ def list_(as_json: JsonOption = False) -> None:
     from bot.timestamps import iso
 
     keys = [
-        {"name": stored.name, "source": stored.source, "created_at": iso(stored.created_at)}
+        {
+            "name": stored.name,
+            "role": stored.role if stored.source is None else "source",
+            "source": stored.source,
+            "created_at": iso(stored.created_at),
+        }
         for stored in list_keys(open_store())
     ]
     if as_json:
         print_json({"keys": keys})
     elif keys:
-        rows = ((row["name"], row["source"] or "(an owner's)", row["created_at"]) for row in keys)
-        print_table(("NAME", "SOURCE", "CREATED"), rows)
+        rows = ((row["name"], row["role"], row["source"] or "", row["created_at"]) for row in keys)
+        print_table(("NAME", "ROLE", "SOURCE", "CREATED"), rows)
     else:
         print_text("There are no keys. `autoloop key create NAME` makes one.")
 

@@ -116,29 +116,33 @@ def overview(store: Store) -> Iterator[Section]:
 _BLOCKED = DELIVERIES.c.open.is_(True), DELIVERIES.c.status == "blocked"
 
 
-def blocked(store: Store, limit: int) -> list[Delivery]:
-    return latest_deliveries(store, limit, *_BLOCKED)
+def blocked(store: Store, limit: int, *only: ColumnElement[bool]) -> list[Delivery]:
+    return latest_deliveries(store, limit, *_BLOCKED, *only)
 
 
-def count_blocked(store: Store) -> int:
+def count_blocked(store: Store, *only: ColumnElement[bool]) -> int:
     with store.database.read() as connection:
-        return connection.scalar(select(func.count()).where(*_BLOCKED)) or 0
+        return connection.scalar(select(func.count()).where(*_BLOCKED, *only)) or 0
 
 
-def last_shipped(store: Store, since: Time, limit: int) -> list[Delivery]:
+def last_shipped(
+    store: Store, since: Time, limit: int, *only: ColumnElement[bool]
+) -> list[Delivery]:
     """Return the latest merge that was proven deployed or live, for each repository and base."""
     proven = DELIVERIES.c.ended_at >= since, DELIVERIES.c.proof.in_(("deployed", "live"))
-    running = latest_deliveries(store, limit, *proven, DELIVERIES.c.taken_back.is_(None))
+    running = latest_deliveries(store, limit, *proven, DELIVERIES.c.taken_back.is_(None), *only)
     latest: dict[tuple[int, str | None], Delivery] = {}
     for delivery in sorted(running, key=_merged_at, reverse=True):
         latest.setdefault((delivery.item.repo.id, delivery.base), delivery)
     return list(latest.values())
 
 
-def times_to_live(store: Store, since: Time) -> list[tuple[Time, float]]:
+def times_to_live(
+    store: Store, since: Time, *only: ColumnElement[bool]
+) -> list[tuple[Time, float]]:
     """Return when each delivery was proven live, and how many seconds after its request."""
     ended = DELIVERIES.c.ended_at
-    times = select(ended, ended - DELIVERIES.c.requested_at)
+    times = select(ended, ended - DELIVERIES.c.requested_at).where(*only)
     with store.database.read() as connection:
         rows = connection.execute(times.where(ended >= since, DELIVERIES.c.proof == "live"))
         return [(at, seconds) for at, seconds in rows]

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from bot.features.runs.views import card_view, run_view
 from bot.store import queries
+from bot.store.access import EVERYTHING, Scope
 from bot.store.indexes import ATTEMPTS, RUNS, StoredRun
 from bot.store.reporting import SHOWN, Section
 from bot.store.store import Store
@@ -25,7 +26,9 @@ def kernel_sections(store: Store) -> Iterator[Section]:
     yield Section("spending", "Spent today (UTC)", totals, spending(store))
 
 
-def spending(store: Store, since: Time | None = None) -> list[dict[str, Any]]:
+def spending(
+    store: Store, since: Time | None = None, scope: Scope = EVERYTHING
+) -> list[dict[str, Any]]:
     """Total the spending by agent and repository, since midnight (UTC) by default.
 
     A run that reported no cost is counted under `cost_unknown`, and never as zero.
@@ -33,9 +36,9 @@ def spending(store: Store, since: Time | None = None) -> list[dict[str, Any]]:
     since = store.clock() // DAY * DAY if since is None else since
     by = ATTEMPTS.c.agent, ATTEMPTS.c.repo
     totals = select(*by, func.count(), func.sum(ATTEMPTS.c.usd), func.count(ATTEMPTS.c.usd))
-    totals = totals.where(ATTEMPTS.c.at >= since).group_by(*by).order_by(*by)
+    totals = totals.where(ATTEMPTS.c.at >= since, scope.runs(ATTEMPTS.c.run))
     with store.database.read() as connection:
-        rows = connection.execute(totals).all()
+        rows = connection.execute(totals.group_by(*by).order_by(*by)).all()
     return [
         {
             "agent": agent,
@@ -61,8 +64,9 @@ def pauses(store: Store) -> list[dict[str, object]]:
     ]
 
 
-def unfinished_runs(store: Store) -> list[StoredRun]:
+def unfinished_runs(store: Store, scope: Scope = EVERYTHING) -> list[StoredRun]:
     found: list[StoredRun] = []
     for state in ("active", "held", "queued"):
-        found += queries.latest_runs(store, SHOWN - len(found), RUNS.c.state == state)
+        only = RUNS.c.state == state, scope.subjects(RUNS.c.subject)
+        found += queries.latest_runs(store, SHOWN - len(found), *only)
     return found

@@ -1,14 +1,18 @@
 """Turns the dashboard's forms into inputs for the service."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.delivery.views import find_delivery
 from bot.reports.why import find_item
+from bot.store.access import OWNER, Access
 from bot.store.queries import find_card, find_run
 from bot.store.store import Store
+from bot.web.bodies import Rejected
 from bot.web.card_form import submit_card
 from kernel import operator
 from kernel.records import Input
@@ -20,34 +24,70 @@ from pipeline.places import Steer, deliveries_stream
 
 ORIGIN = "the dashboard"
 TOO_LATE = "That changed nothing: things have moved on since the page was shown."
+NOTHING = "That names nothing here. Reload the page."
 
 
-async def act(context: Context, form: Mapping[str, str], by: str) -> str | None:
+async def act(
+    context: Context, form: Mapping[str, str], by: str, access: Access = OWNER
+) -> str | None:
     """Do what the form asks. Return the reason if nothing changed, and None otherwise."""
+    action = await asyncio.to_thread(find_action, context, form, by, access)
+    return await action.perform() if action else NOTHING
+
+
+@dataclass(frozen=True)
+class Action:
+    subject: str
+    perform: Callable[[], Awaitable[str | None]]
+    """Return the reason if nothing changed, and None otherwise."""
+
+
+def find_action(
+    context: Context, form: Mapping[str, str], by: str, access: Access
+) -> Action | None:
+    """Return what the form asks for, unless that is nothing that `access` can see.
+
+    Refuse the request if `access` may see it, but not change it.
+    """
+    action = _parse(context, form, by, access)
+    if action is None or not access.read.has(action.subject):
+        return None
+    if not access.write.has(action.subject):
+        raise Rejected(403, "That needs write access to the repository.")
+    return action
+
+
+def _parse(context: Context, form: Mapping[str, str], by: str, access: Access) -> Action | None:
     store = context.store
+
+    def sending(subject: str, stream: str, input: Input) -> Action:
+        return Action(subject, partial(_send, context, stream, input))
+
     match form:
         case {"card": number} if _is_number(number):
-            if stored := await asyncio.to_thread(find_card, store, int(number)):
-                return await submit_card(context, stored, form, by=by, origin=ORIGIN)
+            if stored := find_card(store, int(number)):
+                answer = partial(submit_card, context, stored, form, by=by, origin=ORIGIN)
+                return Action(stored.card.topic.subject, answer)
         case {"run": number, "do": "stop" | "retry" as action} if _is_number(number):
-            if run := await asyncio.to_thread(find_run, store, int(number)):
+            if run := find_run(store, int(number)):
                 kind = StopRun if action == "stop" else RetryRun
-                return await _send(context, run.stream, kind(run.number, by))
+                return sending(run.subject, run.stream, kind(run.number, by))
         case {"delivery": name, "do": "stop" | "retry" as action}:
-            if delivery := await asyncio.to_thread(_delivery, store, name):
-                steer = Steer(delivery.number, "stop" if action == "stop" else "retry", by)
-                return await _send(context, deliveries_stream(delivery.item.repo.id), steer)
+            if delivery := _delivery(store, name, access):
+                item = delivery.item
+                steer = Steer(item.number, "stop" if action == "stop" else "retry", by)
+                return sending(item.subject, deliveries_stream(item.repo.id), steer)
         case {"mission": stream} if stream.startswith("mission/") and stream.isprintable():
             if input := _mission_input(form, by):
-                return await _send(context, stream, input)
+                return sending(stream.removeprefix("mission/"), stream, input)
         case {"scope": scope, "do": "resume"}:
-            return await _send(context, operator.STREAM, operator.Resume(scope, by))
-    return "That names nothing here. Reload the page."
+            return sending(operator.STREAM, operator.STREAM, operator.Resume(scope, by))
+    return None
 
 
-def _delivery(store: Store, name: str) -> Delivery | None:
+def _delivery(store: Store, name: str, access: Access) -> Delivery | None:
     try:
-        return find_delivery(store, find_item(store, name))
+        return find_delivery(store, find_item(store, name, access))
     except Failure:
         return None
 

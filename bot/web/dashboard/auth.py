@@ -10,7 +10,8 @@ from fastapi import APIRouter, Request, Response
 
 from bot.context.context import Context
 from bot.store import sessions
-from bot.store.keys import find_key
+from bot.store.access import OWNER, Access
+from bot.store.keys import find_key, key_with_digest
 from bot.store.store import Store
 from bot.web.bodies import Rejected
 from bot.web.pages import page, read_form, see_other
@@ -21,13 +22,18 @@ class Visitor:
     name: str
     proof: str
     """The CSRF token of each form. Another site can have the cookie sent, but can't know this."""
+    access: Access = OWNER
 
 
 def visitor_of(store: Store, request: Request) -> Visitor | None:
     cookie = request.cookies.get(_cookie_name(request), "")
-    if session := cookie and sessions.find_session(store, cookie):
-        return Visitor(session.name, hmac.digest(cookie.encode(), b"form", "sha256").hex())
-    return None
+    if not (session := cookie and sessions.find_session(store, cookie)):
+        return None
+    proof = hmac.digest(cookie.encode(), b"form", "sha256").hex()
+    if session.key is None:  # `autoloop open` began the session.
+        return Visitor(session.name, proof, OWNER)
+    key = key_with_digest(store, session.key)
+    return Visitor(session.name, proof, key.access) if key and key.access else None
 
 
 def check_proof(visitor: Visitor, form: Mapping[str, str]) -> None:
@@ -78,6 +84,8 @@ def auth_routes(context: Context) -> APIRouter:
             return sign_in_page(then, "That key is unknown, or was revoked.")
         if key.source is not None:
             return sign_in_page(then, "That key is a source's. Make one without --source.")
+        if key.access is None:
+            return sign_in_page(then, "That key only reads metrics. Make one with another --role.")
         cookie = await asyncio.to_thread(sessions.begin_session, store, key.name, key.digest)
         return signed_in(request, cookie, then)
 

@@ -9,12 +9,13 @@ from fastapi import APIRouter, Request, Response
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.github.links import item_link
+from bot.store.access import Access
 from bot.web.dashboard import contents
 from bot.web.dashboard.actions import act
 from bot.web.dashboard.auth import Visitor, check_proof, sign_in_page, visitor_of
 from bot.web.pages import page, read_form, see_other
 
-Content = Callable[[Context, Mapping[str, str]], Mapping[str, object]]
+Content = Callable[[Context, Mapping[str, str], Access], Mapping[str, object]]
 
 PAGES: dict[str, tuple[str, Content]] = {
     "": ("inbox", contents.inbox),
@@ -46,7 +47,7 @@ def _route(context: Context, path: str) -> Callable[[Request], Awaitable[Respons
             return await asyncio.to_thread(show, None, {})
         form = await read_form(request)
         check_proof(visitor, form)
-        if problem := await act(context, form, f"{visitor.name} (dashboard)"):
+        if problem := await act(context, form, f"{visitor.name} (dashboard)", visitor.access):
             return await asyncio.to_thread(show, problem, form)
         return see_other(f"./{here}")
 
@@ -63,7 +64,7 @@ def _show(
 ) -> Response:
     template, content = PAGES[path]
     try:
-        values = content(context, query)
+        values = content(context, query, visitor.access)
         status = 409 if problem else 200
     except Failure as failure:
         status, template, values = 404, "missing", {"cause": str(failure)}
@@ -76,6 +77,6 @@ def _show(
         sent=sent,
         now=context.clock(),
         on_github=partial(item_link, context.operator),
-        **contents.frame(context),
+        **contents.frame(context, visitor.access),
         **values,
     )

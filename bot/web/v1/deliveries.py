@@ -1,4 +1,4 @@
-"""The routes with which an owner's key reads deliveries."""
+"""The routes with which an owner's or a viewer's key reads deliveries."""
 
 import asyncio
 
@@ -9,38 +9,39 @@ from bot.errors import Failure
 from bot.features.delivery import views
 from bot.features.delivery.projection import DELIVERIES
 from bot.reports.why import explain
+from bot.store.access import Access
 from bot.store.database import Unavailable
 from bot.store.store import Store
 from bot.web.bodies import Rejected
 from bot.web.v1 import models
-from bot.web.v1.dependencies import OWNERS_ONLY, AppContext, PathNumber, parse_number
+from bot.web.v1.dependencies import AppContext, KeyAccess, PathNumber, parse_number
 
 OPEN_SHOWN = 500
 ENDED_SHOWN = 100
 
 
-router = APIRouter(dependencies=[OWNERS_ONLY])
+router = APIRouter()
 
 
 @router.head("/v1/deliveries", include_in_schema=False)
 @router.get("/v1/deliveries", response_model=models.Deliveries)
-async def list_deliveries(context: AppContext) -> JSONResponse:
-    """List up to 500 open deliveries, then the latest 100 that are over. For owners.
+async def list_deliveries(context: AppContext, access: KeyAccess) -> JSONResponse:
+    """List up to 500 open deliveries, then the latest 100 that are over. For viewers.
 
     In each part, the most recently changed comes first.
     """
-    return JSONResponse({"deliveries": await asyncio.to_thread(_latest, context.store)})
+    return JSONResponse({"deliveries": await asyncio.to_thread(_latest, context.store, access)})
 
 
 @router.head("/v1/deliveries/{owner}/{repo}/{number}", include_in_schema=False)
 @router.get("/v1/deliveries/{owner}/{repo}/{number}", response_model=models.Delivery)
 async def get_delivery(
-    context: AppContext, owner: str, repo: str, number: PathNumber
+    context: AppContext, access: KeyAccess, owner: str, repo: str, number: PathNumber
 ) -> JSONResponse:
-    """Get a pull request's latest delivery, as `autoloop why --json` prints it. For owners."""
+    """Get a pull request's latest delivery, as `autoloop why --json` prints it. For viewers."""
     subject = f"{owner}/{repo}#{parse_number(number, 'number')}"
     try:
-        view = (await asyncio.to_thread(explain, context.store, subject)).view()
+        view = (await asyncio.to_thread(explain, context.store, subject, access)).view()
     except Unavailable:
         raise
     except Failure:
@@ -50,10 +51,11 @@ async def get_delivery(
     return JSONResponse(view)
 
 
-def _latest(store: Store) -> list[dict[str, object]]:
+def _latest(store: Store, access: Access) -> list[dict[str, object]]:
+    readable = access.read.subjects(DELIVERIES.c.subject)
     deliveries = [
         delivery
         for open, limit in ((True, OPEN_SHOWN), (False, ENDED_SHOWN))
-        for delivery in views.latest_deliveries(store, limit, DELIVERIES.c.open.is_(open))
+        for delivery in views.latest_deliveries(store, limit, DELIVERIES.c.open.is_(open), readable)
     ]
     return views.delivery_views(store, deliveries)

@@ -15,8 +15,9 @@ from pydantic import BaseModel, WithJsonSchema
 
 from bot.context.context import Context
 from bot.features.rules.intake import parse_json
+from bot.store.access import Access
 from bot.store.keys import ApiKey
-from bot.web.bearer import any_key, owner_key
+from bot.web.bearer import access_of, any_key, owner_key
 from bot.web.bodies import Rejected, read_body
 from kernel.fields import Fields
 
@@ -47,6 +48,12 @@ async def _owner_key(context: AppContext, request: Request, _: _Protected) -> Ap
     return await owner_key(context.store, request)
 
 
+async def _access(context: AppContext, request: Request, _: _Protected) -> Access:
+    return await access_of(context.store, request)
+
+
+KeyAccess = Annotated[Access, Depends(_access)]
+"""What an owner's or a viewer's key may see. The route must cut its answer down to that."""
 AnyKey = Annotated[ApiKey, Depends(_any_key)]
 OwnerKey = Annotated[ApiKey, Depends(_owner_key)]
 OWNERS_ONLY = Depends(_owner_key)

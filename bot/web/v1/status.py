@@ -1,9 +1,9 @@
-"""The routes with which an owner's key reads a snapshot of the state, and follows the log."""
+"""The routes that read a snapshot of the state, and follow the log."""
 
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request
@@ -11,19 +11,24 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import WithJsonSchema
 from sqlalchemy import func, select
 
-from bot.features.runs.views import card_view, run_view
+from bot.features.delivery.projection import DELIVERIES
+from bot.features.delivery.views import delivery_views, latest_deliveries
+from bot.features.runs.overview import spending, unfinished_runs
+from bot.reports import activity, visible
 from bot.reports.why import sentence
 from bot.store import queries
+from bot.store.access import Access
 from bot.store.codec import encode
-from bot.store.indexes import CARDS, RUNS
+from bot.store.indexes import RUNS
 from bot.store.keys import ApiKey, key_with_digest
 from bot.store.projection import Logged
+from bot.store.reporting import SHOWN
 from bot.store.snapshot import snapshot
 from bot.store.store import Store
 from bot.store.tables import FACTS
 from bot.timestamps import iso
 from bot.web.v1 import models
-from bot.web.v1.dependencies import OWNERS_ONLY, AppContext, OwnerKey
+from bot.web.v1.dependencies import AppContext, KeyAccess, OwnerKey
 from kernel.fields import Invalid
 
 CARDS_SHOWN = 500
@@ -33,23 +38,23 @@ _SECONDS_BETWEEN_POLLS = 0.25  # Nothing notifies this process when another proc
 _POLLS_BETWEEN_PINGS = 60  # Proxies drop a connection that stays silent.
 
 
-router = APIRouter(dependencies=[OWNERS_ONLY])
+router = APIRouter()
 
 _POSITION = WithJsonSchema({"type": "integer", "minimum": 0})
 
 
 @router.head("/v1/cards", include_in_schema=False)
 @router.get("/v1/cards", response_model=models.Cards)
-async def list_cards(context: AppContext) -> JSONResponse:
-    """List the latest 500 open cards, oldest first. For owners."""
-    return JSONResponse({"cards": await asyncio.to_thread(_cards, context.store)})
+async def list_cards(context: AppContext, access: KeyAccess) -> JSONResponse:
+    """List the latest 500 open cards, oldest first. For viewers."""
+    return JSONResponse({"cards": await asyncio.to_thread(_cards, context.store, access)})
 
 
 @router.head("/v1/state", include_in_schema=False)
 @router.get("/v1/state", response_model=models.State)
-async def get_state(context: AppContext) -> JSONResponse:
-    """Get one consistent snapshot of the state. For owners."""
-    return JSONResponse(await asyncio.to_thread(_state, context.store))
+async def get_state(context: AppContext, access: KeyAccess) -> JSONResponse:
+    """Get one consistent snapshot of the state. For viewers."""
+    return JSONResponse(await asyncio.to_thread(_state, context.store, access))
 
 
 @router.head("/v1/stream", include_in_schema=False)
@@ -79,29 +84,45 @@ async def stream_facts(
     return StreamingResponse(lines, media_type="text/event-stream", headers=headers)
 
 
-def _cards(store: Store) -> list[dict[str, object]]:
-    return [card_view(store, card) for card in queries.open_cards(store, CARDS_SHOWN)]
+def _cards(store: Store, access: Access) -> list[dict[str, object]]:
+    found = queries.open_cards_where(store, CARDS_SHOWN, visible.cards_for(access))
+    return [visible.card(store, access, card) for card in found]
 
 
-def _state(live: Store) -> dict[str, object]:
+def _state(live: Store, access: Access) -> dict[str, object]:
     with snapshot(live) as store, store.database.read() as connection:
-        parts = store.logic.reporting.sections(store)
-        sections = {part.key: part.rows for part in parts}
-        latest = (run_view(store, row) for row in queries.latest_runs(store, RUNS_SHOWN))
+        sections, readable = _sections(store, access), access.read.subjects(RUNS.c.subject)
+        rows = queries.latest_runs(store, RUNS_SHOWN, readable)
+        latest = (visible.run(store, access, row) for row in rows)
         runs = {str(view["id"]): view for view in (*sections["runs"], *latest)}
-        count = select(func.count())
         totals = {
-            state: connection.scalar(count.where(RUNS.c.state == state))
+            state: connection.scalar(select(func.count()).where(RUNS.c.state == state, readable))
             for state in ("active", "queued", "held")
         }
         return {
             "seq": connection.scalar(select(func.max(FACTS.c.seq))) or 0,
             "now": iso(store.clock()),
-            "totals": totals | {"cards": connection.scalar(count.where(CARDS.c.state == "open"))},
+            "totals": totals | {"cards": activity.count_open_cards(store, access)},
             **sections,
-            "cards": _cards(store),
+            "cards": _cards(store, access),
             "runs": [runs[id] for id in sorted(runs, key=lambda id: int(id[1:]))],
         }
+
+
+def _sections(store: Store, access: Access) -> dict[str, Sequence[Mapping[str, object]]]:
+    """Return the sections of `status`. Any that is not named here belongs to the operator."""
+    if access.is_owner:
+        return {part.key: part.rows for part in store.logic.reporting.sections(store)}
+    under_way = DELIVERIES.c.open.is_(True), access.read.subjects(DELIVERIES.c.subject)
+    return {
+        "pauses": visible.pauses(store, access),
+        "runs": [visible.run(store, access, row) for row in unfinished_runs(store, access.read)],
+        "spending": spending(store, scope=access.write),
+        "deliveries": delivery_views(store, latest_deliveries(store, SHOWN, *under_way)),
+        "missions": visible.missions(store, access),
+        "timers": [],
+        "unrouted": [],
+    }
 
 
 async def _follow(store: Store, request: Request, key: ApiKey, after: int) -> AsyncIterator[str]:

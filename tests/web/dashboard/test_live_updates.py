@@ -1,11 +1,11 @@
 """live.js in Chromium, on the real templates and their security policy, with no service behind."""
 
-from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from bot.web import pages
+from bot.web.dashboard.auth import Visitor
 
 
 def mission(number, **changes):
@@ -46,7 +46,7 @@ class MissionsPage:
         response = pages.page(
             "missions",
             missions=self.missions,
-            visitor=SimpleNamespace(name="admin", proof="proof"),
+            visitor=Visitor(name="admin", proof="proof"),
             on_github=lambda subject: None,
             path="missions",
             waiting=0,
