@@ -71,6 +71,13 @@ class LimitEnded(Input, tag="operator.limit_ended"):
     until: Time
 
 
+class PauseEnded(Input, tag="operator.pause_ended"):
+    """The time has come until which somebody paused this scope."""
+
+    scope: str
+    until: Time
+
+
 class Restore(Input, tag="operator.restore"):
     backed_up_at: Time
 
@@ -162,6 +169,12 @@ class OperatorProcess:
                 cards.open_card(turn, ServiceTopic(), notice)
             case Pause(scope=scope, by=by, reason=reason, until=until):
                 turn.record(None, Paused(scope, by, reason, until))
+                if until is not None:
+                    alarm = Later(f"pause/{scope}/{until}", PauseEnded(scope, until))
+                    turn.order(alarm, after=until - turn.now)
+            case PauseEnded(scope=scope, until=until):
+                if scope in turn.own.by_scope and turn.own.by_scope[scope].until == until:
+                    turn.record(None, Resumed(scope, SELF))
             case Resume(scope=scope, by=by) if scope in turn.own.by_scope:
                 turn.record(None, Resumed(scope, by))
             case Restore(backed_up_at=backed_up_at):

@@ -84,6 +84,15 @@ class RepairSettings(Record, tag="settings.repair"):
     approve: Literal["always", "risky"] = "always"
 
 
+class FreezeSettings(Record, tag="settings.freeze"):
+    """A window in which nothing merges. Its two times are as written, such as `Fri 16:00`."""
+
+    start: str
+    end: str
+    timezone: str = "UTC"
+    reason: str | None = None
+
+
 class Timeouts(Record, tag="settings.timeouts"):
     review: float = 20 * 60
     checks: float = 60 * 60
@@ -113,6 +122,8 @@ class DeliverSettings(Record, tag="settings.deliver"):
     """These stand in place of `deploy` and `live`. Read either form through `all_targets`."""
     rerun: RerunSettings | None = None
     repair: RepairSettings | None = None
+    hold_on_red: bool = False
+    freeze: tuple[FreezeSettings, ...] = ()
 
     @property
     def all_targets(self) -> tuple[TargetSettings, ...]:

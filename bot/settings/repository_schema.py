@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from bot.settings.document import Count, Name, OneOrMany, SettingsModel, WrongKey, matching
+from bot.settings.freeze_values import Edge, edge_text, find_mistake
 from bot.settings.repository_values import (
     Command,
     Duration,
@@ -36,7 +37,7 @@ from bot.settings.repository_values import (
     words_mean,
 )
 from bot.settings.target_values import RequiredValue, TargetName
-from bot.settings.values import YES, http_url, one_of
+from bot.settings.values import YES, http_url, one_of, time_zone
 from pipeline import settings
 from pipeline.settings import (
     AlertSettings,
@@ -45,6 +46,7 @@ from pipeline.settings import (
     ByWorkflow,
     DeliverSettings,
     FixSettings,
+    FreezeSettings,
     LiveSettings,
     MergeMethod,
     RepairCause,
@@ -244,6 +246,26 @@ class Repair(_Keys):
         return _with_every_field(RepairSettings)(self.agent, self.causes, self.rounds, self.approve)
 
 
+class Freeze(_Keys):
+    start: Annotated[Name, AfterValidator(edge_text)] = Field(alias="from")
+    """When it begins: "Fri 16:00" each week, "18:00" each day, or "2027-12-23 00:00" once."""
+    to: Annotated[Name, AfterValidator(edge_text)]
+    """When it ends, in the same form."""
+    timezone: Annotated[Name, AfterValidator(time_zone)] = FreezeSettings.timezone
+    """The zone of both times, such as Europe/Berlin."""
+    reason: Name | None = None
+    """Shown on each pull request that waits."""
+
+    @model_validator(mode="after")
+    def _ends_after_its_start(self) -> Self:
+        if mistake := find_mistake(Edge(self.start), Edge(self.to)):
+            raise WrongKey(("to",), mistake)
+        return self
+
+    def to_record(self) -> FreezeSettings:
+        return _with_every_field(FreezeSettings)(self.start, self.to, self.timezone, self.reason)
+
+
 class Timeouts(_Keys):
     review: Interval = settings.Timeouts.review
     checks: Interval = settings.Timeouts.checks
@@ -303,6 +325,10 @@ class Deliver(_Keys):
     """Re-run failed jobs of GitHub Actions. `true` re-runs any check once."""
     repair: Annotated[Repair | None, off_means(None, Repair)] = None
     """Have an agent repair what blocks a pull request."""
+    hold_on_red: bool = DeliverSettings.hold_on_red
+    """Merge only urgent deliveries while a check fails on the base branch."""
+    freeze: Annotated[tuple[Freeze, ...], Field(max_length=50), off_means((), list[Freeze])] = ()
+    """Times at which only urgent deliveries merge."""
 
     @model_validator(mode="after")
     def _has_one_form_of_targets(self) -> Self:
@@ -332,6 +358,8 @@ class Deliver(_Keys):
             tuple(target.to_record(name) for name, target in self.targets.items()),
             self.rerun.to_record() if self.rerun else None,
             self.repair.to_record() if self.repair else None,
+            self.hold_on_red,
+            tuple(window.to_record() for window in self.freeze),
         )
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
@@ -28,16 +27,7 @@ from bot.settings.document import (
 from bot.settings.network import NetworkSetting
 from bot.settings.probes import ProbeCredential
 from bot.settings.sizes import Size
-from bot.settings.values import did_you_mean, looks_secret, one_of
-
-
-def _timezone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        hint = did_you_mean(name, available_timezones())
-        raise ValueError(f"must be an IANA time zone, such as Europe/Berlin.{hint}") from None
-    return name
+from bot.settings.values import did_you_mean, looks_secret, one_of, time_zone
 
 
 def _cron(text: str) -> str:
@@ -262,7 +252,7 @@ class WrittenRules(_Keys):
     model_config = ConfigDict(title="rules.json")
 
     schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
-    timezone: Annotated[Name, AfterValidator(_timezone)] = "UTC"
+    timezone: Annotated[Name, AfterValidator(time_zone)] = "UTC"
     ask_first: Annotated[tuple[str, ...], OneOrMany] = (
         "deleting data",
         "spending money",

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import TypeVar
 from unicodedata import normalize
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
 
 YES = ("true", "yes", "on")
 NO = ("false", "no", "off")
@@ -38,6 +39,15 @@ def seconds(value: object) -> float:
     if total > MAX_SECONDS:
         raise ValueError("must be at most 365d.")
     return total
+
+
+def time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(name, available_timezones())
+        raise ValueError(f"must be an IANA time zone, such as Europe/Berlin.{hint}") from None
+    return name
 
 
 def switch(value: object) -> bool:

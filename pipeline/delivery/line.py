@@ -14,8 +14,11 @@ targets that it touches (`Delivery.lines`). In this module the line `None` is th
 from kernel.records import Time
 from pipeline.delivery.observation import Protection
 from pipeline.delivery.state import Deliveries, Delivery
-from pipeline.delivery.verdicts import Ahead, Blocked, Verdict, Waiting, code, names
+from pipeline.delivery.verdicts import Ahead, Awaited, Blocked, Verdict, Waiting, code, names
 from pipeline.settings import DEFAULT_TARGET
+
+HOLDS_ALL: tuple[Awaited, ...] = ("freeze", "red_base")
+"""What holds a whole line for a while. A delivery that waits for these keeps its place."""
 
 
 def others_in_line(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
@@ -52,6 +55,8 @@ def judge_line(
     ahead = [other for other in merging if _turn_comes_first(other, delivery)]
     if not delivery.has_turn:
         waiting = _waiting(everyone, delivery.base)
+        if passes_a_stop(everyone, delivery):
+            waiting = [other for other in waiting if other.steps.merge.on not in HOLDS_ALL]
         ahead += [other for other in waiting if _place(other) < _place(delivery)]
     for line in _lines_of(delivery) if needs_room else ():
         filling = [other for other in others if _is_unproven(other, line)]
@@ -70,7 +75,7 @@ def last_merge_at(everyone: Deliveries, delivery: Delivery) -> Time:
 
 
 def passes_a_stop(everyone: Deliveries, delivery: Delivery) -> bool:
-    """Say whether the delivery may merge onto a stopped line, or onto a target that is bad."""
+    """Say whether the delivery passes a stopped line, a bad target, a freeze and a red base."""
     failed = (other for other in everyone.by_number.values() if other.failure)
     return delivery.urgent or any(other.revert == delivery.number for other in failed)
 
@@ -91,8 +96,9 @@ def first_in_line(
 
 
 def waits_in_line(delivery: Delivery) -> bool:
-    """Say whether the delivery is ready, and held by nothing but the line."""
-    return delivery.steps.merge.on == "line" and not delivery.has_turn and not delivery.merged
+    """Say whether the delivery is ready, and held by nothing but the line or what holds that."""
+    is_ready = delivery.steps.merge.on in ("line", *HOLDS_ALL)
+    return is_ready and not delivery.has_turn and not delivery.merged
 
 
 def _waiting(everyone: Deliveries, base: str | None) -> list[Delivery]:
@@ -162,7 +168,7 @@ def _is_only_updating(delivery: Delivery) -> bool:
     if delivery.attempt:
         return delivery.attempt.action == "update"
     merge = delivery.steps.merge
-    has_not_begun = isinstance(merge, Ahead) or merge.on in ("line", "pause")
+    has_not_begun = isinstance(merge, Ahead) or merge.on in ("line", "pause", *HOLDS_ALL)
     return delivery.bound is not None and delivery.bound.update and has_not_begun
 
 

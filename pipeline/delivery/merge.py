@@ -5,7 +5,8 @@ from typing import Literal, assert_never
 
 from kernel.records import Record, Time
 from pipeline.delivery.checks import requires_our_check
-from pipeline.delivery.line import judge_line, last_merge_at
+from pipeline.delivery.holds import judge_freeze, judge_red_base
+from pipeline.delivery.line import judge_line, last_merge_at, passes_a_stop
 from pipeline.delivery.observation import BeforeMerge, Protection, PullEvent, PullObservation
 from pipeline.delivery.obstacles import doubt_approvals, find_objection, find_obstacle
 from pipeline.delivery.state import Deliveries, Delivery
@@ -96,14 +97,17 @@ def judge_merge(
             on="reviews",
             again_at=delivery.soon(observation.at),
         )
-    if before.pause:
-        return Waiting(f"{before.pause} Nothing merges until `autoloop resume`.", on="pause")
+    is_exempt = passes_a_stop(everyone, delivery)
+    if paused := _paused(before) or (None if is_exempt else judge_freeze(before.freeze)):
+        return paused
     if refused := _refused(observation, delivery):
         return refused
     if held := _in_line(observation, before.protection, delivery, everyone, settings.in_flight):
         return held
     if trouble := judge_trouble(everyone, delivery):
         return trouble
+    if not is_exempt and (red := judge_red_base(before.red_on_base, observation.pull.base)):
+        return red
     if under_way := _under_way(observation, delivery, observation.at):
         return under_way
     if observation.pull.mergeable is None:
@@ -114,6 +118,13 @@ def judge_merge(
     if before.protection.queue:
         return Go("enqueue", method)
     return Go("update" if observation.pull.behind else "merge", method, doubt)
+
+
+def _paused(before: BeforeMerge) -> Waiting | None:
+    if before.pause is None:
+        return None
+    or_sooner = f", or {before.pause_ends} at the latest" if before.pause_ends else ""
+    return Waiting(f"{before.pause} Nothing merges until `autoloop resume`{or_sooner}.", on="pause")
 
 
 def _in_line(

@@ -18,7 +18,7 @@ from pipeline.delivery.verdicts import Awaited, Blocked, Failed, Step, Verdict, 
 from pipeline.places import Item
 from pipeline.settings import Settings
 
-_NEEDS_NOBODY: tuple[Awaited, ...] = ("line", "recovery")
+_NEEDS_NOBODY: tuple[Awaited, ...] = ("line", "red_base", "recovery")
 _OUTLASTS_A_PUSH: tuple[Awaited, ...] = (
     "base",
     "conversations",

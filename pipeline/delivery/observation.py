@@ -93,6 +93,15 @@ class Reviewer(Record):
     settings: ReviewSettings = ReviewSettings()
 
 
+class Freeze(Record):
+    """A freeze that is in force. It has no end if the windows leave no gap."""
+
+    reason: str | None = None
+    until: Time | None = None
+    ends: str | None = None
+    """`until` for people to read, in the freeze's own time zone."""
+
+
 class BeforeMerge(Record):
     """What the steps up to the merge are judged by."""
 
@@ -124,6 +133,11 @@ class BeforeMerge(Record):
     """The head's failed checks that fail on the base too. Read only for a rerun or a repair."""
     rounds: Rounds = Rounds()
     """The pull request's count of repairs. Read only if repairs are on."""
+    pause_ends: str | None = None
+    """When the operator's pause ends by itself, for people to read."""
+    freeze: Freeze | None = None
+    red_on_base: tuple[Check, ...] = ()
+    """The checks that fail on the base branch. Read only for `hold_on_red`."""
 
 
 class Labelled(Input, tag="delivery.labelled"):

@@ -66,7 +66,7 @@ from pipeline.delivery import (
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.evolve import evolve
 from pipeline.delivery.follow_up import follow_up
-from pipeline.delivery.line import waits_in_line
+from pipeline.delivery.line import HOLDS_ALL, waits_in_line
 from pipeline.delivery.notify import note_new_causes
 from pipeline.delivery.observation import Labelled, PullObservation
 from pipeline.delivery.progress import SECONDS_WHILE_BLOCKED, observe_again, record, stand_at
@@ -85,7 +85,7 @@ from pipeline.places import Steer
 from pipeline.repair_rounds import reset_rounds
 
 _SECONDS_TO_REMEMBER_A_LABEL = 24 * 3600
-_FIXED_BY_A_PUSH = ("settings", "settings_file", "base")
+_FIXED_BY_A_PUSH = ("settings", "settings_file", "base", *HOLDS_ALL)
 
 
 class DeliveryProcess:
@@ -170,6 +170,10 @@ def _concerned(state: Deliveries, input: Input) -> Iterable[Delivery]:
     match input:
         case effects.Woken(number=None):
             return everyone
+        case effects.CommitChecked(sha=sha) if all(each.head != sha for each in everyone):
+            # The commit may be one of a red base branch.
+            held = [delivery for delivery in everyone if delivery.steps.merge.on == "red_base"]
+            return held if input.finished else []
         case effects.CommitChecked(sha=sha):
             return [
                 delivery

@@ -56,7 +56,7 @@ def stand_at(
 def tell_of_long_block(turn: Turn[Deliveries], delivery: Delivery) -> None:
     step, verdict = delivery.steps.current
     long = delivery.blocked_since is not None and turn.now >= delivery.blocked_since + LONG_BLOCK
-    if long and not delivery.long_block_told and verdict.on != "line":
+    if long and not delivery.long_block_told and verdict.on not in ("line", "red_base"):
         record(turn, delivery, LongBlockTold(delivery.number))
         title = f"{delivery.item.title} has been blocked {place_of(step, verdict)} for an hour"
         cards.open_card(turn, delivery.item, Notice(title, verdict.reason, fyi=True))

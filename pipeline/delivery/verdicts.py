@@ -36,6 +36,8 @@ Awaited = Literal[
     "repair",
     "rerun",
     "reviews",
+    "freeze",
+    "red_base",
 ]
 
 _NAMES_SHOWN = 3

@@ -174,7 +174,13 @@ def _as_of(before: BeforeMerge, merged_at: Time) -> BeforeMerge:
     )
     below = before.base_pull
     was_closed = below is not None and below.closed_at is not None and below.closed_at < merged_at
-    return replace(before, checks=checks, stacked=False, base_pull=below if was_closed else None)
+    return replace(
+        before,
+        checks=checks,
+        stacked=False,
+        base_pull=below if was_closed else None,
+        red_on_base=tuple(check for check in before.red_on_base if check.at <= merged_at),
+    )
 
 
 def _judge_merged(shadow: Shadow, observation: PullObservation) -> Shadow:

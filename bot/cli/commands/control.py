@@ -117,16 +117,27 @@ def _steer(subject: str, action: Literal["stop", "retry"]) -> bool:
 
 @app.command()
 def pause(
-    place: Place = None, reason: Annotated[str | None, typer.Option(help="Recorded.")] = None
+    place: Place = None,
+    reason: Annotated[str | None, typer.Option(help="Recorded.")] = None,
+    until: Annotated[
+        str | None, typer.Option(help="When it ends: 2030-01-31T09:00Z, or 2h from now.")
+    ] = None,
 ) -> None:
     """Hold everything, an owner or a repository: nothing merges or starts there."""
     from bot.cli.operator import Operator
+    from bot.cli.options import parsed
+    from bot.reports.moments import future_moment
+    from bot.timestamps import iso
     from kernel.operator import STREAM, Pause
 
     operator, scope = Operator(), _scope(place)
+    now = operator.store.clock()
+    end = None if until is None else parsed("--until", lambda text: future_moment(text, now), until)
     _check_names(operator.settings, place)
-    operator.send(STREAM, Pause(scope, operator.name, operator.text(reason) if reason else None))
-    print_text(f"Paused {scope}. Runs that have started go on; `autoloop stop` ends one.")
+    why = operator.text(reason) if reason else None
+    operator.send(STREAM, Pause(scope=scope, by=operator.name, reason=why, until=end))
+    paused = f"Paused {scope} until {iso(end)}" if end else f"Paused {scope}"
+    print_text(f"{paused}. Runs that have started go on; `autoloop stop` ends one.")
 
 
 @app.command()

@@ -130,6 +130,8 @@ def print_story(explanation: "Explanation") -> None:
 
     headline = explanation.standing.get("headline") or explanation.standing.get("state")
     print_text(f"{explanation.subject}: {headline}" if headline else explanation.subject)
+    if place := explanation.standing.get("place_in_words"):
+        print_text(str(place))
     if explanation.causes:
         print_text(
             f"It began with E{explanation.causes[0].event}, from {explanation.causes[0].origin}."

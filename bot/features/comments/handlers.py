@@ -117,7 +117,13 @@ class CommentHandlers:
         story = await asyncio.to_thread(self._story_of, self._store, explain.comment.item.subject)
         latest = story[-_LINES_EXPLAINED:]
         lines = (f"- `{stamp(line.at)}` {defuse_line(line.text, 500)}" for line in latest)
-        await self._post(explain.comment, explain.key, "\n".join(lines))
+        places = await asyncio.to_thread(self._places_in_line, explain.comment.item.subject)
+        await self._post(explain.comment, explain.key, "\n\n".join([*places, "\n".join(lines)]))
+
+    def _places_in_line(self, subject: str) -> list[str]:
+        """Return the sentence about a pull request's place in line, if it has one."""
+        standings = (each(self._store, subject) for each in self._store.logic.reporting.standings)
+        return [str(each["place_in_words"]) for each in standings if "place_in_words" in each]
 
     async def _show_question(self, show: ShowQuestion, texts: TextBuffer) -> None:
         api = self._github.repo(show.item.repo)

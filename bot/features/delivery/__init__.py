@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.context.feature import Feature, Wiring, handle, join
-from bot.features.delivery import views
+from bot.features.delivery import place, views
 from bot.features.delivery.flaky import FLAKY_PROJECTION
 from bot.features.delivery.projection import DELIVERIES_PROJECTION
 from bot.features.delivery.target_history import TARGET_HISTORY_PROJECTION
@@ -50,6 +50,6 @@ FEATURE = Feature(
     wire=wire,
     narrate=story.narrate,
     related=story.related,
-    standing=views.standing,
+    standing=place.standing,
     overview=views.overview,
 )

@@ -1,6 +1,7 @@
 """The reads for an open pull request: its checks, reviews, pushes and base branch."""
 
 import asyncio
+import math
 
 from cachetools import LRUCache
 
@@ -9,7 +10,9 @@ from bot.features.delivery.checks import read_checks
 from bot.features.delivery.commit_message import awaits_deploy, read_history
 from bot.features.delivery.conversations import read_unresolved
 from bot.features.delivery.failures import compare_with_base
+from bot.features.delivery.freezes import freeze_at
 from bot.features.delivery.pushes import read_pushes, updates_among
+from bot.features.delivery.red_base import read_red_checks
 from bot.features.delivery.stacks import has_members_below, read_base_pull
 from bot.features.delivery.touched import read_touched
 from bot.features.runs.handlers import agent_problem
@@ -17,6 +20,7 @@ from bot.github import models
 from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from bot.store.store import Store
+from bot.timestamps import stamp
 from kernel import operator
 from pipeline.delivery.facts import Push
 from pipeline.delivery.findings import REVIEW_TAGS, reviews_in
@@ -32,8 +36,13 @@ _DIFFS_REMEMBERED = 4096
 
 def pause_over(store: Store, repository: str) -> str | None:
     """Describe the pause that covers the repository. This queries the database."""
-    pause = operator.pause_over(store.pauses(), operator.scopes(repo=repository), store.clock())
-    return pause.sentence if pause else None
+    return pause.sentence if (pause := _longest_pause(store, repository)) else None
+
+
+def _longest_pause(store: Store, repository: str) -> operator.Paused | None:
+    pauses, now = store.pauses(), store.clock()
+    found = (operator.pause_over(pauses, [scope], now) for scope in operator.scopes(repository))
+    return max(filter(None, found), key=lambda pause: pause.until or math.inf, default=None)
 
 
 class BeforeMergeObserver:
@@ -54,7 +63,7 @@ class BeforeMergeObserver:
             read_checks(api, pull.head.sha),
             api.pages(f"/pulls/{pull.number}/reviews", models.Review),
             _pushes(api, pull, delivery),
-            asyncio.to_thread(pause_over, self._context.store, api.repo.name),
+            asyncio.to_thread(_longest_pause, self._context.store, api.repo.name),
         )
         reviews = sorted(reviews, key=lambda review: review.id)
         opinions = (review for review in reviews if review.state not in ("COMMENTED", "PENDING"))
@@ -72,11 +81,14 @@ class BeforeMergeObserver:
             stacked=has_members_below(pull) or bool(base_pull and base_pull.closed_at is None),
             pushes=pushes,
             updates=updates,
-            pause=pause,
+            pause=pause.sentence if pause else None,
+            pause_ends=f"{stamp(pause.until)} UTC" if pause and pause.until else None,
             unresolved=await read_unresolved(api, pull.number) if threads_may_hold else (),
             base_pull=base_pull,
             on_default_branch=pull.base.ref == repository.default_branch,
             targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),
+            red_on_base=await read_red_checks(api, branch.sha, branch.protection, settings),
+            freeze=freeze_at(settings.freeze, self._context.clock()),
             skip_marker=await _read_skip_marker(api, repository, pull, branch.protection, settings),
         )
         if settings.rerun or settings.repair:

@@ -169,6 +169,30 @@ class Deliveries(BaseModel):
     deliveries: list[Delivery]
 
 
+class LineEntry(BaseModel):
+    """A delivery that is under way, or has failed and stops its line."""
+
+    subject: str = Field(examples=["acme/shop#12"])
+    repository: str
+    repository_id: int
+    number: int
+    title: str
+    base: str | None
+    targets: list[str] = Field(description="The targets in whose lines it stands.")
+    stage: Literal["merged", "ready", "preparing"]
+    place: int | None = Field(description="1 for the next to merge. Null unless it is ready.")
+    urgent: bool
+    status: Literal["waiting", "blocked", "failed"]
+    step: str
+    reason: str = Field(description="What holds it, in Markdown.")
+    requester: str
+    requested_at: Timestamp
+
+
+class Line(BaseModel):
+    line: list[LineEntry]
+
+
 class Running(BaseModel):
     """The commit that was last seen on a target."""
 
