@@ -13,6 +13,7 @@ from pipeline.delivery.clearing import clear_obstacles
 from pipeline.delivery.conversations import resolve_moot_conversations
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
 from pipeline.delivery.facts import Attempted, Bound, Ended, RefusalsCleared
+from pipeline.delivery.freshness import fingerprint
 from pipeline.delivery.judge import bad_settings, judge_before_merge
 from pipeline.delivery.merge import Go, handing_over, in_queue, may_have_enqueued, queue_event
 from pipeline.delivery.observation import (
@@ -199,6 +200,7 @@ def _advance(
         label=observation.label if pull.labelled else None,
         in_stack=pull.in_stack,
         approval_doubt=go.approval_doubt,
+        fingerprint=fingerprint(observation),
     )
     turn.order(advance)
 

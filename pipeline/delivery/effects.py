@@ -96,6 +96,7 @@ class Advance(OnPull, tag="delivery.advance"):
     """Merge, enqueue or update, in one attempt. The next observation shows what came of it."""
 
     attempts = 1
+    queues = False
 
     action: Literal["merge", "enqueue", "update"]
     head: str
@@ -107,6 +108,8 @@ class Advance(OnPull, tag="delivery.advance"):
     in_stack: bool = False
     approval_doubt: str | None = None
     """What to say unless GitHub's rules are met. Set if it relies on an app's approval."""
+    fingerprint: str | None = None
+    """That of the observation that it rests on. See `freshness`."""
 
     @property
     def deadline(self) -> Time:

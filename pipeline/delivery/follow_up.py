@@ -3,18 +3,15 @@
 from kernel import threads
 from kernel.turn import Turn
 from pipeline.delivery import stopped_line
-from pipeline.delivery.effects import CheckState, Observe, ShowCheck, ShowStatus, advance_key
+from pipeline.delivery.display import show_check, show_status
+from pipeline.delivery.effects import Observe, advance_key
 from pipeline.delivery.facts import Closed
 from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
 from pipeline.delivery.notify import notify
 from pipeline.delivery.progress import observe_again
 from pipeline.delivery.repair_messages import call_off
-from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
-from pipeline.delivery.verdicts import Ahead, Failed, Passed, Steps
-
-SECONDS_TO_SHOW_PROGRESS = 300
-"""GitHub allows 500 writes an hour, so one more finished check is not worth an edit by itself."""
-_SECONDS_TO_MERGE = 5
+from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.verdicts import Failed
 
 
 def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
@@ -27,8 +24,8 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
         if old is new:
             continue
         if new:
-            _show_status(turn, old, new)
-            _show_check(turn, old, new)
+            show_status(turn, old, new)
+            show_check(turn, old, new)
             notify(turn, old, new)
             if new.ended and not new.failure:
                 turn.record(new.item, Closed(number))
@@ -50,77 +47,6 @@ def _release_after_revert(turn: Turn[Deliveries]) -> None:
         misplaced = delivery.failure and isinstance(delivery.steps.merge, Failed)
         if misplaced and revert and revert.status == "delivered":
             stopped_line.release(turn, delivery, f"Its revert #{revert.number} is delivered.")
-
-
-def _show_status(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) -> None:
-    before = old.steps if old else Steps()
-    changed = [step for step, verdict in new.steps if verdict != before.verdict_of(step)]
-    only_progress = all(
-        before.verdict_of(step).on == new.steps.verdict_of(step).on == "progress"
-        for step in changed
-    ) and _passed_on_targets(old) == _passed_on_targets(new)
-    has_news = old and (old.repairs, old.reruns.flaky) != (new.repairs, new.reruns.flaky)
-    if has_news or (old and _outcome(old) != _outcome(new)) or (new.ended and not old):
-        turn.order(ShowStatus(new))
-    elif not changed or new.steps == Steps():
-        return
-    elif only_progress:
-        turn.order(ShowStatus(new), SECONDS_TO_SHOW_PROGRESS)
-    else:
-        turn.order(ShowStatus(new), _SECONDS_TO_MERGE if _is_about_to_change(new) else 0)
-
-
-def _passed_on_targets(delivery: Delivery | None) -> int:
-    """Count the steps that have passed on any of the delivery's targets."""
-    targets = delivery.targets.values() if delivery else ()
-    return sum(isinstance(step, Passed) for each in targets for step in (each.deploy, each.live))
-
-
-def _outcome(delivery: Delivery) -> tuple[object, ...]:
-    return delivery.ended, delivery.revert, delivery.release, delivery.prioritised
-
-
-def _is_about_to_change(delivery: Delivery) -> bool:
-    """Say whether an effect that is under way will replace the verdicts within moments."""
-    is_newly_merged = delivery.merged is not None and isinstance(delivery.steps.deploy, Ahead)
-    return _advancing(delivery) or delivery.steps.merge == CHECKING_TARGETS or is_newly_merged
-
-
-def _advancing(delivery: Delivery) -> bool:
-    """Say whether the effect that merges is under way. That effect turns our check green itself."""
-    return (
-        delivery.steps.merge.on == "merge"
-        and delivery.attempt is not None
-        and delivery.attempt_ended is None
-    )
-
-
-def _show_check(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) -> None:
-    if old is None or old.merged or (head := new.head or old.head) is None:
-        return
-    was, now = _check_state(old), _check_state(new)
-    if now == "success" and _advancing(new):
-        return
-    if new.merged and was == "success":
-        return
-    if (was, old.head) != (now, head) or (now == "failure" and old.reason != new.reason):
-        turn.order(ShowCheck(new.item, head, now, new))
-
-
-def _check_state(delivery: Delivery) -> CheckState:
-    """Return the state in which autoloop's own check should be.
-
-    GitHub lets `neutral` pass, so it is shown only where our check is not what holds the merge.
-    """
-    if delivery.merged:
-        return "neutral"
-    if delivery.status == "waiting" and delivery.steps.checks.on == "last_check":
-        # The last running check may be waiting for autoloop's check. `last_check` is never set
-        # where autoloop's check is required.
-        return "neutral"
-    if delivery.status == "waiting":
-        return "success" if delivery.steps.merge.on == "merge" else "in_progress"
-    return "failure" if delivery.status == "blocked" else "cancelled"
 
 
 def _tidy(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> None:

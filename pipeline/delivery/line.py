@@ -13,12 +13,15 @@ targets that it touches (`Delivery.lines`). In this module the line `None` is th
 
 from kernel.records import Time
 from pipeline.delivery.observation import Protection
-from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
 from pipeline.delivery.verdicts import Ahead, Awaited, Blocked, Verdict, Waiting, code, names
 from pipeline.settings import DEFAULT_TARGET
 
 HOLDS_ALL: tuple[Awaited, ...] = ("freeze", "red_base")
 """What holds a whole line for a while. A delivery that waits for these keeps its place."""
+_IN_LINE = Waiting("In line for its turn (`deliver.in_flight`).", on="line")
+"""It names no place, since each merge would then change the verdict of all that wait."""
+_AT_THE_FRONT = 3
 
 
 def others_in_line(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
@@ -62,10 +65,10 @@ def judge_line(
         filling = [other for other in others if _is_unproven(other, line)]
         filling += [other for other in ahead if _stands_in(other, line)]
         if len(filling) >= in_flight:
-            return _behind(filling[0])
+            return _IN_LINE
     # If branches must be up to date, only one delivery goes at a time: each merge would force the
     # others to update and run CI again.
-    return _behind(ahead[0]) if protection.strict and ahead else None
+    return _IN_LINE if protection.strict and ahead else None
 
 
 def last_merge_at(everyone: Deliveries, delivery: Delivery) -> Time:
@@ -118,8 +121,18 @@ def _waiting(everyone: Deliveries, base: str | None) -> list[Delivery]:
     return [other for other in on_base if waits_in_line(other) and not is_held(other)]
 
 
-def _behind(other: Delivery) -> Waiting:
-    return Waiting(f"In line behind #{other.number} (`deliver.in_flight`).", on="line")
+def is_far_back(everyone: Deliveries, delivery: Delivery) -> bool:
+    """Say whether the delivery waits behind several others, and so is woken before its turn."""
+    if delivery.steps.merge.on != "line" or delivery.steps.merge == CHECKING_TARGETS:
+        return False
+    ahead = [
+        other
+        for other in others_in_line(everyone, delivery)
+        if waits_in_line(other)
+        and other.lines == delivery.lines
+        and _place(other) < _place(delivery)
+    ]
+    return waits_in_line(delivery) and len(ahead) >= _AT_THE_FRONT
 
 
 def _lines_of(delivery: Delivery) -> tuple[str | None, ...]:

@@ -5,11 +5,13 @@ from kernel.state import Notice
 from kernel.turn import Turn
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.facts import Change, Judged, LongBlockTold, TurnEnded
+from pipeline.delivery.line import is_far_back
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Steps, place_of
 
 SECONDS_WHILE_WAITING = 60
 SECONDS_WHILE_BLOCKED = 300
+_SECONDS_WHILE_FAR_BACK = 24 * 3600
 """These are the longest times between two observations, in case a webhook was lost."""
 LONG_BLOCK = 3600
 
@@ -49,6 +51,8 @@ def stand_at(
         delivery = record(turn, delivery, TurnEnded(delivery.number))
     tell_of_long_block(turn, delivery)
     slow = SECONDS_WHILE_BLOCKED if delivery.status == "blocked" else SECONDS_WHILE_WAITING
+    if confirmed and is_far_back(turn.own, delivery):
+        slow = _SECONDS_WHILE_FAR_BACK
     due_in = (verdict.again_at - turn.now for _, verdict in steps if verdict.again_at is not None)
     observe_again(turn, delivery, min([slow, *due_in]))
 

@@ -82,7 +82,11 @@ class History:
 
 
 async def read_history(api: RepoApi, repository: models.Repository, number: int) -> History:
-    return History(repository, await api.pages(f"/pulls/{number}/commits", _Commit))
+    return History(repository, await read_commits(api, number))
+
+
+async def read_commits(api: RepoApi, number: int) -> list[_Commit]:
+    return await api.pages(f"/pulls/{number}/commits", _Commit)
 
 
 def awaits_deploy(

@@ -29,7 +29,8 @@ from pipeline.places import Item, deliveries_stream
 
 
 def wire_github(context: Context, github: GitHub) -> Wiring:
-    observer, merging = Observer(context, github), MergeHandlers(context, github)
+    observer = Observer(context, github)
+    merging = MergeHandlers(context, github, observer)
 
     def find_stream(item: Item) -> str | None:
         return deliveries_stream(item.repo.id) if observer.delivery_at(item) else None

@@ -7,31 +7,37 @@ read again just before the request, and nothing is sent if it differs from what 
 
 import asyncio
 import re
+from dataclasses import replace
 from typing import assert_never
 
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.delivery import merge_queue
 from bot.features.delivery.before_merge import pause_over
-from bot.features.delivery.commit_message import History, awaits_deploy, read_history
+from bot.features.delivery.commit_message import History, awaits_deploy, read_commits
+from bot.features.delivery.observer import Observer
 from bot.features.delivery.stacks import has_members_below
-from bot.features.delivery.status import keep_check
+from bot.features.delivery.status import find_own_check, write_check
 from bot.features.delivery.stops import read_stop
 from bot.github import models
+from bot.github.allowance import ranked
 from bot.github.client import GitHub
 from bot.github.errors import Refused, TooLate
 from bot.github.reader import parse
 from bot.github.repo_api import RepoApi
-from bot.github.repo_settings import settings_of
+from bot.github.repo_settings import has_unseen_shared_settings, settings_of
 from bot.runtime.effects import Cancelled, Postponed
+from kernel.records import Time
 from kernel.text import TextBuffer
-from pipeline.delivery.effects import FRESH_FOR, Advance, Advanced, Dequeue
+from pipeline.delivery.effects import FRESH_FOR, Advance, Advanced, Dequeue, Observe
+from pipeline.delivery.freshness import fingerprint, needs_renewal
 from pipeline.delivery.obstacles import explain_queue_refusal, explain_skip_marker
 from pipeline.delivery.verdicts import code, names
-from pipeline.places import Steer
+from pipeline.places import Item, Steer
 from pipeline.settings import BadSettings
 
 _WAITS_FOR_A_BACKGROUND_MERGE = (0, 0.5, 1, 2, 4)
+_WRITES_OF_A_MERGE = 2
 _RULES_MET = ("clean", "unstable", "has_hooks")
 _WORKFLOWS = ".github/workflows/"
 _ABOUT_WORKFLOWS = "`workflows` permission"
@@ -60,24 +66,50 @@ class _File(models.ApiModel):
 
 
 class MergeHandlers:
-    def __init__(self, context: Context, github: GitHub) -> None:
+    def __init__(self, context: Context, github: GitHub, observer: Observer | None = None) -> None:
         self._context = context
         self._github = github
+        self._observer = observer or Observer(context, github)
         self._started = context.clock()
+        self._postponed: dict[Item, Time] = {}
+        """For each attempt that had to wait for the limit on writes, its observation's time."""
 
     async def advance(self, effect: Advance, texts: TextBuffer) -> Advanced | Steer:
         """Send the request unless a pause or a stop has come since, and report GitHub's answer."""
         number, api = effect.item.number, self._github.repo(effect.item.repo)
         paused = await asyncio.to_thread(pause_over, self._context.store, api.repo.name)
         # While the service was down, the webhook about a removed label may have been lost.
-        if paused or effect.seen_at < self._started:
+        predates_start = effect.seen_at < self._started <= self._context.clock()
+        has_waited = self._postponed.pop(effect.item, None) == effect.seen_at
+        if paused or predates_start or has_waited:
             return Advanced(number, counted=False)
+        with ranked("merge"):
+            try:
+                api.require_room(_WRITES_OF_A_MERGE)
+            except Postponed:
+                self._postponed[effect.item] = effect.seen_at
+                raise
+            return await self._attempt(api, effect, texts)
+
+    async def _attempt(self, api: RepoApi, effect: Advance, texts: TextBuffer) -> Advanced | Steer:
+        number = effect.item.number
         try:
-            stop, history = await asyncio.gather(
-                read_stop(api, effect.delivery, texts), _history_if_merging(api, effect)
+            stop, history, check, has_new_settings, seen_at = await asyncio.gather(
+                read_stop(api, effect.delivery, texts),
+                _history_if_merging(api, effect),
+                find_own_check(api, effect.head),
+                has_unseen_shared_settings(api),
+                self._renew(effect, texts),
             )
             if stop:
                 return Steer(number, "stop", stop.by)
+            if has_new_settings or seen_at is None:
+                return Advanced(number, counted=False)
+            effect = replace(effect, seen_at=seen_at)
+            if effect.action != "update":
+                await write_check(
+                    api, check, effect.head, "success", effect.delivery, effect.deadline
+                )
             return await _ask(api, effect, history)
         except (Postponed, Cancelled):
             # The next observation will run into the same obstacle.
@@ -95,20 +127,29 @@ class MergeHandlers:
         except Failure as error:
             return Advanced(number, f"{code(self._context.scrub(str(error)), 300)}.", passing=True)
 
+    async def _renew(self, effect: Advance, texts: TextBuffer) -> Time | None:
+        """Return when all was last seen to be as it was judged, or None if it no longer is."""
+        if not needs_renewal(effect, self._context.clock()):
+            return effect.seen_at
+        again = await self._observer.observe(Observe(effect.item), texts)
+        return again.at if fingerprint(again) == effect.fingerprint else None
+
     async def dequeue(self, effect: Dequeue, texts: TextBuffer) -> None:
-        await merge_queue.dequeue(self._github.repo(effect.item.repo), effect.item.number)
+        with ranked("merge"):
+            await merge_queue.dequeue(self._github.repo(effect.item.repo), effect.item.number)
 
 
 async def _history_if_merging(api: RepoApi, effect: Advance) -> History | None:
     if effect.action != "merge":
         return None
-    return await read_history(api, await api.describe(), effect.item.number)
+    repository, commits = await asyncio.gather(
+        api.describe(), read_commits(api, effect.item.number)
+    )
+    return History(repository, commits)
 
 
 async def _ask(api: RepoApi, effect: Advance, history: History | None) -> Advanced:
     number = effect.item.number
-    if effect.action != "update":
-        await keep_check(api, effect.head, "success", effect.delivery, effect.deadline)
     pull = await api.get(f"/pulls/{number}", models.PullRequest)
     if not _is_as_judged(pull, effect):
         return Advanced(number, counted=False)

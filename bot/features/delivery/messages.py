@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.features.delivery.repair_notes import flaky_note, repairs_note
 from kernel.text import Read
 from pipeline.delivery import verdicts
+from pipeline.delivery.display import SECONDS_TO_SHOW_PROGRESS
 from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.facts import TakenBack
@@ -92,6 +93,9 @@ def _line_note(delivery: Delivery) -> str:
 
 def _what_one_can_do(delivery: Delivery) -> str:
     story = "`/autoloop why` tells the whole story."
+    if delivery.status == "waiting":
+        minutes = SECONDS_TO_SHOW_PROGRESS // 60
+        story = f"Progress shows here up to {minutes} minutes late, and {story}"
     if delivery.ended or delivery.merged:
         return story
     return f"Remove the label {code(delivery.request.label)} to withdraw it. {story}"

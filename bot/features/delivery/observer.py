@@ -19,7 +19,7 @@ from bot.github.client import GitHub
 from bot.github.reader import CachedResponse
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
-from kernel.records import Fact
+from kernel.records import Fact, Time
 from kernel.text import TextBuffer
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.effects import Observe
@@ -52,9 +52,18 @@ class Observer:
         self._before_merge = BeforeMergeObserver(context)
 
     async def observe(self, effect: Observe, texts: TextBuffer) -> PullObservation:
-        at, number = self._context.clock(), effect.item.number
-        api = self._github.repo(effect.item.repo)
+        at, api = self._context.clock(), self._github.repo(effect.item.repo)
         delivery = await asyncio.to_thread(self.delivery_at, effect.item)
+        # Once a merge has gone through, most of the earlier reads are of no use.
+        is_merging = delivery and is_merging_directly(delivery) and delivery.attempt_ended
+        is_open = delivery and not (delivery.merged or is_merging)
+        async with self._github.snapshots.take((api.repo, effect.item.number) if is_open else None):
+            return await self._read(api, effect, delivery, at, texts)
+
+    async def _read(
+        self, api: RepoApi, effect: Observe, delivery: Delivery | None, at: Time, texts: TextBuffer
+    ) -> PullObservation:
+        number = effect.item.number
         # The repository is read first, because that read notices a rename or a transfer.
         repository = await api.describe()
         me = await self._github.login()

@@ -3,16 +3,16 @@
 import asyncio
 
 from bot.context.context import Context
-from bot.features.delivery.checks import check_runs
+from bot.features.delivery.checks import CheckRun, check_runs
 from bot.features.delivery.messages import check_output, status_comment
 from bot.features.delivery.views import find_delivery, find_taken_back
 from bot.github import own_comments
+from bot.github.allowance import ranked
 from bot.github.client import GitHub
-from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from kernel.records import Time
 from kernel.text import Read, TextBuffer
-from pipeline.delivery.checks import requires_our_check
+from pipeline.delivery.display import is_held_by_line
 from pipeline.delivery.effects import (
     CHECK_NAME,
     DELIVERED_LABEL,
@@ -29,9 +29,12 @@ from pipeline.delivery.targets.effects import ShowTakenBack
 async def show_status(
     github: GitHub, effect: ShowStatus, texts: TextBuffer, read: Read | None = None
 ) -> None:
-    item = effect.delivery.item
-    body = await asyncio.to_thread(status_comment, effect.delivery, read=read)
-    await own_comments.keep_comment(github.repo(item.repo), item.number, "delivery", body)
+    delivery, api = effect.delivery, github.repo(effect.delivery.item.repo)
+    needs_nobody = delivery.status == "waiting" or is_held_by_line(delivery)
+    with ranked("progress" if needs_nobody else "ordinary"):
+        api.require_room()
+        body = await asyncio.to_thread(status_comment, delivery, read=read)
+        await own_comments.keep_comment(api, delivery.number, "delivery", body)
 
 
 async def notify(github: GitHub, effect: Notify, texts: TextBuffer) -> None:
@@ -61,6 +64,7 @@ async def show_check(github: GitHub, effect: ShowCheck, texts: TextBuffer) -> No
 
 async def set_labels(github: GitHub, effect: SetLabels, texts: TextBuffer) -> None:
     api, number = github.repo(effect.item.repo), effect.item.number
+    api.require_room(len([label for label in (effect.remove, effect.add) if label]))
     if effect.remove:
         await own_comments.remove_label(api, number, effect.remove)
     if effect.add:
@@ -71,26 +75,37 @@ async def keep_check(
     api: RepoApi, sha: str, state: CheckState, delivery: Delivery, deadline: Time | None = None
 ) -> None:
     """Bring autoloop's check run on the commit to `state`, creating the run if that is needed."""
+    latest = await find_own_check(api, sha)
+    # A green check may be what lets GitHub merge, so neither giving nor taking it can wait.
+    bears_on_merge = state == "success" or (latest is not None and latest.state == "success")
+    with ranked("merge" if bears_on_merge else "ordinary"):
+        await write_check(api, latest, sha, state, delivery, deadline)
+
+
+async def find_own_check(api: RepoApi, sha: str) -> CheckRun | None:
     ours = [run for run in await check_runs(api, sha) if run.is_ours(api.github.app_id)]
-    latest = max(ours, key=lambda run: run.id, default=None)
+    return max(ours, key=lambda run: run.id, default=None)
+
+
+async def write_check(
+    api: RepoApi,
+    latest: CheckRun | None,
+    sha: str,
+    state: CheckState,
+    delivery: Delivery,
+    deadline: Time | None,
+) -> None:
     running = state == "in_progress"
     if latest and latest.state == ("pending" if running else state) and state != "failure":
         return
-    if running and latest is None and await _is_required(api, delivery):
-        # Don't create a pending check run. A required check holds the merge even while it is
-        # missing, and a CI job that waits for all other checks would otherwise wait for ours.
+    if latest is None and state not in ("success", "failure"):
+        # A required check holds the merge even while it is missing. A pending one would cost a
+        # write, and a CI job that waits for all other checks would wait for it.
         return
     body: dict[str, object] = {"output": check_output(delivery, state)}
     body |= {"status": state} if running else {"status": "completed", "conclusion": state}
     if latest and not running:
         await api.write("PATCH", f"/check-runs/{latest.id}", body, deadline)
-    elif latest or state not in ("cancelled", "neutral"):  # A completed run can't be reopened.
+    else:  # A completed run can't be reopened.
         body |= {"name": CHECK_NAME, "head_sha": sha}
         await api.write("POST", "/check-runs", body, deadline)
-
-
-async def _is_required(api: RepoApi, delivery: Delivery) -> bool:
-    if delivery.base is None:
-        return False
-    branch = await read_branch(api, await api.describe(), delivery.base)
-    return requires_our_check(branch.protection)

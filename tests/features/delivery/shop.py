@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import yaml
 
 SETTINGS = ".github/autoloop.yml"
+MARKER = "<!-- autoloop:delivery -->"
 
 
 class Site:
@@ -91,7 +92,7 @@ class Shop:
 
     def comment(self, pull):
         self.autoloop.settle()
-        [body] = [c.body for c in pull.app_comments if "autoloop:delivery" in c.body]
+        [body] = [c.body for c in pull.app_comments if c.body.endswith(MARKER)]
         return body
 
     def our_check(self, pull):

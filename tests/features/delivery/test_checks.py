@@ -206,18 +206,21 @@ def test_a_run_that_its_twin_cancelled_does_not_block(shop):
 
 
 @pytest.mark.parametrize("required", [[], ["gate"], ["gate", "autoloop/deliver"]])
-def test_a_job_that_waits_for_all_other_checks_does_not_wait_for_ours(shop, required):
+@pytest.mark.parametrize("was_blocked", [False, True])
+def test_a_job_that_waits_for_all_other_checks_does_not_wait_for_ours(shop, required, was_blocked):
     if required:
         shop.repo.protect(checks=required)
     pull = shop.open()
-    pull.check("test")
+    test = pull.check("test", "failure" if was_blocked else "success")
     gate = pull.check("gate", "in_progress")
     pull.label("deliver", by="maintainer")
+    shop.autoloop.settle()
+    test.set("success")
     shop.autoloop.wait(30)
 
-    others = {run.name: run.state for run in pull.head.runs() if run is not gate}
-    ours = {} if "autoloop/deliver" in required else {"autoloop/deliver": "neutral"}
-    assert others == {"test": "success"} | ours
+    ours = [run.state for run in pull.head.runs("autoloop/deliver")]
+    after_a_block = "in_progress" if "autoloop/deliver" in required else "neutral"
+    assert ours[-1:] == ([after_a_block] if was_blocked else [])
 
     gate.set("success")
     assert (shop.state(pull), shop.our_check(pull)) == ("delivered", "success")

@@ -12,7 +12,7 @@ def test_a_label_takes_a_pull_request_to_proven_live(shop, reviewer):
     pull.check("test", "in_progress")
     pull.label("deliver", by="maintainer")
     assert shop.state(pull) == "waiting at checks"
-    assert shop.our_check(pull) == "in_progress"
+    assert shop.comment(pull).startswith("**Waiting at ")
 
     pull.check("test")
     assert shop.state(pull) == "waiting at deploy"

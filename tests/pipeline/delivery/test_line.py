@@ -35,7 +35,7 @@ def test_whether_the_second_may_go(first_is, in_flight, shown, action):
     second = stream.green(**shown)
 
     assert second.action == action
-    assert ("In line behind #1" in second.delivery.reason) == (action is None)
+    assert ("In line" in second.delivery.reason) == (action is None)
 
 
 def test_the_oldest_is_woken_and_goes_first():

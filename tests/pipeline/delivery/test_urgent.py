@@ -62,7 +62,7 @@ def test_a_label_that_the_events_lack_as_yet_is_read_again(stream):
 def test_it_waits_for_a_deploy_and_then_goes_before_an_older_one(stream):
     deploying = stream.green().merge()
     older, fix = stream.green(), stream.green(priority=HOTFIX)
-    assert fix.delivery.reason.startswith("In line behind #1")
+    assert fix.delivery.reason.startswith("In line")
 
     deploying.go_live()
     assert Observe(fix.item) in stream.effects

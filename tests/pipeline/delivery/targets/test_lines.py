@@ -36,7 +36,7 @@ def test_in_flight_counts_for_each_target():
     assert merged(api, web, both) == [True, True, False]
 
     fleet.deploy("api", api.merge_sha)
-    assert "behind #2" in both.delivery.reason
+    assert "In line" in both.delivery.reason
     fleet.deploy("web", web.merge_sha)
     later = fleet.deliver("web")
     assert merged(both, later) == [True, False]
