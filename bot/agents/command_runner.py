@@ -21,6 +21,11 @@ from bot.settings.operator import OperatorSettings
 from bot.settings.rules_schema import AgentSettings
 from pipeline.guard.policy import Allow, Ask, Policy, Refuse, Verdict, is_command
 
+_CLOSED = (
+    "The sandbox has no DNS and a loopback of its own. If this command needs a server, also one on "
+    "this machine, the operator lists it in the agent's `network` in rules.json."
+)
+
 
 @dataclass(frozen=True)
 class CommandRunner:
@@ -50,7 +55,7 @@ class CommandRunner:
         """
         autonomous = replace(self.policy, mode="autonomous", approved=())
         if isinstance(await self.judge(command, autonomous), Allow):
-            return await self._run(command, timeout)
+            return await self._run(command, timeout, explain_network=True)
         return await self.run(command, timeout)
 
     async def judge(self, command: str, policy: Policy) -> Verdict:
@@ -66,8 +71,11 @@ class CommandRunner:
                 await require_sandbox(self.operator)
                 return Refuse(BROKEN)
 
-    async def _run(self, command: str, timeout: float) -> Finished:
+    async def _run(
+        self, command: str, timeout: float, *, explain_network: bool = False
+    ) -> Finished:
         agent, operator = with_outbound(self.agent, self.operator), self.operator
+        outbound = outbound_of_commands(agent, operator)
         finished = await run_command(
             command,
             operator,
@@ -77,8 +85,13 @@ class CommandRunner:
             mounts=mounts_of(agent),
             cache=self.cache,
             env=variables_without_secrets(agent, operator),
-            outbound=outbound_of_commands(agent, operator),
+            outbound=outbound,
             limits=ResourceLimits.of(agent, Path(self.policy.root)),
         )
         # The agent may have left its key in a file.
-        return replace(finished, tail=Scrubber(agent_secrets(agent, operator)).scrub(finished.tail))
+        tail = Scrubber(agent_secrets(agent, operator)).scrub(finished.tail)
+        # A connection that ignores the proxy fails unseen, so no refusal names its host.
+        may_be_unseen = outbound and not outbound.refusals and operator.sandbox != "none"
+        if explain_network and finished.exit_code and may_be_unseen:
+            tail = f"{tail.rstrip()}\n{_CLOSED}"
+        return replace(finished, tail=tail)

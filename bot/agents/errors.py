@@ -55,10 +55,10 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 # Gateways and their firewalls answer 403 or 404 to the content of one request, which says nothing
-# about the key or the model.
+# about the key or the model. So does the model's proxy, whose messages start with `autoloop: `.
 _ABOUT_THE_REQUEST = re.compile(
     r"flagged|moderation|guardrail|content[ _](filter|policy)|safety|blocked|</html>"
-    r"|\b(image|file|item|response) (input|with id|not found)",
+    r"|\b(image|file|item|response) (input|with id|not found)|autoloop: .{0,200} refused",
     re.IGNORECASE,
 )
 _STATUS = re.compile(

@@ -5,22 +5,28 @@ each way: `{tool_name, tool_input, cwd}`, then `{verdict, reason}`. The program 
 verdict but `allow`, and a missing answer, as a refusal.
 """
 
-import asyncio
 import json
 import shlex
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
+from socket import AF_UNIX, create_server
 from tempfile import TemporaryDirectory
 
+from bot.agents.json_size import refuse_too_many_values
 from bot.agents.stage import KIT, LONGEST_MESSAGE, Event, Stage
 from bot.agents.tool_calls import named_call
 from bot.guard.answers import to_answer
+from bot.sandbox.network.serving import serving
+from bot.sandbox.network.streams import Stream
 from pipeline.guard.policy import Allow, Refuse, Verdict
 
 _HOOK_SECONDS = 120
+_CALLS_AT_ONCE = 4
+"""The guard judges one call at a time, so more would only wait in the service's memory."""
+_BACKLOG = 1024
 
 
 @asynccontextmanager
@@ -33,22 +39,26 @@ async def gate(
     guard if the turn has one.
     """
 
-    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer):
-            try:
-                call = json.loads(await reader.readline())
-                refusal = adapter_refusal(call)
-                verdict = Refuse(refusal) if refusal else await _judge(stage, call)
-            except Exception as error:  # a model may give a tool's arguments any shape
-                verdict = Refuse(f"Refused, since the guard can't read this call: {error!r:.200}.")
-            writer.write(json.dumps(to_answer(verdict)).encode() + b"\n")
+    async def answer(stream: Stream) -> None:
+        try:
+            line = await stream.reader.readline()
+            refuse_too_many_values(line)
+            call = json.loads(line)
+            refusal = adapter_refusal(call)
+            verdict = Refuse(refusal) if refusal else await _judge(stage, call)
+        except Exception as error:  # a model may give a tool's arguments any shape
+            verdict = Refuse(f"Refused, since the guard can't read this call: {error!r:.200}.")
+        await stream.write(json.dumps(to_answer(verdict)).encode() + b"\n")
 
     # The socket is not in the agent's home, because its path may have only about 100 bytes.
     with TemporaryDirectory(prefix="autoloop-") as folder:
         path = Path(folder, "gate")
-        with closing(await asyncio.start_unix_server(answer, path, limit=LONGEST_MESSAGE)):
-            stage.show(path.parent)
-            yield path
+        stage.show(path.parent)
+        with create_server(str(path), family=AF_UNIX, backlog=_BACKLOG) as server:
+            async with serving(
+                server, answer, at_once=_CALLS_AT_ONCE, longest_line=LONGEST_MESSAGE
+            ):
+                yield path
 
 
 def hooks(stage: Stage, socket: Path, yes: str = "") -> Event:

@@ -10,6 +10,9 @@ from bot.guard.files import walk
 from pipeline.guard.arguments import Arguments, read_arguments, unwrapped
 from pipeline.guard.tools import PACKAGE_MANAGERS
 
+LARGEST_MANIFEST = 4 << 20
+"""In bytes. An agent writes the file, and no limit of its run counts the guard's memory."""
+
 _ON_INSTALL = ("install", "prepublish", "prepare")
 _RUNS_SEVERAL = ("npm-run-all", "run-s", "run-p", "turbo")
 _IN_OTHER_PACKAGES = (
@@ -71,8 +74,14 @@ def _requested_scripts(arguments: Arguments) -> tuple[Sequence[str], Sequence[st
 
 
 def _scripts(manifest: Path) -> dict[str, str]:
+    if not manifest.is_file():
+        return {}
+    with manifest.open("rb") as file:
+        content = file.read(LARGEST_MANIFEST + 1)
+    if len(content) > LARGEST_MANIFEST:
+        raise ValueError(f"{manifest} has more than {LARGEST_MANIFEST >> 20} MiB")
     try:
-        scripts = json.loads(manifest.read_bytes())["scripts"] if manifest.is_file() else {}
+        scripts = json.loads(content)["scripts"]
         return {name: line for name, line in scripts.items() if isinstance(line, str)}
     except (ValueError, LookupError, TypeError, AttributeError):
         return {}  # npm finds no script in such a file either

@@ -154,8 +154,8 @@ async def _collect(
 
     try:
         async with (
-            start_with_network(argv, env, view, sandbox, outbound) as running,
             asyncio.timeout(timeout),
+            start_with_network(argv, env, view, sandbox, outbound) as running,
         ):
             running.stdin.close()
             await asyncio.gather(keep(running.stdout), keep(running.stderr))

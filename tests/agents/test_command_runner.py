@@ -7,6 +7,10 @@ import pytest
 
 from bot.agents import command_runner
 from bot.agents.command_runner import CommandRunner
+from bot.sandbox import process
+from bot.sandbox.commands import TIMED_OUT, run_command
+from bot.sandbox.network.allowlist import Allowlist
+from bot.sandbox.network.outbound import Outbound
 from bot.sandbox.process import CannotStart
 from bot.settings.rules_schema import AgentSettings
 from pipeline.guard.policy import Ask, Policy, Refuse
@@ -116,3 +120,27 @@ async def test_a_sandbox_that_cannot_start_is_not_taken_for_a_refusal(host, monk
 
     with pytest.raises(CannotStart, match="No permissions"):
         await runner_on(host).run("ls", 60)
+
+
+async def test_the_time_out_also_covers_a_closed_sandbox_that_never_starts(host, monkeypatch):
+    stuck = host.root / "bwrap"
+    stuck.write_text("#!/bin/sh\nexec /bin/sleep 100")
+    stuck.chmod(0o755)
+    monkeypatch.setenv("PATH", str(host.root))
+    monkeypatch.setattr(process, "GRACE_SECONDS", 0.1)
+
+    finished = await run_command(
+        ":", host.operator, cwd=host.worktree, timeout=1, outbound=Outbound(Allowlist())
+    )
+
+    assert finished.exit_code == TIMED_OUT
+
+
+@pytest.mark.parametrize(
+    ("network", "command", "explained"),
+    [([], "false", True), ([], "true", False), ("open", "false", False)],
+)
+async def test_a_failed_set_up_says_that_its_network_is_closed(host, network, command, explained):
+    finished = await runner_on(host, network=network).set_up(command, 60)
+
+    assert ("the agent's `network`" in finished.tail) == explained

@@ -3,7 +3,6 @@
 A program takes seconds to start, so each turn here shows as much as one turn can.
 """
 
-import asyncio
 import json
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import pytest
 from bot.agents import proof, turn
 from bot.agents.data_file import short_copy, write_data
 from bot.agents.scripted_model import CallTool, Say, Shell
+from bot.sandbox.network.serving import serving
 from bot.settings.rules_schema import AgentSettings
 from pipeline.guard.policy import Policy
 from tests.agents.notebook_server import on_loopback
@@ -195,18 +195,16 @@ async def test_nothing_runs_when_the_examiner_or_the_gate_breaks(host, model, mo
         CallTool("mcp__notebook__note", {"text": "noted"}),
     ]
     model.script(*attempts, *attempts, Say("Stuck."))
-    listen = asyncio.start_unix_server
 
-    def listen_then_hang_up(answer, path, **options):
-        async def serve(reader, writer):
+    def listen_then_hang_up(server, answer, **options):
+        async def serve(stream):
             if len(model.requests) <= len(attempts):
-                await answer(reader, writer)
-            writer.close()
+                await answer(stream)
 
-        return listen(serve, path, **options)
+        return serving(server, serve, **options)
 
     monkeypatch.setattr(turn, "EXAMINER", (sys.executable, "-c", "raise SystemExit(1)"))
-    monkeypatch.setattr(asyncio, "start_unix_server", listen_then_hang_up)
+    monkeypatch.setattr("bot.agents.gate.serving", listen_then_hang_up)
 
     reply = await host.turn(agent, policy=unattended(host))
 

@@ -4,11 +4,14 @@ import asyncio
 import gzip
 import json
 import socket
+from unittest.mock import AsyncMock, Mock
 from urllib.parse import urlsplit
 
 import pytest
 
+from bot.agents.scripted_model import Say, Shell
 from tests.agents.model_calls import DOLLAR_A_CALL, REAL_KEY, Vendor, caller, usual_answer
+from tests.agents.programs import real_agent
 
 
 @pytest.fixture
@@ -147,6 +150,55 @@ async def test_a_run_that_times_out_is_charged_also_for_the_call_under_way(host,
 
     assert "timed out" in reply.trouble.cause
     assert (reply.tokens_in, reply.tokens_out, reply.usd) == (200, 11, pytest.approx(1.91))
+
+
+@pytest.mark.parametrize("vendor_hangs_up", [False, True])
+async def test_a_call_that_is_cut_off_before_its_answer_starts_is_estimated(
+    host, vendor, vendor_hangs_up
+):
+    vendor.answer = lambda call: vendor_hangs_up or vendor.closing.wait()
+    script = 'call(stream=False, system="x" * 4000).read()'
+
+    reply = await host.turn(caller(script, vendor.url, prices=DOLLAR_A_CALL), timeout=4)
+
+    tokens = len(vendor.calls[0].data) // 4
+    assert (reply.tokens_in, reply.usd) == (tokens, pytest.approx(tokens * 0.009))
+
+
+async def test_a_call_that_reached_no_vendor_costs_nothing(host):
+    with Vendor() as gone:
+        pass
+
+    reply = await host.turn(caller("print(call().status)", gone.url, prices=DOLLAR_A_CALL))
+
+    assert (reply.message.strip(), reply.usd) == ("502", None)
+
+
+@pytest.mark.parametrize("use", ["claude", "codex"])
+async def test_the_proxys_own_refusal_fails_the_run_and_does_not_pause_the_agent(host, model, use):
+    reply = await host.turn(real_agent(use, model, network=[], model="sonar-pro"))
+
+    assert reply.trouble.kind == "failed"
+    assert "network is closed" in reply.trouble.cause
+    assert "credit" not in reply.trouble.cause
+
+
+async def test_prices_for_another_model_do_not_lift_the_days_budget(host, model):
+    model.script(Shell("ls"), Shell("ls"), Say("Done."))
+    ledger = Mock(allowance=AsyncMock(return_value=0.0001))
+    agent = real_agent("claude", model, prices={"claude-haiku-*": {"input": 1, "output": 5}})
+
+    reply = await host.turn(agent, ledger=ledger)
+
+    assert (reply.trouble.kind, len(model.requests)) == ("paused", 1)
+
+
+async def test_a_gateway_on_this_machine_is_reached_by_the_address_that_it_prints(host, vendor):
+    url = vendor.url.replace("127.0.0.1", "0.0.0.0")
+
+    reply = await host.turn(caller("print(call().status)", url, network=[], modelProxy=False))
+
+    assert reply.message.strip() == "200"
 
 
 async def test_hanging_up_before_the_counts_arrive_hides_nothing(host, vendor):

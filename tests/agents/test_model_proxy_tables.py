@@ -55,6 +55,8 @@ def upstream(vendor="anthropic", **variables):
         {"prompt": {"id": "pmpt_1"}},
         {"model": "gpt-4o-search-preview"},
         {"model": "openai/gpt-5:online"},
+        {"models": ["m", "openai/gpt-5:online"]},
+        {"fallbacks": [{"model": "perplexity/sonar"}]},
         says({"type": "image", "source": {"type": "url", "url": URL}}),
         says({"type": "document", "source": {"type": "file", "file_id": "file_1"}}),
         says({"type": "tool_result", "content": [{"source": {"type": "url", "url": URL}}]}),
@@ -81,6 +83,8 @@ def test_what_makes_the_vendor_reach_out_needs_an_open_network(request_):
         {"tools": [{"type": "namespace", "tools": [{"type": "custom", "name": "exec"}]}]},
         {"tools": None, "mcp_servers": []},
         {"model": "nousresearch/hermes-4"},
+        {"fallbacks": [{"model": "other"}]},
+        says({"type": "tool_use", "input": {"-a": 1, "-A": 2}}),
         says({"type": "text", "text": URL}),
         says({"type": "tool_use", "input": {"source": {"type": "url"}, "repo_url": URL}}),
         says({"type": "image", "source": {"type": "base64", "data": "AA=="}}),
@@ -98,12 +102,19 @@ def test_local_tools_and_inline_sources_pass(request_):
         *(b"", b"[]", b"{}", b"\x1f\x8b", b"[" * 100_000, body().decode().encode("utf-16")),
         b'{"model": "m", "tools": [{"type": "mcp"}], "tools": []}',
         *(body(background=True), body(api_base=URL), body(model=["m"])),
+        *(body(Background=True), body(API_BASE=URL), body(Model="other")),
+        body(fallbacks=[{"model": "m", "api_base": URL}]),
     ],
     ids=lambda text: repr(text[:50]),
 )
 def test_some_bodies_are_refused_on_any_network(text):
     with pytest.raises(Refused):
         screen(text, network_is_open=True)
+
+
+def test_a_key_that_stands_twice_in_different_letter_case_is_refused():
+    with pytest.raises(Refused, match="same key twice"):
+        screen(body(tools=[{"type": "function", "Type": "web_search"}]), network_is_open=False)
 
 
 @pytest.mark.parametrize(

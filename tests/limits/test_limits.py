@@ -27,7 +27,10 @@ CONSTANTS = {
     "[Hops](rules.md#loops-end) that start a run": "kernel.events:HOP_LIMIT",
     "A run's output": "bot.agents.stage:MOST_OUTPUT",
     "One message of it": "bot.agents.stage:LONGEST_MESSAGE",
-    "What is kept of its start": "bot.agents.transcript:HEAD_BYTES",
+    "Commas and opening brackets in a model call, or in a question to the guard": (
+        "bot.agents.json_size:MOST_VALUES"
+    ),
+    "What is kept of an output's start": "bot.agents.transcript:HEAD_BYTES",
     "What is kept of its end": "bot.agents.transcript:TAIL_BYTES",
     "The diff that a reviewer is given": "bot.features.delivery.runs:LONGEST_DIFF",
     "The diff that a cross-check is given": "bot.features.missions.runs:_LONGEST_DIFF",
@@ -41,6 +44,7 @@ CONSTANTS = {
     "Submodules in a worktree": "bot.workspace.worktrees:_MOST_SUBMODULES",
     "Nesting of submodules": "bot.workspace.worktrees:_DEEPEST_SUBMODULE",
     "What one glob or pair of braces expands to": "bot.guard.shell:MAX_MATCHES",
+    "A `package.json` whose scripts a command runs": "bot.guard.scripts:LARGEST_MANIFEST",
     "Processor time to judge an action": "bot.guard.check:CPU_SECONDS",
     "An action that needs a yes": "bot.agents.examiner:LONGEST_REQUEST",
     "Actions that are pending at a time": "pipeline.mission.advance:MOST_PENDING",

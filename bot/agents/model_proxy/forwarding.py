@@ -1,5 +1,6 @@
 """Sends one model call to the vendor with the real key, and passes the answer on as it arrives."""
 
+import asyncio
 import json
 import re
 import ssl
@@ -37,13 +38,13 @@ _SHORTEST_KEY = 12
 
 @dataclass(frozen=True)
 class Call:
-    """A request that has passed screening."""
+    """A request that has passed screening. Its parsed form, which is far larger, is not kept."""
 
     endpoint: Endpoint
     url: httpx.URL
     headers: Iterable[tuple[bytes, bytes]]
     body: bytes
-    request: Json
+    model: str
 
 
 class Forwarder:
@@ -59,14 +60,13 @@ class Forwarder:
     async def forward(self, call: Call, exchange: Exchange) -> None:
         """Raise `Refused` if the vendor can't be reached, and `AgentError` to end the turn."""
         if call.endpoint.billed:
-            await self._meter.admit(call.request["model"], self._prices)
+            await self._meter.admit(call.model, self._prices)
         headers = httpx.Headers([h for h in call.headers if _REQUEST_HEADERS.fullmatch(h[0])])
         headers.update({"content-type": "application/json", "accept-encoding": "identity"})
         headers.update(self.upstream.headers(call.endpoint.api))
-        body = _asking_for_usage(call)
-        request = self._client.build_request("POST", call.url, headers=headers, content=body)
+        request = self._client.build_request("POST", call.url, headers=headers, content=call.body)
         try:
-            async with aclosing(await self._client.send(request, stream=True)) as response:
+            async with aclosing(await self._send(call, request)) as response:
                 if response.is_success:
                     await self._pass_answer(call, response, exchange)
                 else:
@@ -76,6 +76,19 @@ class Forwarder:
             if is_untrusted(error):
                 raise AgentError(Trouble("setup", cause)) from None
             raise Refused(502, cause) from None
+
+    async def _send(self, call: Call, request: httpx.Request) -> httpx.Response:
+        """Return the start of the answer. A call that is cut off before that is estimated.
+
+        The vendor may have worked on it for minutes, since an answer that is not streamed starts
+        only when it is complete.
+        """
+        try:
+            return await self._client.send(request, stream=True)
+        except (asyncio.CancelledError, httpx.ReadError, httpx.RemoteProtocolError):
+            unanswered = UsageReader(call.endpoint.api, False, len(call.body))
+            self._charge(call, unanswered, object())
+            raise
 
     async def _pass_answer(self, call: Call, response: httpx.Response, exchange: Exchange) -> None:
         streamed = "event-stream" in response.headers.get("content-type", "").lower()
@@ -122,7 +135,7 @@ class Forwarder:
 
     def _charge(self, call: Call, reader: UsageReader, identity: object) -> None:
         if call.endpoint.billed:
-            models = [name for name in (reader.model, call.request["model"]) if name]
+            models = [name for name in (reader.model, call.model) if name]
             cost = self._prices.cost(reader.api, reader.usage(), models, reader.tier)
             self._meter.charge(identity, cost)
 
@@ -144,14 +157,14 @@ class KeyFilter:
         return data[:end]
 
 
-def _asking_for_usage(call: Call) -> bytes:
+def asking_for_usage(endpoint: Endpoint, body: bytes, request: Json) -> bytes:
     """Return the body to send. A streamed chat reports its token counts only if it is asked to."""
-    options = call.request.get("stream_options")
+    options = request.get("stream_options")
     options = options if isinstance(options, dict) else {}
-    streamed_chat = call.endpoint.api == "chat" and call.request.get("stream")
+    streamed_chat = endpoint.api == "chat" and request.get("stream")
     if not streamed_chat or options.get("include_usage") is True:
-        return call.body
-    return json.dumps(call.request | {"stream_options": options | {"include_usage": True}}).encode()
+        return body
+    return json.dumps(request | {"stream_options": options | {"include_usage": True}}).encode()
 
 
 def is_untrusted(error: BaseException | None) -> bool:

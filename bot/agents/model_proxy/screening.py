@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from bot.agents.json_size import refuse_too_many_values
+
 Json = dict[str, Any]
 
 _LONGEST_MODEL_NAME = 300
@@ -43,20 +45,25 @@ class Refused(Exception):
 def screen(body: bytes, network_is_open: bool) -> Json:
     """Return the parsed request. Raise `Refused` if it must not be forwarded."""
     try:
+        refuse_too_many_values(body)
+    except ValueError as error:
+        raise Refused(413, f"The model call is too large: {error}.") from None
+    try:
         request = json.loads(body.decode(), object_pairs_hook=_without_repeats)
         if not isinstance(request, dict):
             raise ValueError("it is no object")
-        remote = None if network_is_open else next(_remote_features(request), None)
+        options = _folded(request)
+        steering = next(_steering_options(options), None)
+        remote = None if network_is_open else next(_remote_features(options), None)
     except (ValueError, RecursionError) as error:
         raise Refused(400, f"The body of a model call must be plain JSON: {error}.") from None
     model = request.get("model")
     if not isinstance(model, str) or not 0 < len(model) <= _LONGEST_MODEL_NAME:
         raise Refused(400, "A model call must name its `model`.")
-    if request.get("background"):
+    if options.get("background"):
         raise Refused(403, "A call in the `background` is refused, since it can't be counted.")
-    for option in _STEERING_OPTIONS:
-        if option in request:
-            raise Refused(403, f"`{option}` is refused, since it could send the call elsewhere.")
+    if steering:
+        raise Refused(403, f"`{steering}` is refused, since it could send the call elsewhere.")
     if remote:
         fix = 'The operator can allow that with `"network": "open"` in rules.json.'
         raise Refused(403, f"This run's network is closed, so {remote} is refused. {fix}")
@@ -71,14 +78,27 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return found
 
 
-def _remote_features(request: Json) -> Iterator[str]:
+def _folded(value: Json) -> Json:
+    """Return the object with its keys in lower case. A gateway written in Go reads any case."""
+    return _without_repeats([(key.casefold(), inner) for key, inner in value.items()])
+
+
+def _steering_options(options: Json) -> Iterator[str]:
+    """Yield each option that chooses a host or an account, also for a model to fall back on."""
+    yield from (name for name in _STEERING_OPTIONS if name in options)
+    for name, value in options.items():
+        if name.endswith("fallbacks"):
+            text = json.dumps(value).casefold()
+            yield from (option for option in _STEERING_OPTIONS if f'"{option}":' in text)
+
+
+def _remote_features(options: Json) -> Iterator[str]:
     """Yield a description of each thing in the request that makes the vendor reach out."""
-    for key, value in request.items():
-        # A gateway that is written in Go reads keys in any letter case.
-        name = key.casefold()
+    for name, value in options.items():
+        names_models = name in ("model", "models") or name.endswith("fallbacks")
         if name in _REMOTE_OPTIONS and value not in (None, False, []):
             yield f"the option `{name}`"
-        elif name == "model" and _SEARCHING_MODEL.search(str(value)):
+        elif names_models and _SEARCHING_MODEL.search(str(value)):
             yield "a model that searches the web"
         else:
             yield from _in_field(name, value)
@@ -110,10 +130,10 @@ def _inside(value: object) -> Iterator[str]:
         for item in value:
             yield from _inside(item)
     elif isinstance(value, dict):
-        for key, inner in value.items():
+        for key, inner in _folded(value).items():
             is_call_input = key == "input" and value.get("type") == "tool_use"
             if not is_call_input:
-                yield from _in_field(key.casefold(), inner)
+                yield from _in_field(key, inner)
 
 
 def _is_local(tool: object) -> bool:

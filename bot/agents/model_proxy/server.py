@@ -5,14 +5,13 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from urllib.parse import parse_qsl
 
 import h11
 import httpx
 
 from bot.agents.errors import AgentError
-from bot.agents.model_proxy.forwarding import Call, Forwarder
+from bot.agents.model_proxy.forwarding import Call, Forwarder, asking_for_usage
 from bot.agents.model_proxy.screening import Refused, screen
 from bot.agents.model_proxy.vendors import Endpoint
 from bot.agents.model_proxy.wire import Exchange
@@ -46,6 +45,7 @@ class ModelProxy:
         self._secret_path = secrets.token_hex(16)
         self._port = 0
         self._slots = asyncio.Semaphore(CALLS_AT_ONCE)
+        self._one_long_body = asyncio.Lock()  # Parsing takes many times a body's size.
         self._connections: set[asyncio.Task[None]] = set()
         self._noted: set[str] = set()
         self._closed = False
@@ -106,13 +106,24 @@ class ModelProxy:
 
     async def _forward(self, request: h11.Request, exchange: Exchange) -> None:
         forwarder, endpoint, url = self._route(request)
+
+        def read(body: bytes) -> Call:
+            parsed = screen(body, self._network_is_open)
+            return Call(
+                endpoint=endpoint,
+                url=url,
+                headers=request.headers,
+                body=asking_for_usage(endpoint, body, parsed),
+                model=parsed["model"],
+            )
+
         async with self._slots:
             body = await exchange.body()
-            read = partial(screen, body, self._network_is_open)
-            parsed = read() if len(body) < _READ_IN_A_THREAD else await asyncio.to_thread(read)
-            call = Call(
-                endpoint=endpoint, url=url, headers=request.headers, body=body, request=parsed
-            )
+            if len(body) < _READ_IN_A_THREAD:
+                call = read(body)
+            else:
+                async with self._one_long_body:
+                    call = await asyncio.to_thread(read, body)
             await forwarder.forward(call, exchange)
 
     def _route(self, request: h11.Request) -> tuple[Forwarder, Endpoint, httpx.URL]:

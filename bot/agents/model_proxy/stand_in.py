@@ -36,20 +36,22 @@ async def model_access(stage: Stage, meter: Meter) -> AsyncIterator[None]:
     stage.agent = agent.model_copy(update={"mounts": (*agent.mounts, *files)})
 
     async with AsyncExitStack() as stack:
-        forwarders = {}
+        forwarders, has_our_price = {}, agent.max_usd is not None
         try:
             upstreams = upstreams_of(agent, variables)
             for upstream in upstreams:
                 client = await asyncio.to_thread(client_for, upstream.base_url, outbound)
                 await stack.enter_async_context(client)
                 prices = PriceList(upstream, agent.prices)
-                await asyncio.to_thread(prices.knows, "any")  # This loads the table of prices.
+                # This also loads the table of prices, so that the first call doesn't wait for it.
+                is_priced = await asyncio.to_thread(prices.knows, agent.model or "any")
+                has_our_price |= is_priced and bool(agent.prices)
                 forwarders[upstream.vendor.name] = Forwarder(upstream, client, prices, meter)
         except Failure as error:
             raise AgentError(Trouble("setup", str(error))) from error
         # Claude Code knows its newest models before our table does, so it keeps the limit too,
-        # unless every call is sure to have our price.
-        if not upstreams or not (agent.prices or agent.max_usd):
+        # unless `maxUsd` or the operator's `prices` make sure that its model has our price.
+        if not (upstreams and has_our_price):
             stage.usd_limit = await meter.limit()
         if not upstreams:
             yield

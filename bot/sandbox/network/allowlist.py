@@ -44,7 +44,10 @@ class Destination:
 
     @property
     def is_loopback(self) -> bool:
-        return self.address.is_loopback if self.address else self.host == "localhost"
+        """Whether this is the machine itself. Many servers print their address as `0.0.0.0`."""
+        if address := self.address:
+            return address.is_loopback or self.host == "0.0.0.0"
+        return self.host == "localhost"
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
@@ -93,7 +96,7 @@ class Allowlist:
             if entry.port and not isinstance(entry.host, str) and entry.host.num_addresses == 1
         ]
         return {
-            (str(destination.address or "127.0.0.1"), destination.port): destination
+            (_on_own_loopback(destination.address), destination.port): destination
             for destination in (*listed, *self.services)
             if destination.is_loopback
         }
@@ -119,6 +122,10 @@ class Allowlist:
             for entry in self._entries
             if not isinstance(entry.host, str)
         )
+
+
+def _on_own_loopback(address: Address | None) -> str:
+    return str(address) if address and address.is_loopback else "127.0.0.1"
 
 
 def _matches(pattern: str, name: str) -> bool:

@@ -1,11 +1,10 @@
 """Starts a program in a sandbox with a network of its own, and serves its connections."""
 
 import asyncio
-import logging
 import socket
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
@@ -13,17 +12,13 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import h11
-
 from bot.sandbox.bubblewrap import View
-from bot.sandbox.network.outbound import Outbound, Unreachable
+from bot.sandbox.network.outbound import Outbound
 from bot.sandbox.network.proxy import serve_port, serve_proxy
-from bot.sandbox.network.streams import Stream
+from bot.sandbox.network.serving import Handler, serving, stop
 from bot.sandbox.network.variables import proxy_variables
 from bot.sandbox.paths import real
 from bot.sandbox.process import CannotStart, Running, Sandbox, start, with_program
-
-log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 128
 """How many connections are served at once on one port. More wait, and cost the service nothing."""
@@ -32,8 +27,6 @@ MOST_CONNECTIONS = 128
 _PROXY_PORT = 61128
 _LISTENERS = Path(str(files(__package__) / "listeners.py"))
 _FIRST_UNPRIVILEGED_PORT = 1024
-
-Handler = Callable[[Stream], Awaitable[None]]
 
 
 @asynccontextmanager
@@ -69,7 +62,7 @@ async def start_with_network(
         listeners = await _take_listeners(handover, len(handlers), running, stack)
         handover.close()
         for listener, handler in zip(listeners, handlers.values(), strict=True):
-            stack.push_async_callback(_stop, asyncio.create_task(_serve(listener, handler)))
+            await stack.enter_async_context(serving(listener, handler, at_once=MOST_CONNECTIONS))
         yield running
 
 
@@ -121,7 +114,7 @@ async def _take_listeners(
     try:
         await asyncio.wait([receiving, ending], return_when=asyncio.FIRST_COMPLETED)
     finally:
-        await _stop(receiving, ending)
+        await stop(receiving, ending)
     if len(listeners) < number:
         cause = (await running.stderr.read()).decode(errors="replace").strip()[-300:]
         raise CannotStart(
@@ -141,37 +134,3 @@ async def _readable(source: socket.socket) -> None:
         await ready.wait()
     finally:
         loop.remove_reader(source.fileno())
-
-
-async def _serve(listener: socket.socket, handler: Handler) -> None:
-    """Accept connections until cancelled, and then end them all."""
-    loop, room = asyncio.get_running_loop(), asyncio.Semaphore(MOST_CONNECTIONS)
-    listener.setblocking(False)
-    async with asyncio.TaskGroup() as group:
-        while await room.acquire():
-            try:
-                connection, _ = await loop.sock_accept(listener)
-            except OSError as error:  # accept(2) fails while the service has no descriptor left
-                log.warning("A sandbox's connection could not be accepted: %s", error)
-                room.release()
-                await asyncio.sleep(1)
-            else:
-                task = group.create_task(_handle(connection, handler))
-                task.add_done_callback(lambda _: room.release())
-
-
-async def _handle(connection: socket.socket, handler: Handler) -> None:
-    """Serve one connection. Whatever goes wrong with it, the others go on."""
-    try:
-        with closing(Stream(*await asyncio.open_connection(sock=connection))) as stream:
-            await handler(stream)
-    except* (OSError, Unreachable, h11.ProtocolError) as errors:
-        log.debug("A sandbox's connection broke off: %r", errors.exceptions)
-    except* Exception:
-        log.exception("A sandbox's connection failed.")
-
-
-async def _stop(*tasks: asyncio.Task[object]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
