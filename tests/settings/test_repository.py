@@ -17,6 +17,7 @@ from pipeline.settings import (
     ByWorkflow,
     DeliverSettings,
     FixSettings,
+    FreezeSettings,
     LiveSettings,
     RepairSettings,
     RerunSettings,
@@ -39,6 +40,8 @@ deliver:
   settle: 90s
   merge: {method: rebase}
   in_flight: 2
+  hold_on_red: true
+  freeze: [{from: Fri 16:00, to: Mon 08:00, timezone: Europe/Berlin, reason: Weekend}]
   deploy: {environment: production}
   live: {url: "https://example.com/version", field: build.commit, every: 5}
   skip_deploy_paths: ["docs/**"]
@@ -66,6 +69,8 @@ EXPECTED = Settings(
         settle=90,
         merge_method="rebase",
         in_flight=2,
+        hold_on_red=True,
+        freeze=(FreezeSettings("Fri 16:00", "Mon 08:00", "Europe/Berlin", "Weekend"),),
         deploy=ByEnvironment("production"),
         live=LiveSettings("https://example.com/version", field="build.commit", every=5),
         skip_deploy_paths=("docs/**",),
@@ -338,7 +343,7 @@ def test_a_mistake_in_the_owners_file_names_that_file():
     [
         ("issues: {fix: {agent: a, label: Ship It}}", "own.yml, line 1: `issues.fix.label`"),
         ("issues: {triage: {agent: a, labels: robot}}", "own.yml, line 1: `issues.triage.labels"),
-        ("deliver: {label: bug}", "owner.yml, line 18: `issues.triage.labels[0]`"),
+        ("deliver: {label: bug}", "owner.yml, line 20: `issues.triage.labels[0]`"),
         ("deliver: {label: delivered}", "own.yml, line 1: `deliver.label`"),
     ],
 )
