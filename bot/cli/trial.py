@@ -1,8 +1,9 @@
 """Runs the agent's turns for `autoloop try`. Each starts a new service, as after a restart."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.admin.trial.process import STREAM, Trial
 from bot.agents.folders import output_file
@@ -10,6 +11,7 @@ from bot.agents.preparation import Preparation
 from bot.agents.prompt import Trusted
 from bot.app.features import FEATURES
 from bot.app.service import Service
+from bot.context.context import Context
 from bot.context.feature import Feature, Wiring, prepare
 from bot.errors import Failure
 from bot.settings.operator import OperatorSettings
@@ -39,14 +41,33 @@ class TrialTurn:
 async def take_turn(
     operator: OperatorSettings, inputs: Sequence[Input], texts: TextBuffer
 ) -> TrialTurn:
-    """Submit the inputs, and return the first run that ends. A run that fails is not retried."""
+    """Submit the inputs, and return the turn that the agent takes on the trial's question."""
+    last, facts, read = await run_once(operator, inputs, texts, _prepare_question)
+    if isinstance(last, RunFailed):
+        raise Failure(read(last.error))
+    cards = [fact.card for fact in facts if isinstance(fact, CardOpened)]
+    asked = [card for card in cards if isinstance(card.content, Question)]
+    return TrialTurn(last, asked, read)
+
+
+async def _prepare_question(context: Context, trial: Trial, thread: Thread) -> Preparation:
+    folder = context.operator.home / "trial"
+    folder.mkdir(exist_ok=True)
+    return Preparation(folder, _TASK, adjust=lambda agent: replace(agent, access="read"))
+
+
+async def run_once(
+    operator: OperatorSettings,
+    inputs: Sequence[Input],
+    texts: TextBuffer,
+    preparer: Callable[[Context, Trial, Thread], Awaitable[Preparation]],
+) -> tuple[RunFinished | RunFailed, list[Fact], Read]:
+    """Submit the inputs, and return the first run's end, with all facts and their texts' reader.
+
+    A run that fails is not retried.
+    """
     facts: list[Fact] = []
     ending: asyncio.Queue[RunFinished | RunFailed] = asyncio.Queue()
-
-    async def prepare_trial(trial: Trial, thread: Thread) -> Preparation:
-        folder = operator.home / "trial"
-        folder.mkdir(exist_ok=True)
-        return Preparation(folder, _TASK, adjust=lambda agent: replace(agent, access="read"))
 
     def watch(outcomes: Sequence[Outcome]) -> None:
         for fact in (fact for outcome in outcomes for fact in outcome.facts):
@@ -54,19 +75,17 @@ async def take_turn(
             if isinstance(fact, RunFinished | RunFailed):
                 ending.put_nowait(fact)
 
-    wiring = Wiring(run_preparers=prepare(Trial, prepare_trial))
-    service = Service(operator, features=[*FEATURES, Feature(wire=lambda context: wiring)])
+    def wire(context: Context) -> Wiring:
+        return Wiring(run_preparers=prepare(Trial, partial(preparer, context)))
+
+    service = Service(operator, features=[*FEATURES, Feature(wire=wire)])
     service.context.inbox.on_commit.append(watch)
     async with service.run(background_tasks=False):
         await service.context.submit(
             (Message(STREAM, input) for input in inputs), "autoloop try", texts
         )
         last = await ending.get()
-    if isinstance(last, RunFailed):
-        raise Failure(service.context.store.text(last.error))
-    cards = [fact.card for fact in facts if isinstance(fact, CardOpened)]
-    asked = [card for card in cards if isinstance(card.content, Question)]
-    return TrialTurn(last, asked, service.context.store.text)
+    return last, facts, service.context.store.text
 
 
 def output_of(operator: OperatorSettings, ended: TrialTurn) -> str:

@@ -1,4 +1,4 @@
-"""The process behind `autoloop try`. It queues one run, whose agent is to ask one question."""
+"""The process behind `autoloop try`. It queues one run, to ask a question or to review."""
 
 from kernel import threads
 from kernel.records import Fact, Input, Topic
@@ -10,6 +10,7 @@ STREAM = "trial"
 
 class Trial(Topic, Input, tag="trial"):
     agent: str
+    review: bool = False
 
     @property
     def subject(self) -> str:
@@ -24,7 +25,10 @@ class TrialProcess:
 
     def decide(self, turn: Turn[Trial], input: Input) -> None:
         if isinstance(input, Trial):
-            threads.queue(turn, STREAM, input, Job(input.agent, "rule", input))
+            job = Job(input.agent, "rule", input)
+            if input.review:
+                job = Job(input.agent, "review", input, needs_report=True)
+            threads.queue(turn, STREAM, input, job)
 
     def react(self, turn: Turn[Trial], fact: Fact) -> None:
         pass

@@ -28,11 +28,12 @@ _SCRIPTED_AGENT = {"use": "command", "command": [sys.executable, "-I", "-X", "ut
 
 
 def configured_agent(
-    operator: OperatorSettings, name: str | None
+    operator: OperatorSettings, name: str | None, preferred: str | None = None
 ) -> tuple[str, dict[str, Any]] | None:
-    """Return the name and keys of the named agent in rules.json, or else of the first one.
+    """Return the name and keys of the named agent in rules.json.
 
-    The keys are as they were written: `${KEY}` is not replaced, so no secret is copied.
+    With no name, it is the `preferred` one if that exists, or else the first. The keys are as they
+    were written: `${KEY}` is not replaced, so no secret is copied.
     """
     file = operator.home / "rules.json"
     written = parse_json(read_bytes(file) if file.exists() else b"{}", str(file))
@@ -41,7 +42,7 @@ def configured_agent(
         raise BadUsage(f"{file} has no agent named `{name}`.{did_you_mean(name, agents)}")
     if not agents:
         return None
-    name = name or next(iter(agents))
+    name = name or (preferred if preferred and preferred in agents else next(iter(agents)))
     return name, agents[name].model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 

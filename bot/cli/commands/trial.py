@@ -1,4 +1,7 @@
-"""`autoloop try` has an agent ask a question and exit, and then resumes it with the answer."""
+"""`autoloop try` has an agent ask a question and exit, and then resumes it with the answer.
+
+With `--review` it scores a reviewer instead, which `bot.cli.review_trial` does.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,9 @@ app = typer.Typer()
 @app.command("try")
 def try_agent(
     agent: Annotated[str | None, typer.Option(help="Default: the first in rules.json.")] = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="Score a reviewer on sample pull requests instead.")
+    ] = False,
 ) -> None:
     """Have an agent ask a question, exit, and go on with your answer, in a scratch home."""
     import asyncio
@@ -32,24 +38,36 @@ def try_agent(
 
     from bot.admin.logs import only_errors_logged
     from bot.admin.trial.scratch import SCRIPTED, configured_agent, scratch_home
+    from bot.cli.review_trial import score_reviewer
     from bot.sandbox.commands import sandbox_problem
     from bot.settings.operator import load_operator
     from bot.workspace.removal import scratch_folder
 
     operator = load_operator()
-    configured, problem = configured_agent(operator, agent), asyncio.run(sandbox_problem(operator))
+    configured = configured_agent(operator, agent, preferred="reviewer" if review else None)
+    if review and not configured:
+        raise Failure("rules.json has no agent, so there is no reviewer to score. Add one first.")
+    problem = asyncio.run(sandbox_problem(operator))
     if problem and configured:
-        raise Failure(f"{problem}\nTo try it that way: AUTOLOOP_SANDBOX=none autoloop try")
+        command = "autoloop try --review" if review else "autoloop try"
+        raise Failure(f"{problem}\nTo try it that way: AUTOLOOP_SANDBOX=none {command}")
     if not configured:
         print_text("rules.json has no agent, so a script stands in for one. It calls no model.")
     if problem:
         print_text(f"The script needs no sandbox, but a real agent will. {problem}")
         operator = replace(operator, sandbox="none")
     with only_errors_logged(), scratch_folder("autoloop-try-") as folder:
-        _one_round(
-            scratch_home(operator, Path(folder).resolve(), configured),
-            configured[0] if configured else SCRIPTED,
-        )
+
+        def new_home(number: int) -> OperatorSettings:
+            home = Path(folder).resolve() / str(number)
+            home.mkdir(mode=0o700)
+            return scratch_home(operator, home, configured)
+
+        name = configured[0] if configured else SCRIPTED
+        if review:
+            score_reviewer(name, new_home)
+        else:
+            _one_round(new_home(1), name)
 
 
 def _one_round(operator: OperatorSettings, agent: str) -> None:

@@ -6,24 +6,9 @@ import pytest
 
 from bot.agents.scripted_model import FailRequest, Say, ScriptedModel
 from tests.agents.programs import real_agent
-from tests.installation import Installation
-from tests.needs import need_program
 from tests.scripted import receipt
 
 QUESTION = receipt("I need a name.", ask=[{"title": "Which name?", "options": ["Ibis", "Lynx"]}])
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.StringIO("7\n2\n"))
-    return Installation(tmp_path / "home")
-
-
-@pytest.fixture
-def sandboxed(home):
-    need_program("bwrap")
-    home.env["AUTOLOOP_SANDBOX"] = "bubblewrap"
-    return home
 
 
 def shell(script, **settings):
