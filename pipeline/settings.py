@@ -11,6 +11,7 @@ from kernel.records import Record
 Mode = Literal["on", "shadow", "off"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 RepairCause = Literal["checks", "review", "conflicts"]
+UpdateKind = Literal["patch", "minor", "major"]
 Autonomy = Literal["cautious", "balanced", "autonomous"]
 
 
@@ -93,6 +94,22 @@ class FreezeSettings(Record, tag="settings.freeze"):
     reason: str | None = None
 
 
+class AutoRule(Record, tag="settings.auto_rule"):
+    """It has `authors`, `approved`, or both. An empty list is no condition."""
+
+    name: str
+    authors: tuple[str, ...] = ()
+    """Logins in lower case. An App's may lack `[bot]`."""
+    approved: bool = False
+    updates: tuple[UpdateKind, ...] = ()
+    only_paths: tuple[str, ...] = ()
+    per_day: int | None = None
+
+    def has_conditions_of(self, other: "AutoRule | None") -> bool:
+        """Say whether the two rules hold for the same pull requests."""
+        return other is not None and self == replace(other, name=self.name, per_day=self.per_day)
+
+
 class Timeouts(Record, tag="settings.timeouts"):
     review: float = 20 * 60
     checks: float = 60 * 60
@@ -124,6 +141,7 @@ class DeliverSettings(Record, tag="settings.deliver"):
     repair: RepairSettings | None = None
     hold_on_red: bool = False
     freeze: tuple[FreezeSettings, ...] = ()
+    auto: tuple[AutoRule, ...] = ()
 
     @property
     def all_targets(self) -> tuple[TargetSettings, ...]:

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from bot.settings.auto_values import EMPTY, Authors, OnlyPaths, Updates
 from bot.settings.document import Count, Name, OneOrMany, SettingsModel, WrongKey, matching
 from bot.settings.freeze_values import Edge, edge_text, find_mistake
 from bot.settings.repository_values import (
@@ -42,6 +43,7 @@ from pipeline import settings
 from pipeline.settings import (
     AlertSettings,
     Autonomy,
+    AutoRule,
     ByEnvironment,
     ByWorkflow,
     DeliverSettings,
@@ -266,6 +268,46 @@ class Freeze(_Keys):
         return _with_every_field(FreezeSettings)(self.start, self.to, self.timezone, self.reason)
 
 
+class Auto(_Keys):
+    authors: Authors | None = None
+    """Logins of the people and Apps whose pull requests the rule delivers."""
+    approved: bool = AutoRule.approved
+    """A writer who neither opened the pull request nor pushed to it has approved its head."""
+    updates: Updates | None = None
+    """The version steps that an update by Dependabot or Renovate may make."""
+    only_paths: OnlyPaths | None = None
+    """Globs. Every changed file must match. No rule delivers a change to .github/."""
+    per_day: Count | None = None
+    """How many pull requests the rule may start in 24 hours. Default: any number."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_no_blank_condition(cls, keys: Any, handler: Callable[[Any], Self]) -> Self:
+        """Elsewhere a key with no value counts as absent. Here that would widen the rule."""
+        for key, value in keys.items() if isinstance(keys, dict) else ():
+            if value is None:
+                raise WrongKey((key,), EMPTY)
+        return handler(keys)
+
+    @model_validator(mode="after")
+    def _trusts_somebody(self) -> Self:
+        if not (self.authors or self.approved):
+            raise ValueError("needs `authors`, `approved: true` or both.")
+        if self.updates and not self.authors:
+            raise WrongKey(("updates",), "needs `authors`, since it believes what they write.")
+        return self
+
+    def to_record(self, name: str) -> AutoRule:
+        return _with_every_field(AutoRule)(
+            name,
+            self.authors or (),
+            self.approved,
+            self.updates or (),
+            self.only_paths or (),
+            self.per_day,
+        )
+
+
 class Timeouts(_Keys):
     review: Interval = settings.Timeouts.review
     checks: Interval = settings.Timeouts.checks
@@ -329,6 +371,10 @@ class Deliver(_Keys):
     """Merge only urgent deliveries while a check fails on the base branch."""
     freeze: Annotated[tuple[Freeze, ...], Field(max_length=50), off_means((), list[Freeze])] = ()
     """Times at which only urgent deliveries merge."""
+    auto: Annotated[
+        dict[TargetName, Auto], Field(max_length=100), off_means({}, dict[TargetName, Auto])
+    ] = Field(default_factory=dict)
+    """Rules, by name, that start a delivery with no label from a person."""
 
     @model_validator(mode="after")
     def _has_one_form_of_targets(self) -> Self:
@@ -360,6 +406,7 @@ class Deliver(_Keys):
             self.repair.to_record() if self.repair else None,
             self.hold_on_red,
             tuple(window.to_record() for window in self.freeze),
+            tuple(rule.to_record(name) for name, rule in self.auto.items()),
         )
 
 

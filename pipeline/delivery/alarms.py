@@ -32,8 +32,9 @@ def fail_for_wrong_base(turn: Turn[Deliveries], delivery: Delivery) -> None:
     merged, bound = delivery.merged, delivery.bound
     assert merged
     assert bound
+    asker = "A rule" if delivery.request.rule else delivery.request.by
     reason = (
-        f"{delivery.request.by} asked for {code(bound.base)}, but the base was changed just as "
+        f"{asker} asked for {code(bound.base)}, but the base was changed just as "
         f"autoloop merged, so {commit(merged.sha)} is on {code(merged.base)}. "
         "Revert it unless you want it there."
     )

@@ -9,6 +9,7 @@ from typing import assert_never
 from kernel.turn import Turn
 from pipeline.delivery import authority
 from pipeline.delivery.authority import Withdrawn
+from pipeline.delivery.auto import requests as auto
 from pipeline.delivery.clearing import clear_obstacles
 from pipeline.delivery.conversations import resolve_moot_conversations
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
@@ -34,7 +35,8 @@ from pipeline.settings import BadSettings
 
 
 def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObservation) -> None:
-    if withdrawn := authority.withdrawal(observation, delivery):
+    withdrawn = authority.withdrawal(observation, delivery)
+    if withdrawn := withdrawn or auto.withdrawal(turn.own.auto, observation, delivery):
         if handing_over(observation, delivery):
             # If the delivery ended now, nobody would take the pull request out of the merge queue
             # again.
@@ -105,6 +107,11 @@ def _authorise(
             return withdrawn
         if not observation.pull.labelled:
             turn.order(SetLabels(delivery.item, add=observation.label))
+    if delivery.request.rule:
+        covered = auto.follow(turn.own.auto, observation, delivery, bound, turn.now)
+        if isinstance(covered, Bound) and covered != bound:
+            record(turn, delivery, covered)
+        return covered
     if bound.head == observation.pull.head:
         return bound
     moved = authority.follow(observation, before, delivery, bound, turn.now)

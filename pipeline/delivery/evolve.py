@@ -5,6 +5,7 @@ from typing import assert_never
 
 from kernel.records import Fact
 from pipeline.delivery import facts
+from pipeline.delivery.auto.records import AutoFact, evolve_auto
 from pipeline.delivery.repair_state import RepairFact, evolve_repairs
 from pipeline.delivery.rerun_state import RerunFact, evolve_reruns
 from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
@@ -19,6 +20,8 @@ _NOTIFICATIONS_REMEMBERED = 30
 def evolve(state: Deliveries, fact: Fact) -> Deliveries:
     if isinstance(fact, AnyFact):
         return targets.evolve_targets(state, fact)
+    if isinstance(fact, AutoFact):
+        return replace(state, auto=evolve_auto(state.auto, fact))
     by_number = dict(state.by_number)
     if isinstance(fact, facts.Requested):
         by_number[fact.number] = _requested(by_number.get(fact.number), fact)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from kernel.records import Fact, Record, Time
 from kernel.text import Text, Words
-from pipeline.delivery.verdicts import Steps
+from pipeline.delivery.verdicts import Steps, code
 from pipeline.places import Item
 
 Proof = Literal["merged", "deployed", "live"]
@@ -13,7 +13,7 @@ Cause = Literal["deploy", "live", "soak", "rolled_back", "stopped", "reverted"]
 
 
 class Request(Record, tag="delivery.request"):
-    """Somebody's request to deliver a pull request, by a label or by a comment."""
+    """A request to deliver a pull request, by a label, a comment or a rule."""
 
     by: str
     at: Time
@@ -27,17 +27,28 @@ class Request(Record, tag="delivery.request"):
     comment: int | None = None
     urgent: bool = False
     """Whether the comment asked for an urgent delivery."""
+    rule: str | None = None
+    """The rule of `deliver.auto` that asked. `by` is then autoloop itself."""
+
+    @property
+    def asker(self) -> str:
+        """Who asked, for the middle of a sentence."""
+        return f"the rule {code(self.rule)}" if self.rule else self.by
 
     def precedes(self, comment: int, at: Time) -> bool:
         """Say whether the request came before this comment.
 
         Comments are ordered by time, then by id. A label and a comment of the same second have no
-        order.
+        order. A rule overrules nobody, so its request comes before every comment.
         """
+        if self.rule:
+            return True
         return (self.at, self.comment) < (at, comment) if self.comment else self.at < at
 
     def follows(self, comment: int, at: Time) -> bool:
         """Say whether the request came after this comment. See `precedes` for the order."""
+        if self.rule:
+            return False
         return (self.at, self.comment) > (at, comment) if self.comment else self.at > at
 
 
@@ -121,6 +132,8 @@ class Bound(DeliveryFact, tag="delivery.bound"):
     labelled: bool = True
     repaired: bool = False
     """Whether the push that moved the request on was a repair's."""
+    rule: str | None = None
+    """The rule that holds for this head too, if that is why the request has moved."""
 
 
 class PushHeard(DeliveryFact, tag="delivery.push_heard"):
@@ -236,6 +249,8 @@ class Merged(DeliveryFact, tag="delivery.merged"):
     base: str
     by: str
     at: Time
+    rule: str | None = None
+    """The rule that had asked for it."""
 
 
 class Probed(DeliveryFact, tag="delivery.probed"):

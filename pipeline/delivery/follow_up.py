@@ -13,6 +13,8 @@ from pipeline.delivery.repair_messages import call_off
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Failed
 
+_SECONDS_TO_REMOVE_THE_LABEL = 10
+
 
 def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
     """Act on each difference between the `earlier` state and the present one."""
@@ -57,6 +59,9 @@ def _tidy(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> None:
     if new is None:
         turn.cancel(advance_key(old.item))
         turn.cancel(Observe(old.item).key)
+        if turn.own.auto.known and not old.merged:
+            # The observation that was just cancelled may have been for a new approval or push.
+            turn.order(Observe(old.item, noticed_at=turn.now), _SECONDS_TO_REMOVE_THE_LABEL)
 
 
 def _move_line(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> None:

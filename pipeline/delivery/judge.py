@@ -93,7 +93,15 @@ def judge_at_merge(
         if not (is_judged_head and isinstance(verdict, Done)):
             verdict = Skipped(f"{by} merged it before this step was done.")
         steps = steps.with_verdict(step, verdict)
-    merged = Merged(number=delivery.number, sha=sha, head=pull.head, base=pull.base, by=by, at=now)
+    merged = Merged(
+        number=delivery.number,
+        sha=sha,
+        head=pull.head,
+        base=pull.base,
+        by=by,
+        at=now,
+        rule=delivery.request.rule,
+    )
     return merged, steps
 
 

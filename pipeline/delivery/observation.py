@@ -8,6 +8,7 @@ from dataclasses import field
 
 from kernel.records import Input, Record, Time
 from kernel.text import Text
+from pipeline.delivery.auto.evidence import Evidence
 from pipeline.delivery.check_observation import Check as Check
 from pipeline.delivery.check_observation import WorkflowRun as WorkflowRun
 from pipeline.delivery.conversations import Conversation
@@ -216,6 +217,10 @@ class PullObservation(Input, tag="delivery.observation"):
     priority: PullEvent | None = field(default=None, kw_only=True)
     """The event that added the priority label, if the pull request carries that label."""
     phase: Phase = field(default=Unread(), kw_only=True)
+    evidence: Evidence | None = field(default=None, kw_only=True)
+    """What the rules of `deliver.auto` are judged by, if one of them may hold."""
+    passed_over: str | None = field(default=None, kw_only=True)
+    """The reason that was last recorded for why no rule delivers it."""
 
     @property
     def label(self) -> str:

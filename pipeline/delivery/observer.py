@@ -14,6 +14,7 @@ from typing import Protocol
 
 from kernel.records import Fact
 from pipeline.delivery.authority import label_event, new_request
+from pipeline.delivery.auto.observer import EvidenceReader, observe_candidate, with_evidence
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.facts import Bound, LabelIgnored, Request, Requested, StopNoted
 from pipeline.delivery.merge import going, in_queue, queue_event
@@ -38,7 +39,7 @@ class EventsLag(Exception):
     """The pull request's events are older than the pull request, so both must be read again."""
 
 
-class PullReader(Protocol):
+class PullReader(EvidenceReader, Protocol):
     """The reads about one pull request."""
 
     async def read_facts(self, tags: Sequence[str], last: int) -> list[Fact]:
@@ -81,7 +82,10 @@ async def observe_delivery(
         early_label = await _read_early_label(reader, observation, delivery)
         observation = replace(observation, early_label=early_label)
     if delivery is None:
-        return observation
+        is_labelled = new_request(observation, None) is not None
+        return observation if is_labelled else await observe_candidate(reader, observation)
+    if delivery.request.rule and not delivery.merged:
+        observation = await with_evidence(reader, observation, delivery.request.rule)
     stop = await _read_stop(reader, observation, delivery)
     phase = await _read_phase(reader, observation, delivery)
     writers = await _read_writers(reader, observation, phase, delivery)
@@ -115,7 +119,8 @@ async def observe_shadow(
     if pull.merge_sha:
         after = await _read_shadow_merge(reader, settings, delivery)
         phase = NewlyMergedPhase(settings=settings, after=after, before=before)
-    return replace(observation, events=events, writers=writers, phase=phase)
+    observation = replace(observation, events=events, writers=writers, phase=phase)
+    return await with_evidence(reader, observation)
 
 
 async def _read_shadow_merge(

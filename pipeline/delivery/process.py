@@ -15,6 +15,7 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     From       On                                         To         Decided in
     ---------  -----------------------------------------  ---------  ------------------------
     (none)     a label, or `/autoloop deliver`            requested  authority.new_request
+    (none)     a rule of `deliver.auto` holds             requested  auto.requests
     requested  the request is tied to a head and a base   bound      authority.bind
     bound      a writer pushes, or a repair does          bound      authority.follow
     bound      the earlier steps are done, on its turn    merging    judge.judge_before_merge
@@ -34,8 +35,9 @@ These states are not stored as such. They are read from the fields `bound`, `has
 *waiting* if it will go on by itself, and *blocked* if a person has to do something first.
 
 Three rules keep a merge safe. A request covers one head and one base, and moves only with a
-writer's push. The effect `Advance` rests on one observation, expires with it, and is never
-repeated. And only an observation, never the answer to `Advance`, counts as proof of a merge.
+writer's push, or to a head for which its rule holds. The effect `Advance` rests on one observation,
+expires with it, and is never repeated. And only an observation, never the answer to `Advance`,
+counts as proof of a merge.
 
 After each input, `follow_up` compares the deliveries with how they were. It updates what GitHub
 shows, wakes the next in line, and drops those that are withdrawn, delivered or released.
@@ -63,6 +65,9 @@ from pipeline.delivery import (
     review_requests,
     stopped_line,
 )
+from pipeline.delivery.auto import process as auto
+from pipeline.delivery.auto import requests as auto_requests
+from pipeline.delivery.auto.records import AutoInput
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.evolve import evolve
 from pipeline.delivery.follow_up import follow_up
@@ -96,12 +101,15 @@ class DeliveryProcess:
 
     def decide(self, turn: Turn[Deliveries], input: Input) -> None:
         earlier = turn.own
-        if not (clearing.take_result(turn, input) or review_requests.take_result(turn, input)):
+        if isinstance(input, AutoInput):
+            auto.decide(turn, input)
+        elif not (clearing.take_result(turn, input) or review_requests.take_result(turn, input)):
             _decide(turn, input)
         follow_up(turn, earlier)
 
     def react(self, turn: Turn[Deliveries], fact: Fact) -> None:
         earlier = turn.own
+        auto.react(turn, fact)
         match fact:
             case CardAnswered(card=card) if isinstance(card.purpose, stopped_line.LineStopped):
                 stopped_line.take_wave_answer(turn, card.purpose.number, fact.answer)
@@ -264,6 +272,7 @@ def _steer(
 
 def _take_observation(turn: Turn[Deliveries], observation: PullObservation) -> None:
     """Start, replace or continue the pull request's delivery, unless the observation is stale."""
+    auto.note_rules(turn, observation)
     delivery = turn.own.by_number.get(observation.item.number)
     # A merge or an update that is still waiting was decided on an older observation.
     turn.cancel(effects.advance_key(observation.item))
@@ -289,6 +298,8 @@ def _take_observation(turn: Turn[Deliveries], observation: PullObservation) -> N
     elif delivery:
         _consider(turn, delivery, observation)
         note_new_causes(turn, observation)
+    elif asked := auto_requests.new_request(turn, observation):
+        commands.request(turn, observation.item, asked)
 
 
 def _is_past_withdrawal(delivery: Delivery | None, observation: PullObservation) -> bool:

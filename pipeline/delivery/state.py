@@ -5,6 +5,7 @@ from typing import Literal
 
 from kernel.records import Record, Time
 from kernel.text import Text
+from pipeline.delivery.auto.records import AutoState
 from pipeline.delivery.facts import (
     Attempted,
     Bound,
@@ -135,6 +136,7 @@ class Deliveries(Record, tag="deliveries"):
     by_number: dict[int, Delivery] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     """Each target that a delivery has followed, for as long as the settings have it."""
+    auto: AutoState = field(default_factory=AutoState)
 
     def following(self, name: str) -> list[Delivery]:
         """Return the deliveries that await something on the target, in the order of merging."""

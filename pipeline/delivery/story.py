@@ -6,6 +6,8 @@ from typing import assert_never
 from kernel.records import Fact
 from kernel.text import Read
 from pipeline.delivery import facts
+from pipeline.delivery.auto.records import AutoFact
+from pipeline.delivery.auto.story import narrate_auto
 from pipeline.delivery.repair_story import RepairStoryFact, narrate_repair
 from pipeline.delivery.targets.facts import AnyFact
 from pipeline.delivery.targets.story import narrate_target
@@ -18,6 +20,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
         return narrate_target(fact)
     if isinstance(fact, RepairStoryFact):
         return narrate_repair(fact, read)
+    if isinstance(fact, AutoFact):
+        return narrate_auto(fact)
     if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "
@@ -44,6 +48,8 @@ def related(fact: Fact) -> Iterator[str]:
 
 def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> str:
     match fact:
+        case facts.Requested(request=facts.Request(rule=str(rule))):
+            return f"The rule {code(rule)} holds, and asked to deliver."
         case facts.Requested(request=request):
             how = f"added the label {code(request.label)}" if request.event else "asked to deliver"
             return f"{request.by} {how}{', urgently' if request.urgent else ''}."
@@ -51,14 +57,8 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
             return f"{by} added the label {code(label)}, so it is urgent."
         case facts.PriorityDropped():
             return "The priority label no longer counts."
-        case facts.Bound(repaired=True):
-            return f"The repair pushed {commit(fact.head)}. The request moves to it."
-        case facts.Bound(update=True):
-            return f"The branch was updated from its base, to {commit(fact.head)}."
-        case facts.Bound(pushed_by=str(by)):
-            return f"{by}, who can write, pushed {commit(fact.head)}. The request moves to it."
         case facts.Bound():
-            return f"The request is for {commit(fact.head)}, into {code(fact.base)}."
+            return _about_binding(fact)
         case facts.Moved(item=item):
             return f"The repository is now {item.repo.name}."
         case facts.Judged():
@@ -74,6 +74,20 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
             return ""
         case _:
             assert_never(fact)
+
+
+def _about_binding(fact: facts.Bound) -> str:
+    match fact:
+        case facts.Bound(repaired=True):
+            return f"The repair pushed {commit(fact.head)}. The request moves to it."
+        case facts.Bound(update=True):
+            return f"The branch was updated from its base, to {commit(fact.head)}."
+        case facts.Bound(pushed_by=str(by), rule=str(rule)):
+            return f"{by} pushed {commit(fact.head)}. The rule {code(rule)} holds for it too."
+        case facts.Bound(pushed_by=str(by)):
+            return f"{by}, who can write, pushed {commit(fact.head)}. The request moves to it."
+        case _:
+            return f"The request is for {commit(fact.head)}, into {code(fact.base)}."
 
 
 def _about_review(fact: facts.Reviewed | facts.ReviewKept | facts.Overridden, read: Read) -> str:

@@ -127,6 +127,8 @@ def _take_observation(turn: Turn[Shadows], result: records.ShadowObservation) ->
     _record(turn, replace(shadow, review_wanted=shadow.review_wanted and not _has_review(shadow)))
     if not shadow.delivery.ended:
         _observe_again(turn, shadow.delivery, observation)
+    if shadow.auto.again_at and observation.pull.open:
+        turn.order(ObserveShadow(observation.item), shadow.auto.again_at - turn.now)
 
 
 def _observe_again(turn: Turn[Shadows], delivery: Delivery, observation: PullObservation) -> None:

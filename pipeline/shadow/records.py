@@ -3,6 +3,7 @@
 from dataclasses import field
 
 from kernel.records import Effect, Fact, Input, Record, Time
+from pipeline.delivery.auto.records import Preview
 from pipeline.delivery.observation import PullObservation
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.verdicts import Steps
@@ -19,6 +20,8 @@ class Shadow(Record, tag="shadow"):
     review_wanted: bool = False
     differences: tuple[str, ...] = ()
     """A sentence for each point at which autoloop would have acted differently from people."""
+    auto: Preview = Preview()
+    """What the rules would do with the head that was last seen open."""
 
 
 class Shadows(Record, tag="shadows"):

@@ -11,6 +11,8 @@ from kernel.records import Time
 from kernel.state import KernelState
 from pipeline.delivery import facts
 from pipeline.delivery.authority import pushed_at
+from pipeline.delivery.auto.records import Preview
+from pipeline.delivery.auto.requests import preview
 from pipeline.delivery.evolve import apply
 from pipeline.delivery.judge import (
     bad_settings,
@@ -66,7 +68,7 @@ def judge(
     if not observation.pull.open:
         return end(shadow, "The pull request was closed.", observation.at)
     delivery = _judge_open(shadow.delivery, observation, kernel, shadow.review_wanted)
-    return replace(shadow, delivery=delivery)
+    return replace(shadow, delivery=delivery, auto=preview(observation))
 
 
 def would_merge(delivery: Delivery) -> bool:
@@ -163,6 +165,7 @@ def _take_merge(
     return Shadow(
         delivery=_with_steps(apply(delivery, merged), steps, observation.at),
         differences=() if would_merge(delivery) else (held,),
+        auto=shadow.auto if shadow.delivery.head == pull.head else Preview(),
     )
 
 
@@ -211,5 +214,6 @@ def _judge_merged(shadow: Shadow, observation: PullObservation) -> Shadow:
     if isinstance(verdict, Failed | Blocked):
         failed = facts.Ended(number=delivery.number, status="failed", reason=verdict.reason, at=now)
         stopped = f"autoloop would have held the line at {step}: {verdict.reason}"
-        return Shadow(apply(delivery, failed), differences=(*shadow.differences, stopped))
+        differences = (*shadow.differences, stopped)
+        return Shadow(apply(delivery, failed), differences=differences, auto=shadow.auto)
     return replace(shadow, delivery=delivery)

@@ -127,6 +127,7 @@ def test_every_key_is_read_however_the_file_was_saved(saved):
 
 def test_no_key_is_accepted_and_then_left_out_of_the_settings(monkeypatch):
     texts = [EVERYTHING, TARGETS, "deliver: {deploy: {workflow: cd.yml}}"]
+    texts.append("deliver: {auto: {bumps: {authors: dependabot}}}")
     files = [parse_yaml(text.encode(), "own.yml").validate(WrittenSettings) for text in texts]
     sections = repository_schema._Keys.__subclasses__()
     keys = {(section, key) for section in sections for key in section.model_fields}

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.admin.doctor.auto import check_auto
 from bot.admin.doctor.branch_access import branch_access
 from bot.admin.doctor.deploy import check_targets
 from bot.admin.doctor.findings import Diagnosis, examine
@@ -106,6 +107,8 @@ async def _check_repository(
     ):
         if finding:
             yield finding
+    async for warning in check_auto(api, deliver, branch.protection):
+        yield warning
 
 
 def _agents(settings: Settings, rules: Rules, row: RepositoryReadiness) -> list[Diagnosis]:

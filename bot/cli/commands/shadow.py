@@ -50,7 +50,9 @@ def shadow(
             (
                 judged.delivery.item.title,
                 outcome_of(judged),
-                " ".join(judged.differences) or judged.delivery.reason,
+                " ".join(
+                    (*(judged.differences or [judged.delivery.reason]), judged.auto.sentence)
+                ).strip(),
             )
             for judged in shadows
         )

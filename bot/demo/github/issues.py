@@ -102,6 +102,7 @@ class Issue:
         self.created_at = self.updated_at = self.world.clock.now()
         self.closed_at: int | None = None
         self.body_edited_at: int | None = None
+        self.body_edits: list[tuple[str, int]] = []  # Who and when, newest first.
         self.labels: list[str] = []
         self.comments: list[Comment] = []
         self.reactions: list[Reaction] = []
@@ -157,6 +158,8 @@ class Issue:
         if body is not None and body != self.body:
             changes["body"], self.body = {"from": self.body or ""}, body
             self.body_edited_at = self.world.clock.now()
+            earlier = self.body_edits or [(self.by, self.created_at)]
+            self.body_edits = [(by or self.by, self.body_edited_at), *earlier]
         if changes:
             self.announce("edited", by or self.by, changes=changes)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.context.context import Context
 from bot.context.feature import Wiring, handle, prepare
-from bot.features.delivery import conversations, merge_queue, runs, status
+from bot.features.delivery import auto, conversations, merge_queue, runs, status
 from bot.features.delivery.before_merge import BeforeMergeObserver
 from bot.features.delivery.closed_issues import announce_fix, reopen_issues
 from bot.features.delivery.failures import fetch_logs
@@ -17,6 +17,7 @@ from bot.features.delivery.target_reader import TargetObserver
 from bot.features.delivery.webhooks import listen
 from bot.github.client import GitHub
 from pipeline.delivery import effects
+from pipeline.delivery.auto.records import ReadRules
 from pipeline.delivery.conversations import ResolveConversations
 from pipeline.delivery.findings import ResolveFixed
 from pipeline.delivery.notify import Notify
@@ -41,6 +42,7 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(ShowTakenBack, partial(status.show_taken_back, context, github))
         | handle(effects.AnnounceFix, partial(announce_fix, github))
         | handle(effects.ReopenIssues, partial(reopen_issues, github))
+        | handle(ReadRules, partial(auto.read_rules, github))
         | handle(effects.Advance, merging.advance)
         | handle(effects.Dequeue, merging.dequeue)
         | handle(effects.DequeueAgain, merging.dequeue)
@@ -57,6 +59,6 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(ResolveConversations, partial(conversations.resolve, github))
         | handle(effects.OpenRevert, partial(open_revert, context, github)),
         run_preparers=prepare(ReviewBrief, partial(runs.prepare, context, github)),
-        listeners=[partial(listen, github)],
+        listeners=[partial(listen, github), partial(auto.listen, context.store)],
         stream_lookups=[find_stream],
     )

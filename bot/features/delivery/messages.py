@@ -28,7 +28,7 @@ def status_comment(
 ) -> str:
     link = "" if delivery.status in ("delivered", "withdrawn") else _link(delivery.steps.current[1])
     commit_note = f" for {commit(delivery.head)}" if delivery.head else ""
-    asked = f"Asked by {delivery.request.by}{commit_note}."
+    asked = f"Asked by {delivery.request.asker}{commit_note}."
     if delivery.urgent:
         asked += " It is urgent."
     parts = (

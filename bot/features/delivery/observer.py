@@ -11,9 +11,10 @@ from typing import cast
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.delivery.after_merge import observe_after_merge, observe_merge
+from bot.features.delivery.auto import read_evidence
 from bot.features.delivery.before_merge import BeforeMergeObserver
 from bot.features.delivery.stops import read_stop
-from bot.features.repo_setup.activation import too_early
+from bot.features.repo_setup.activation import settings_at, too_early
 from bot.github import models
 from bot.github.client import GitHub
 from bot.github.reader import CachedResponse
@@ -21,6 +22,7 @@ from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
 from kernel.records import Fact, Time
 from kernel.text import TextBuffer
+from pipeline.delivery.auto.evidence import Evidence
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.facts import Request, StopNoted
@@ -40,7 +42,7 @@ from pipeline.delivery.observer import (
 )
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.places import Item, deliveries_stream
-from pipeline.settings import DeliverSettings
+from pipeline.settings import AutoRule, DeliverSettings, Settings
 
 
 class Observer:
@@ -131,6 +133,13 @@ class GitHubPullReader:
 
     async def predates_activation(self, request: Request) -> bool:
         return await too_early(self.context, self.api, request.at, request.label)
+
+    async def read_evidence(self, rules: Sequence[AutoRule]) -> Evidence:
+        return await read_evidence(self.context, self.api, self.repository, self.pull, rules)
+
+    async def read_rules_at(self, at: Time) -> tuple[AutoRule, ...]:
+        then = await settings_at(self.context, self.api, at)
+        return then.deliver.auto if isinstance(then, Settings) and then.mode == "on" else ()
 
     async def read_posted_stop(self, delivery: Delivery) -> StopNoted | None:
         return await read_stop(self.api, delivery, self.texts)

@@ -34,7 +34,9 @@ class _Commit(ApiModel):
     parents: tuple[_Parent, ...]
 
 
-async def read_pushes(api: RepoApi, head: models.BranchEnd) -> tuple[Push, ...]:
+async def read_pushes(
+    api: RepoApi, head: models.BranchEnd, most: int = _LATEST
+) -> tuple[Push, ...]:
     """Return the latest pushes to the branch, newest first.
 
     The result is empty for a fork that was deleted, or that the App may not read.
@@ -44,7 +46,7 @@ async def read_pushes(api: RepoApi, head: models.BranchEnd) -> tuple[Push, ...]:
     reader, path = api.github.installation(api.repo.installation), f"/repos/{head.repo.full_name}"
     try:
         found = await reader.pages(
-            f"{path}/activity", _Activity, most=_LATEST, ref=f"refs/heads/{head.ref}"
+            f"{path}/activity", _Activity, most=most, ref=f"refs/heads/{head.ref}"
         )
     except Refused as refusal:
         if refusal.status in (403, 404):

@@ -12,13 +12,13 @@ from pipeline.delivery.state import Delivery
 
 
 async def read_stop(api: RepoApi, delivery: Delivery, texts: TextBuffer) -> StopNoted | None:
-    """Return a writer's stop that was posted after the request.
+    """Return a writer's stop that was posted after the request, or at any time if a rule asked.
 
     Unlike for other commands, an edited comment counts too: its earlier text can't be read, and a
     stop that was not meant costs only a new label.
     """
     request = delivery.request
-    for posted in await comments_since(api, delivery.number, request.at):
+    for posted in await comments_since(api, delivery.number, 0 if request.rule else request.at):
         is_later = request.precedes(posted.id, posted.at)
         is_stop = is_later and StopCommand() in parse_commands(posted.body, texts)
         if is_stop and await api.can_write(posted.user.login):

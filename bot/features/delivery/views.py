@@ -61,6 +61,7 @@ def delivery_view(delivery: Delivery, taken_back: TakenBack | None = None) -> di
         "merge_sha": delivery.merged.sha if delivery.merged else None,
         "base": delivery.base,
         "requester": delivery.request.by,
+        "rule": delivery.request.rule,
         "requested_at": iso(delivery.requested_at),
         "ended_at": iso(delivery.ended.at if delivery.ended else None),
         "urgent": delivery.urgent,

@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from bot.context.context import Context
 from bot.errors import Failure
+from bot.features.delivery.auto import proposal
 from bot.features.polling.activity import ListedIssue, hooks_since
 from bot.features.repo_setup import repositories
 from bot.github import models
@@ -17,6 +18,7 @@ from bot.github.webhooks import Hook, Listener, messages_for
 from bot.timestamps import iso
 from kernel.records import Time
 from kernel.turn import Message
+from pipeline.delivery.auto import records as auto
 from pipeline.delivery.effects import Noticed, Woken
 from pipeline.places import Item, deliveries_stream
 from pipeline.repo_setup import HeadProposed, LabelsWanted, repo_setup_stream
@@ -80,6 +82,7 @@ class Scanner:
         messages = [Message(deliveries_stream(row.id), Woken())]
         if settings != row.settings:
             messages.append(Message(repo_setup_stream(row.id), LabelsWanted(api.repo)))
+            messages.append(Message(deliveries_stream(row.id), auto.SettingsChanged(api.repo)))
             messages.append(Message(shadow_stream(row.id), SettingsChanged(api.repo)))
         await self._context.submit(messages, ORIGIN)
         await self._update_row(row, name=api.repo.name, pushes=pushes, settings=settings)
@@ -128,5 +131,6 @@ def _about_any_change(item: Item, pull: models.PullRequest) -> Iterator[Message]
     yield Message(deliveries_stream(item.repo.id), Woken(item.number))
     yield Message(shadow_stream(item.repo.id), Noticed(item))
     if pull.state == "open":
+        yield Message(deliveries_stream(item.repo.id), proposal(item, pull))
         proposed = HeadProposed(item, pull.head.sha)
         yield Message(repo_setup_stream(item.repo.id), proposed, f"{item.number}/{pull.head.sha}")

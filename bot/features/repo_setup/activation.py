@@ -29,7 +29,7 @@ from kernel.text import TextBuffer
 from kernel.turn import Message
 from pipeline import polling
 from pipeline.places import Repo
-from pipeline.settings import BadSettings
+from pipeline.settings import BadSettings, Settings
 
 _WEBHOOK_MAY_LAG = 60
 _NEW_HOME_GRACE_SECONDS = 3600
@@ -60,9 +60,29 @@ async def too_early(context: Context, api: RepoApi, at: Time, label: str | None 
     GitHub's times are whole seconds, and a request in the same second is in time. If `label` is
     given, it must also have been the label that started a delivery at that time.
     """
+    commits = await _commits_at(context, api, at)
+    if commits is None or not any(commits):
+        return commits is None
+    settings = await settings_of(api, *commits)
+    label_then = settings.label if isinstance(settings, BadSettings) else settings.deliver.label
+    return settings.mode != "on" or (
+        label is not None and label.casefold() != label_then.casefold()
+    )
+
+
+async def settings_at(context: Context, api: RepoApi, at: Time) -> Settings | BadSettings | None:
+    """Return the settings of that time, or None if nothing from that time counts."""
+    commits = await _commits_at(context, api, at)
+    return await settings_of(api, *commits) if commits else None
+
+
+async def _commits_at(
+    context: Context, api: RepoApi, at: Time
+) -> tuple[str | None, str | None] | None:
+    """Return `_head_at` of the repository and of its owner's `.github`, or None if too early."""
     fresh_start = await asyncio.to_thread(last_fresh_start, context.store)
     if at < fresh_start or at < await _installed_at(context, api):
-        return True
+        return None
     owner = api.repo.name.partition("/")[0]
     try:
         repo_head, owner_head = await asyncio.gather(
@@ -70,16 +90,10 @@ async def too_early(context: Context, api: RepoApi, at: Time, label: str | None 
             _head_at(api.github.installation(api.repo.installation), f"/repos/{owner}/.github", at),
         )
     except _TooLongAgo:
-        return True
+        return None
     if owner_head:
         forget_absence(api.github, owner)
-    if not (repo_head or owner_head):
-        return False
-    settings = await settings_of(api, repo_head, owner_head)
-    label_then = settings.label if isinstance(settings, BadSettings) else settings.deliver.label
-    return settings.mode != "on" or (
-        label is not None and label.casefold() != label_then.casefold()
-    )
+    return repo_head, owner_head
 
 
 def last_fresh_start(store: Store) -> Time:

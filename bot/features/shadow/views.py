@@ -16,8 +16,10 @@ OUTCOMES = ("differed", "would hold", "would merge", "agreed")
 
 def shadow_view(shadow: Shadow) -> dict[str, object]:
     view = delivery_view(shadow.delivery)
+    told = ("In shadow mode.", str(view["headline"]), *shadow.differences, shadow.auto.sentence)
     return view | {
-        "headline": " ".join(("In shadow mode.", str(view["headline"]), *shadow.differences)),
+        "headline": " ".join(filter(None, told)),
+        "rule": shadow.auto.rule,
         "requester": None,
         "stops_line": False,
         "shadow": True,

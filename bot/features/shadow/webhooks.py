@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from bot.features.delivery.webhooks import about_commits
-from bot.features.repo_setup import repositories
-from bot.features.repo_setup.labels import with_new_settings
+from bot.features.repo_setup.changes import concerned_by_new_settings
 from bot.github.client import GitHub
 from bot.github.webhooks import Hook
 from bot.store.store import Store
@@ -15,13 +14,7 @@ from pipeline.shadow.records import SettingsChanged, shadow_stream
 
 
 def listen(store: Store, github: GitHub, hook: Hook, texts: TextBuffer) -> Iterator[Message]:
-    repos = with_new_settings(hook)
-    if shared := next((repo for repo in repos if repo.name.endswith("/.github")), None):
-        inheriting = repositories.find(
-            store, repositories.WATCHED.c.installation == shared.installation
-        )
-        repos += (row.repo for row in inheriting.values())
-    for changed in repos:
+    for changed in concerned_by_new_settings(store, hook):
         yield Message(shadow_stream(changed.id), SettingsChanged(changed))
     if hook.payload.pull_request and (item := hook.item):
         yield Message(shadow_stream(item.repo.id), Noticed(item))

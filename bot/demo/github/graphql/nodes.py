@@ -103,6 +103,7 @@ def pull_node(pull: PullRequest) -> Json:
         "id": pull.node_id,
         "author": actor_node(pull.by),
         "baseRefName": pull.base,
+        "body": pull.body or "",
         "headRefOid": pull.head_sha,
         "isDraft": pull.draft,
         "isInMergeQueue": pull.queue_entry is not None,
@@ -110,7 +111,13 @@ def pull_node(pull: PullRequest) -> Json:
         "merged": pull.merged,
         "mergeQueueEntry": queue_entry_node(pull) if pull.queue_entry else None,
         "reviewThreads": connection(_threads(pull), thread_node),
+        "userContentEdits": connection(pull.body_edits, _edit_node),
     }
+
+
+def _edit_node(edit: tuple[str, int]) -> Json:
+    by, at = edit
+    return {"editor": actor_node(by), "editedAt": stamp(at)}
 
 
 def queue_entry_node(pull: PullRequest) -> Json:

@@ -1,0 +1,170 @@
+"""The state of a repository's rules, with the inputs, the effect and the facts that concern it."""
+
+from dataclasses import field, replace
+from typing import assert_never
+
+from kernel.records import Effect, Fact, Input, Record, Time
+from pipeline.places import Item, Repo
+from pipeline.settings import AutoRule, BadSettings, Settings
+
+DAY = 24 * 3600
+
+
+class SettingsChanged(Input, tag="auto.settings_changed"):
+    repo: Repo
+
+
+class Proposed(Input, tag="auto.proposed"):
+    """Something has happened on an open pull request that may make a rule hold for it."""
+
+    item: Item
+    author: str
+    changed_at: Time
+    may_be_approved: bool = True
+
+
+class ReadRules(Effect, tag="auto.read_rules"):
+    """Read the settings and, if they have a rule, list the open pull requests."""
+
+    repo: Repo
+
+    @property
+    def key(self) -> str:
+        return "auto/rules"
+
+
+class RulesRead(Input, tag="auto.rules_read"):
+    settings: Settings | BadSettings
+    at: Time
+    """When the reading began."""
+    proposals: tuple[Proposed, ...] = ()
+
+
+AutoInput = SettingsChanged | Proposed | RulesRead
+
+
+class RulesChanged(Fact, tag="auto.rules_changed"):
+    """These rules are in force now. A repository that is not on has none."""
+
+    rules: tuple[AutoRule, ...]
+    at: Time
+
+
+class RuleApplied(Fact, tag="auto.applied"):
+    """The rule has asked for this pull request's delivery, which counts toward its `per_day`."""
+
+    rule: str
+    number: int
+    at: Time
+
+
+class RulesPassedOver(Fact, tag="auto.passed_over"):
+    """The rules that concern this pull request don't deliver it."""
+
+    item: Item
+    reason: str
+
+
+class RuleSwitchedOff(Fact, tag="auto.switched_off"):
+    """The rule's delivery of this pull request has failed, or was taken back."""
+
+    rule: str
+    item: Item
+
+
+class RuleKeptOff(Fact, tag="auto.kept_off"):
+    rule: str
+    by: str
+
+
+class RuleSwitchedOn(Fact, tag="auto.switched_on"):
+    rule: str
+    by: str
+
+
+AutoFact = (
+    RulesChanged | RuleApplied | RulesPassedOver | RuleSwitchedOff | RuleKeptOff | RuleSwitchedOn
+)
+
+
+class RuleQuestion(Record, tag="auto.question"):
+    """Marks a card as the question whether this rule is to be switched on again."""
+
+    rule: str
+
+
+class Preview(Record, tag="auto.preview"):
+    """What the rules would do with a pull request in shadow mode."""
+
+    sentence: str = ""
+    rule: str | None = None
+    """The rule that holds."""
+    again_at: Time | None = field(default=None, compare=False)
+
+
+class KnownRule(Record, tag="auto.known_rule"):
+    rule: AutoRule
+    seen_at: Time
+    """When autoloop first saw it with these conditions."""
+
+
+class Off(Record, tag="auto.off"):
+    number: int
+    """The pull request that went wrong."""
+    answered: bool = False
+    """Whether a writer has chosen to keep the rule off until its conditions change."""
+    kept: AutoRule | None = None
+    """The rule as it was at that answer, if the settings had it."""
+
+
+class AutoState(Record, tag="auto"):
+    known: dict[str, KnownRule] = field(default_factory=dict)
+    """A copy of the rules, so that a webhook that concerns none of them costs no request.
+
+    Only the rules in an observation's own settings ever start a delivery.
+    """
+    changed_at: Time = 0
+    applied: tuple[RuleApplied, ...] = ()
+    """Those of the last day, oldest first."""
+    off: dict[str, Off] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> tuple[AutoRule, ...]:
+        return tuple(known.rule for known in self.known.values())
+
+
+def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:
+    match fact:
+        case RulesChanged():
+            return _with_rules(state, fact)
+        case RuleApplied():
+            kept = (
+                each
+                for each in state.applied
+                if each.at > fact.at - DAY and (each.rule, each.number) != (fact.rule, fact.number)
+            )
+            return replace(state, applied=(*kept, fact))
+        case RulesPassedOver():
+            return state
+        case RuleSwitchedOff(rule=name, item=item):
+            return replace(state, off=state.off | {name: Off(item.number)})
+        case RuleKeptOff(rule=name):
+            rule = state.known[name].rule if name in state.known else None
+            off = replace(state.off[name], answered=True, kept=rule)
+            return replace(state, off=state.off | {name: off})
+        case RuleSwitchedOn(rule=name):
+            return replace(state, off={key: off for key, off in state.off.items() if key != name})
+        case _:
+            assert_never(fact)
+
+
+def _with_rules(state: AutoState, fact: RulesChanged) -> AutoState:
+    known, off = {}, dict(state.off)
+    for rule in fact.rules:
+        old = state.known.get(rule.name)
+        is_same = old is not None and rule.has_conditions_of(old.rule)
+        known[rule.name] = KnownRule(rule, old.seen_at if old and is_same else fact.at)
+        was_off = off.get(rule.name)
+        if was_off and was_off.answered and not rule.has_conditions_of(was_off.kept):
+            del off[rule.name]
+    return replace(state, known=known, changed_at=fact.at, off=off)

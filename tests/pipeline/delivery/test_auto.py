@@ -1,0 +1,151 @@
+"""When a rule of `deliver.auto` holds, and what switches one off."""
+
+from dataclasses import replace
+
+import pytest
+
+from kernel.cards import AnswerCard
+from kernel.loop import decide, initial_state
+from kernel.turn import Turn, TurnContext
+from pipeline.delivery.auto import process, records
+from pipeline.delivery.auto.conditions import Holds, Undecided, judge_rule
+from pipeline.delivery.auto.evidence import Approval, Description, Evidence
+from pipeline.delivery.facts import Merged, Push
+from pipeline.delivery.observation import PullEvent
+from pipeline.delivery.process import DeliveryProcess
+from pipeline.delivery.state import Deliveries
+from pipeline.delivery.targets.facts import TakenBack
+from pipeline.delivery.targets.state import Shipped, Target
+from pipeline.settings import AutoRule, DeliverSettings, Settings, TargetSettings
+from tests.pipeline.delivery.builders import HEAD, ITEM, ME, NOW, REPO, a_pull, an_observation
+
+BOT, NOTHING, OLD = "renovate[bot]", "0" * 40, "d" * 40
+BUMPS = AutoRule("bumps", authors=("renovate",), updates=("patch",), only_paths=("*.lock",))
+APPROVED = AutoRule("docs", approved=True)
+PATCH = frozenset(["patch"])
+
+
+def verdict(rule, pull=(), events=(), then=None, **evidence):
+    """Judge a pull request that was opened at 100. `then` is who pushed its head, and when."""
+    pull = a_pull(**{"author": BOT if rule.authors else "ann", "opened_at": 100} | dict(pull))
+    pushes = (Push(NOTHING, HEAD, pull.author, 99),)
+    if then:
+        pushes = (Push(OLD, HEAD, *then), Push(NOTHING, OLD, pull.author, 99))
+    plain = Evidence(
+        on_default_branch=True,
+        pushes=pushes,
+        paths=("uv.lock",),
+        description=Description(PATCH),
+        approvals=(Approval("bob", HEAD, 300),),
+        writers=("ann", "bob"),
+    )
+    observation = an_observation(pull=pull, events=events, evidence=replace(plain, **evidence))
+    found = judge_rule(rule, observation)
+    return {Holds: "holds", Undecided: "undecided"}.get(type(found)) or found.reason
+
+
+def event(kind, by, at=200):
+    return {"events": (PullEvent(1, kind, by, at),)}
+
+
+def approved(by, commit=HEAD, at=300):
+    return {"approvals": (Approval(by, commit, at),)}
+
+
+RESTORED = (
+    Push(NOTHING, HEAD, "ann", 400),
+    Push(HEAD, NOTHING, "ann", 300),
+    Push(NOTHING, HEAD, "helper[bot]", 99),
+)
+REUSED = (Push(NOTHING, HEAD, BOT, 99), Push(OLD, NOTHING, ME, 50), Push(NOTHING, OLD, "x", 9))
+
+
+@pytest.mark.parametrize(
+    ("case", "told"),
+    [
+        ({}, "holds"),
+        ({"pull": {"author": "sam"}}, "sam is not among"),
+        ({"pull": {"fork": True}}, "fork"),
+        ({"pull": {"draft": True}}, "draft"),
+        ({"on_default_branch": False}, "not the default branch"),
+        ({"paths": ()}, "changes no file"),
+        ({"paths": ("uv.lock", "web/uv.lock")}, "`web/uv.lock`, which"),
+        ({"paths": (".GitHub/a.lock",)}, "no rule may change"),
+        ({"stopped_by": "ann"}, "ann stopped it"),
+        (event("unlabeled", "sam"), "sam removed the label"),
+        (event("unlabeled", ME), "holds"),
+        ({"then": (BOT, 200)}, "holds"),
+        ({"then": ("ann", 200)}, "holds"),
+        ({"then": ("helper[bot]", 200)}, "helper[bot], who is not"),
+        ({"then": (ME, 200)}, "no approved repair"),
+        ({"then": (ME, 200), "updates": (HEAD,)}, "holds"),
+        ({"then": (ME, 200), "approved_repairs": (HEAD,)}, "holds"),
+        ({"then": (ME, 200), "approved_repairs": (OLD,)}, "no approved repair"),
+        ({"pushes": RESTORED}, "helper[bot], who is not"),
+        ({"pushes": REUSED}, "holds"),
+        ({"pushes": (), "changed_at": NOW - 5}, "undecided"),
+        ({"pushes": (Push(HEAD, OLD, BOT, NOW),)}, "undecided"),
+        ({"pushes": (Push(OLD, HEAD, BOT, 200),)}, "doesn't list every push"),
+        ({"description": Description()}, "readable version step"),
+        ({"committed": frozenset(["minor"])}, "a minor update"),
+        ({"description": Description(PATCH, ("ann", BOT))}, "holds"),
+        ({"description": Description(PATCH, ("helper[bot]",))}, "has edited"),
+        ({"description": Description(PATCH, ("helper[bot]",)), "committed": PATCH}, "holds"),
+        (event("renamed", "sam"), "has edited"),
+        ({"then": (BOT, NOW - 5)}, "undecided"),
+        ({"then": (BOT, NOW - 5), "description": Description(PATCH, (BOT,), NOW - 2)}, "holds"),
+        ({"then": (BOT, NOW - 5), "committed": PATCH}, "holds"),
+    ],
+)
+def test_a_rule_by_authors(case, told):
+    assert told in verdict(BUMPS, **case)
+
+
+@pytest.mark.parametrize(
+    ("case", "holds"),
+    [
+        ({}, True),
+        ({"approvals": ()}, False),
+        (approved("sam"), False),
+        (approved("ann"), False),
+        (approved("trusted[bot]") | {"writers": ("ann", "trusted[bot]")}, False),
+        ({"pull": {"author": ME}}, False),
+        ({"then": ("ann", 200)}, True),
+        ({"then": ("bob", 200)}, False),
+        ({"then": ("ann", 200)} | approved("bob", OLD), False),
+        ({"then": ("ann", 400)}, False),  # GitHub has moved the review to the new head.
+        ({"then": (ME, 400), "updates": (HEAD,)} | approved("bob", OLD), True),
+        ({"then": (ME, 400), "approved_repairs": (HEAD,)} | approved("bob", OLD), False),
+        (event("base_ref_changed", "ann", 400), False),
+        (event("base_ref_changed", "ann", 200), True),
+    ],
+)
+def test_a_rule_by_approval(case, holds):
+    assert (verdict(APPROVED, **case) == "holds") is holds
+
+
+def test_a_listed_reader_cannot_propose_somebody_elses_branch():
+    pushes = (Push(NOTHING, HEAD, "ann", 99),)
+    told = verdict(AutoRule("sam", authors=("sam",)), {"author": "sam"}, pushes=pushes)
+    assert "somebody else's branch" in told
+
+
+def test_a_rule_that_is_kept_off_after_a_rollback_stays_off_until_its_conditions_change():
+    deliveries, context = DeliveryProcess(), TurnContext("deliveries/1", NOW)
+    merged = Merged(number=1, sha=OLD, head=HEAD, base="main", by=ME, at=1, rule="bumps")
+    target = Target(REPO, "main", TargetSettings("web"), recent=(Shipped(ITEM, merged, OLD, 2),))
+    start = replace(initial_state(deliveries), own=Deliveries(targets={"web": target}))
+
+    def with_rules(state, *rules):
+        read = records.RulesRead(Settings(deliver=DeliverSettings(auto=rules)), NOW)
+        return decide(deliveries, state, read, context).state
+
+    turn = Turn(deliveries, with_rules(start, BUMPS), context)
+    taken_back = TakenBack(target="web", item=ITEM, how="rolled_back", reason="Gone.", at=NOW)
+    process.react(turn, taken_back)
+    narrower = replace(BUMPS, only_paths=("uv.lock",))
+    assert "bumps" in with_rules(turn.state, narrower).own.auto.off, "Nobody has answered."
+
+    kept = decide(deliveries, turn.state, AnswerCard(1, "ann", 1), context).state
+    assert "bumps" in with_rules(with_rules(kept), replace(BUMPS, per_day=1)).own.auto.off
+    assert with_rules(with_rules(kept), narrower).own.auto.off == {}
