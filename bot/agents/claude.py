@@ -69,11 +69,13 @@ def _command_line(stage: Stage, socket: Path) -> list[str]:
     tools = [tool for tool in _TOOLS[assignment.access] if not (stage.guard and tool == "Task")]
     if not stage.network_is_open:  # The vendor would do the searching, outside that network.
         tools = [tool for tool in tools if tool != "WebSearch"]
+    # Before each fetch, Claude Code would ask Anthropic about the host, which a list keeps out.
+    settings = _settings(stage, socket) | {"skipWebFetchPreflight": not stage.network_is_open}
     options = {
         "output-format": "stream-json",
         "permission-mode": "dontAsk",
         "tools": ",".join(tools),
-        "settings": stage.give(KIT / "claude.json", json.dumps(_settings(stage, socket))),
+        "settings": stage.give(KIT / "claude.json", json.dumps(settings)),
         "mcp-config": stage.give(KIT / "mcp.json", json.dumps({"mcpServers": servers})),
         "append-system-prompt-file": assignment.instructions
         and stage.give(KIT / "AGENTS.md", assignment.instructions),

@@ -168,3 +168,12 @@ async def test_what_doctor_says(host, monkeypatch, settings, environ, state, tol
 
     assert told in found[state]
     assert state == "ok" or "is installed" not in found.get("ok", "")
+
+
+@pytest.mark.parametrize(("entry", "warned"), [("*.anthropic.com", True), ("python", False)])
+async def test_doctor_warns_of_a_list_that_admits_the_models_vendor(host, entry, warned):
+    env = {"ANTHROPIC_API_KEY": REAL_KEY}
+
+    told = await doctor(host, {"use": "claude", "program": "sh", "env": env, "network": [entry]})
+
+    assert ("take api.anthropic.com out of `network`" in told.get("warning", "")) == warned

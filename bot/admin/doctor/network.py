@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bot.admin.doctor.findings import Diagnosis
 from bot.agents.codex_sandbox import inner_sandbox_problem
+from bot.agents.model_proxy.vendors import USUAL_VENDOR, VENDORS
 from bot.agents.network import (
     NOT_ENFORCED,
     listed_network,
@@ -12,7 +13,7 @@ from bot.agents.network import (
 )
 from bot.errors import Failure
 from bot.sandbox.commands import run_command
-from bot.sandbox.network.allowlist import Allowlist
+from bot.sandbox.network.allowlist import Allowlist, Destination
 from bot.sandbox.network.outbound import Outbound
 from bot.settings.network import Entry, entries_of
 from bot.settings.operator import OperatorSettings
@@ -51,6 +52,14 @@ async def confinement(
             text = (
                 "The sandbox has a loopback of its own. For a server on this machine's, `network` "
                 f"needs its address and port, as in `127.0.0.1:{entry.port or 5432}`."
+            )
+            yield Diagnosis("agents", "warning", f"{name}: {text}")
+    if agent.use in USUAL_VENDOR:
+        api = Destination.of(VENDORS[USUAL_VENDOR[agent.use]].root)
+        if Allowlist(listed or ()).admits(api):
+            text = (
+                f"Its model needs no entry, so take {api.host} out of `network`. Listed, it lets "
+                "the agent use somebody else's key there, and with that the vendor's web tools."
             )
             yield Diagnosis("agents", "warning", f"{name}: {text}")
     try:
