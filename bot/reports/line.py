@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from bot.features.delivery.projection import DELIVERIES
 from bot.store import names
+from bot.store.access import EVERYTHING, Scope
 from bot.store.store import Store
 from bot.timestamps import iso
 from pipeline.delivery.positions import Position, positions
@@ -26,12 +27,12 @@ def line_of(store: Store, repos: Collection[int] | None = None) -> list[dict[str
     return sorted(views, key=lambda view: view["repository"].lower())
 
 
-def line_in(store: Store, place: str | None) -> list[dict[str, Any]]:
-    """Like `line_of`, for `OWNER` or `OWNER/REPO`, or for everything if `place` is None."""
+def line_in(store: Store, place: str | None, scope: Scope = EVERYTHING) -> list[dict[str, Any]]:
+    """Like `line_of`, for `OWNER` or `OWNER/REPO`, or for the whole scope if `place` is None."""
     if place is None:
-        return line_of(store)
+        return line_of(store, scope.repos)
     with store.database.read() as connection:
-        repos = names.repo_ids_in(connection, place)
+        repos = names.repo_ids_in(connection, place, scope)
     return line_of(store, repos)
 
 

@@ -32,3 +32,17 @@ def _written_moment(text: str, other_form: str) -> Time:
         advice = f"must be a time such as 2030-01-31T09:00Z, a date, or {other_form}."
         raise ValueError(advice) from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def period(since: str, until: str | None, now: Time) -> tuple[Time, Time]:
+    """Parse the start and the end of a period. It ends now if `until` is None."""
+    moments = {"until": now}
+    for name, text in (("since", since), ("until", until)):
+        try:
+            if text is not None:
+                moments[name] = past_moment(text, now)
+        except ValueError as error:
+            raise ValueError(f"`{name}` {error}") from None
+    if moments["since"] > moments["until"]:
+        raise ValueError("`since` must come before the end of the period.")
+    return moments["since"], moments["until"]

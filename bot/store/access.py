@@ -69,6 +69,6 @@ class Access:
         return self.write.everything
 
 
-EVERYTHING = Scope(everything=True)
+EVERYTHING = Scope(repos=None, everything=True)
 OWNER = Access(read=EVERYTHING, write=EVERYTHING)
 VIEWER = Access(read=Scope(repos=None), write=Scope())

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from bot.reports.amounts import dollars, duration, percent
 from bot.web import markup
 from bot.web.bodies import read_body
 
@@ -44,17 +45,6 @@ async def read_form(request: Request) -> dict[str, str]:
     }
 
 
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{round(seconds / size)} {unit}"
-    return f"{round(seconds)} s"
-
-
-def dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.2f}".removesuffix(".00")
-
-
 @pass_context
 def _ago(context: Mapping[str, float], stamp: str) -> str:
     passed = context["now"] - datetime.fromisoformat(stamp).timestamp()
@@ -70,5 +60,5 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"ago": _ago, "dollars": dollars, "duration": duration}
+_TEMPLATES.filters |= {"ago": _ago, "dollars": dollars, "duration": duration, "percent": percent}
 _TEMPLATES.filters |= {"prose": markup.prose, "linked": markup.linked, "blocks": markup.blocks}

@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.bench import history, intake, latency, model_proxy, network, starting
+from tests.bench import history, intake, latency, model_proxy, network, reports, starting
 
 ROWS = {
     row.__name__: row
@@ -19,6 +19,7 @@ ROWS = {
         history.queue,
         history.facts,
         history.idle,
+        reports.report,
         starting.start,
         starting.read,
     )

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 from bot.features.delivery.target_history import TARGET_HISTORY
 from bot.features.delivery.views import find_delivery
 from bot.store import names
+from bot.store.access import EVERYTHING, Scope
 from bot.store.codec import decode
 from bot.store.store import Store
 from bot.timestamps import iso
@@ -35,12 +36,14 @@ def running_at(
     return sorted(filter(None, views), key=lambda view: (view["repository"], view["target"]))
 
 
-def running_in(store: Store, place: str | None, at: Time | None) -> list[dict[str, Any]]:
-    """Like `running_at`, for `OWNER` or `OWNER/REPO`, or for everything if `place` is None."""
+def running_in(
+    store: Store, place: str | None, at: Time | None, scope: Scope = EVERYTHING
+) -> list[dict[str, Any]]:
+    """Like `running_at`, for `OWNER` or `OWNER/REPO`, or for the whole scope if `place` is None."""
     if place is None:
-        return running_at(store, at)
+        return running_at(store, at, scope.repos)
     with store.database.read() as connection:
-        repos = names.repo_ids_in(connection, place)
+        repos = names.repo_ids_in(connection, place, scope)
     return running_at(store, at, repos)
 
 

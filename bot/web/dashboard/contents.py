@@ -15,6 +15,7 @@ from bot.features.delivery.views import delivery_view, find_delivery, latest_del
 from bot.features.notifications.views import failing_channels
 from bot.features.runs import overview
 from bot.reports import activity, visible
+from bot.reports.amounts import dollars, duration
 from bot.reports.numbers import number_of
 from bot.reports.output import run_details
 from bot.reports.why import explain, find_item
@@ -24,7 +25,6 @@ from bot.store.indexes import RUNS
 from bot.store.reporting import SHOWN
 from bot.store.store import Store
 from bot.web.dashboard import charts
-from bot.web.pages import dollars, duration
 from kernel.budgets import DAY
 from pipeline.delivery.state import Delivery
 

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.context.context import Context
 from bot.web.bodies import Rejected
-from bot.web.v1 import control, deliveries, events, line, live, models, status, webhooks
+from bot.web.v1 import control, deliveries, events, models, reports, status, webhooks
 from kernel.fields import Invalid
 
 _ROUTERS = (
@@ -18,8 +18,7 @@ _ROUTERS = (
     webhooks.router,
     status.router,
     deliveries.router,
-    line.router,
-    live.router,
+    reports.router,
     control.router,
 )
 _REFUSALS = (

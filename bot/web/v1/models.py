@@ -213,6 +213,43 @@ class Live(BaseModel):
     targets: list[Running]
 
 
+class Figures(BaseModel):
+    """docs/reports.md defines each. One that nothing was measured for is null."""
+
+    delivered: int
+    proven_live: int
+    failed: int
+    withdrawn: int
+    taken_back: int
+    lead_time_median_seconds: int | None
+    lead_time_p90_seconds: int | None
+    failure_rate: float | None
+    time_to_restore_median_seconds: int | None
+    needed_nobody: float | None
+    flaky_checks: int
+    runs: int | None = Field(description="Null for a viewer's key, like the two that follow.")
+    usd: float | None
+    runs_of_unknown_cost: int | None
+
+
+class RepositoryFigures(Figures):
+    repository: str = Field(examples=["acme/shop"])
+
+
+class FlakyCheck(BaseModel):
+    repository: str
+    check: str
+    times: int
+
+
+class Report(BaseModel):
+    since: Timestamp
+    until: Timestamp
+    total: Figures
+    repositories: list[RepositoryFigures]
+    flaky_checks: list[FlakyCheck]
+
+
 class State(BaseModel):
     """What `autoloop status --json` prints, and the position in the log."""
 

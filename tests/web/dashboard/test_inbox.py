@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from bot.agents.scripted_model import Say, ScriptedModel
+from bot.reports.amounts import dollars
 from bot.web.dashboard import charts
 from bot.web.dashboard.routes import PAGES
-from bot.web.pages import dollars
 from tests.agents.programs import real_agent
 from tests.features.rules.shop import Shop, ask, rule
 from tests.scripted import receipt
