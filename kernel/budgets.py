@@ -143,7 +143,7 @@ def _hold_for_budget(turn: Turn[Any], job: Job, offer: Offer) -> Hold | None:
         f"To go on sooner, raise the budget in {offer.limits.set_in}."
     )
     operator.tell(turn, Notice(f"{budget} is used up", text, alarm=True), once_a_day=budget)
-    return Hold("budget", f"{budget} is used up.", until)
+    return Hold("budget", f"{budget} is used up. Whoever runs autoloop sets that limit.", until)
 
 
 def _over_budget(job: Job, limits: Limits, usage: Usage, now: Time) -> tuple[str, Time] | None:

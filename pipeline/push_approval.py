@@ -67,7 +67,7 @@ def _reasons_on_github(push: Push) -> list[str]:
     if push.steers:
         reasons.append("It could steer CI, reviews or agents.")
     if push.cautious:
-        reasons.append("`issues.fix.autonomy` is cautious.")
+        reasons.append("This repository is set to be cautious, so every push needs a yes.")
     # In normal mode this is an undo, which should reach an open pull request without a second
     # approval.
     if push.cut_short and (push.unattended or push.target == "new pull request"):

@@ -170,11 +170,14 @@ def _dispatch(turn: Turn[Refusals], vetted: Vetted, command: Command) -> str | N
 
 def _refusal(vetted: Vetted, definition: commands.Definition[Any]) -> str | None:
     if not vetted.writer:
-        return "That command needs write access to this repository."
+        return "That command needs write access to this repository. Ask a maintainer to write it."
     if definition.reads_issue and vetted.swapped:
         return SWAPPED
     if definition.can_be_overtaken and vetted.overtaken:
-        return "That was written before the latest request to deliver, so it did not run."
+        return (
+            "That was written before the latest request to deliver, so it did not run. "
+            "Write it again if it still holds."
+        )
     on_pull_request = vetted.posted.comment.on_pull_request
     match definition.applies_to:
         case "pull request":

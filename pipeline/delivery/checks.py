@@ -88,7 +88,7 @@ def judge_checks(
         return _no_later_than(verdict, told_at) if never_coming else verdict
     settled_at = told_at if never_coming else began + settings.settle
     if observation.at < settled_at:
-        reason = f"Waiting for checks to show up on {head} (`deliver.settle`)."
+        reason = f"Waiting a moment for checks to show up on {head}."
         return Waiting(reason, on="progress", again_at=settled_at)
     return _passed(evidence, head, settings)
 
@@ -244,8 +244,9 @@ def _waiting(
     deadlines = {name: max(since, began) + limit for name, began in awaited.items()}
     if late := [name for name, deadline in deadlines.items() if deadline <= now]:
         return Blocked(
-            f"{names(late)} did not finish on {head} within {span(limit)} "
-            "(`deliver.timeouts.checks`). Delivery goes on by itself once it passes."
+            f"{names(late)} did not finish on {head} within {span(limit)}, the limit in "
+            "`deliver.timeouts.checks`. If it is stuck, re-run it. "
+            "Delivery goes on by itself once it passes."
         )
     reason = f"Waiting for {names(list(awaited))} on {head}."
     return Waiting(reason, on="progress", again_at=min(deadlines.values()))

@@ -110,7 +110,10 @@ def _override(
             "Push a fix, or ask another maintainer to write `/autoloop override REASON`."
         )
     if predates_review(comment, reviewed, delivery.head):
-        return "That was written before the review that blocks it now."
+        return (
+            "That was written before the review that blocks it now. "
+            "Read that review, and write it again if it still holds."
+        )
     observe_again(
         turn,
         record(

@@ -37,7 +37,7 @@ def judge_deploy(
 ) -> Verdict:
     target = settings.deploy
     if target is None:
-        return Skipped("`deliver.deploy` is not set.")
+        return Skipped("autoloop is not set to follow a deploy here.")
     if isinstance(delivery.steps.deploy, Passed):
         return delivery.steps.deploy
     what, newest = _describe(target), _newest_by_state(after, target)
@@ -46,7 +46,10 @@ def judge_deploy(
         deploy, _ = newest["success"]
         return Passed(f"The {what} succeeded for {commit(deploy.sha)}.", deploy.link)
     if problem := after.problem or misconfiguration(target, after.workflow, after.environments):
-        return Blocked(f"{problem} See `deliver.deploy`.", on="settings")
+        return Blocked(
+            f"{problem} Ask a maintainer to correct `deliver.deploy` in `.github/autoloop.yml`.",
+            on="settings",
+        )
     if "approval" in newest:
         link = newest["approval"][0].link
         return Waiting(f"The {what} awaits a reviewer's approval.", link, on="approval")
@@ -66,7 +69,7 @@ def judge_deploy(
         # as it begins.
         if "pending" in newest and isinstance(delivery.steps.deploy, Blocked):
             return Blocked(verdict.reason, verdict.link, on="settings")
-        late = f"Not deployed after {span(limit)} (`deliver.timeouts.deploy`)."
+        late = f"Not deployed after {span(limit)}, the limit in `deliver.timeouts.deploy`."
         return Failed(f"{late} {verdict.reason}", verdict.link)
     return replace(verdict, again_at=deadline)
 
@@ -84,7 +87,8 @@ def _judge_ended(
             return Failed(_failure(what, deploy, outcome), deploy.link)
         if state == "unattributed":
             unsure = f"A {what} succeeded, but GitHub doesn't say which commit it deployed."
-            return Skipped(_join(unsure, outcome.cause, "See `deliver.live`."), deploy.link)
+            proof = "A version endpoint can tell: that is `deliver.live` in `.github/autoloop.yml`."
+            return Skipped(_join(unsure, outcome.cause, proof), deploy.link)
         if state == "unclear":
             reason = f"It can't be told whether the {what} shipped this commit. {outcome.cause}"
             if settings.live:  # The version endpoint will show whether the commit shipped.

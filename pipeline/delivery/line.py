@@ -19,7 +19,7 @@ from pipeline.settings import DEFAULT_TARGET
 
 HOLDS_ALL: tuple[Awaited, ...] = ("freeze", "red_base")
 """What holds a whole line for a while. A delivery that waits for these keeps its place."""
-_IN_LINE = Waiting("In line for its turn (`deliver.in_flight`).", on="line")
+_IN_LINE = Waiting("In line for its turn, until earlier changes are delivered.", on="line")
 """It names no place, since each merge would then change the verdict of all that wait."""
 _AT_THE_FRONT = 3
 

@@ -77,5 +77,5 @@ def judge_live(
     lacks_merge = sighting.commit and not sighting.bad
     last = f"{said}, which doesn't contain {merge}." if lacks_merge else f"{said}."
     if now >= delivery.since + limit:
-        return Failed(f"Not live after {span(limit)} (`deliver.timeouts.live`). {last}")
+        return Failed(f"Not live after {span(limit)}, the limit in `deliver.timeouts.live`. {last}")
     return Waiting(last, on="progress", again_at=min(now + live.every, delivery.since + limit))

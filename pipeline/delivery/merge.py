@@ -124,7 +124,10 @@ def _paused(before: BeforeMerge) -> Waiting | None:
     if before.pause is None:
         return None
     or_sooner = f", or {before.pause_ends} at the latest" if before.pause_ends else ""
-    return Waiting(f"{before.pause} Nothing merges until `autoloop resume`{or_sooner}.", on="pause")
+    return Waiting(
+        f"{before.pause} Nothing merges until whoever runs autoloop resumes it{or_sooner}.",
+        on="pause",
+    )
 
 
 def _in_line(
@@ -171,7 +174,10 @@ def _refused(observation: PullObservation, delivery: Delivery) -> Blocked | None
     if attempt.action != "update" and event and event.id > attempt.queue_event:
         if event.by == observation.me:
             return None
-        return Blocked("It was thrown out of the merge queue. Push a fix, or `/autoloop retry`.")
+        return Blocked(
+            "GitHub removed it from the merge queue, and says why on this pull request. "
+            "Push a fix, or write `/autoloop retry` to queue it again."
+        )
     if ended is None or not (ended.final or delivery.tries >= MOST_TRIES):
         return None
     refusal = ended.refusal or "GitHub accepted the request, and nothing came of it."

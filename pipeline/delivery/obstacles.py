@@ -21,7 +21,10 @@ def find_obstacle(
     if reason := _explain_base(pull.base, before):
         return Blocked(reason, on="base")
     if method not in protection.methods and not protection.queue:
-        reason = f"The repository doesn't allow the method `{method}` (`deliver.merge.method`)."
+        reason = (
+            f"The repository doesn't allow the method `{method}`, which autoloop is set to use. "
+            "Ask a maintainer to change `deliver.merge.method` in `.github/autoloop.yml`."
+        )
         return Blocked(reason, on="settings")
     if before.skip_marker:
         return Blocked(explain_skip_marker(before.skip_marker, protection.queue))

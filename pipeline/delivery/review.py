@@ -196,11 +196,17 @@ def judge_review(
     now: Time,
 ) -> Verdict:
     if reviewer is None and settings.review is None:
-        return Skipped("`deliver.review` is off.")
+        return Skipped("This repository has switched the review off.")
     if reviewer is None:
-        return Skipped("The operator has no agent named `reviewer`; see `deliver.review`.")
+        return Skipped("No agent reviews here, since autoloop has none named `reviewer`.")
     if reviewer.problem:
-        return Blocked(f"{reviewer.problem} See `deliver.review`.", on="settings")
+        return Blocked(
+            (
+                f"{reviewer.problem} Ask whoever runs autoloop to correct that, or a maintainer to "
+                "name another agent under `deliver.review` in `.github/autoloop.yml`."
+            ),
+            on="settings",
+        )
     if delivery.reviewed and delivery.reviewed.diff == reviewer.diff:
         return _verdict(delivery.reviewed, delivery, settings.review or ReviewSettings())
     asked = delivery.review_asked
@@ -217,7 +223,7 @@ def judge_review(
     if now < asked.at + limit:
         return Waiting(state, on="answer" if run is None else "", again_at=asked.at + limit)
     return Blocked(
-        f"There is no verdict after {span(limit)} (`deliver.timeouts.review`). {state} "
+        f"There is no verdict after {span(limit)}, the limit in `deliver.timeouts.review`. {state} "
         "Delivery goes on by itself once there is one."
     )
 

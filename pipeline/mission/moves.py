@@ -137,8 +137,8 @@ def _round_limit(mission: Mission) -> str | None:
     rounds = mission.round - mission.asked_in_round
     if rounds >= mission.settings.max_rounds and mission.repair:
         return f"The agent has had {rounds} {'try' if rounds == 1 else 'tries'}."
-    if rounds >= mission.settings.max_rounds:
-        return f"`issues.fix.max_rounds` ({mission.settings.max_rounds}) is reached."
+    if rounds >= (limit := mission.settings.max_rounds):
+        return f"The limit of rounds, `issues.fix.max_rounds` ({limit}), is reached."
     if mission.round - mission.progress_in_round >= ROUNDS_WITHOUT_PROGRESS:
         return f"The last {ROUNDS_WITHOUT_PROGRESS} rounds made no progress."
     return None

@@ -102,7 +102,10 @@ def fix_settings(
     """Return the settings for missions, or a message that says why there are none."""
     if isinstance(settings, BadSettings):
         return settings.problem
-    return settings.fix or "Fixing is off here. Set `issues.fix` in `.github/autoloop.yml`."
+    return settings.fix or (
+        "Fixing is off here. A maintainer can switch it on by naming an agent under "
+        "`issues.fix` in `.github/autoloop.yml`."
+    )
 
 
 def begin(turn: Turn[Missions], request: WorkRequest, unattended: bool) -> None:

@@ -33,8 +33,11 @@ from pipeline.triage.records import (
 )
 from pipeline.triage.verdict import TriageVerdict
 
-NOT_SET_UP = "Triage is not set up here: see `issues.triage` in `.github/autoloop.yml`."
-SWITCHED_OFF = "The repository's `mode` is `off`."
+NOT_SET_UP = (
+    "Triage is not set up here. A maintainer can switch it on by naming an agent under "
+    "`issues.triage` in `.github/autoloop.yml`."
+)
+SWITCHED_OFF = "autoloop is switched off here: `.github/autoloop.yml` has `mode: off`."
 CLOSED = "The issue is not open."
 NOT_UNASKED = "In shadow mode, only `autoloop triage` starts the agent."
 

@@ -7,7 +7,7 @@ from pipeline.push_approval import Push, why_approval_is_needed
 UNATTENDED = "Unattended work is never published without a yes."
 STRANGER = "The issue's author has no write access."
 STEERS = "It could steer CI, reviews or agents."
-CAUTIOUS = "`issues.fix.autonomy` is cautious."
+CAUTIOUS = "This repository is set to be cautious, so every push needs a yes."
 STEERS_LOCALLY = "It could steer CI or agents, or changes files that git ignores."
 UNMET = "Not every criterion is met."
 UNPROVEN = "Not every check could be run on it."

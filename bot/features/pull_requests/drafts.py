@@ -177,7 +177,7 @@ async def destination_of(
     assert context.github
     api = context.github.repo(repo)
     if (settings := await settings_of(api)).mode != "on":
-        raise Withheld(f"The repository's `mode` is {settings.mode}, so nothing is pushed.")
+        raise Withheld(f"`.github/autoloop.yml` has `mode: {settings.mode}`, so nothing is pushed.")
     code = await code_of(context, api)
     return Destination(code, branch, code.repository.default_branch, announce=announce)
 

@@ -171,7 +171,7 @@ def test_cautious_asks_before_a_check_and_before_publishing(shop, crew):
     assert "✅ It runs" in shop.status
     assert shop.pushed == []
 
-    shop.answer("is cautious", 1)
+    shop.answer("set to be cautious", 1)
     assert shop.pull.draft
 
 

@@ -14,7 +14,10 @@ from pipeline.settings import Settings
 ITEM = Item(Repo(1, "acme/shop", 1), 7)
 DELIVERY, MISSION, TRIAGE = deliveries_stream(1), mission_stream(ITEM), triage_stream(ITEM)
 ISSUE, PULL = False, True
-OVERTAKEN = "That was written before the latest request to deliver, so it did not run."
+OVERTAKEN = (
+    "That was written before the latest request to deliver, so it did not run. "
+    "Write it again if it still holds."
+)
 
 
 def outcome(command, on_pull_request, writer=True, busy=(), **found):
@@ -69,5 +72,5 @@ def test_every_command_but_an_answer_needs_write_access(word):
     argument = {"unattended": "on", "override": "it is fine", "ask": "why?"}.get(word, "")
 
     assert outcome(f"{word} {argument}", PULL, writer=False) == [
-        "That command needs write access to this repository."
+        "That command needs write access to this repository. Ask a maintainer to write it."
     ]

@@ -20,7 +20,7 @@ QUEUE, ONE_APPROVAL = Protection(queue=True), Protection(approvals=1)
         ({"stacked": True, "base_pull": BasePull(7, "main")}, "blocked", "It is stacked on #7"),
         ({"base_pull": BasePull(7, "main", closed_at=1)}, "blocked", "#7, which was closed"),
         ({"skip_marker": "[skip ci]"}, "blocked", "would have `[skip ci]` in its message"),
-        ({"pause": "Owner acme is paused."}, "waiting", "until `autoloop resume`"),
+        ({"pause": "Owner acme is paused."}, "waiting", "until whoever runs autoloop"),
         ({"opinions": {"writer": "CHANGES_REQUESTED"}}, "blocked", "writer requested changes"),
         ({"protection": ONE_APPROVAL, "opinions": {"outsider": "APPROVED"}}, "blocked", "has 0"),
     ],
@@ -58,7 +58,7 @@ def queued(stream):
 def test_being_thrown_out_of_the_merge_queue_blocks_until_a_retry():
     pull = queued(Stream()).event("removed_from_merge_queue", "github-merge-queue[bot]").after(60)
     assert (pull.state, pull.action) == ("blocked at merge", None)
-    assert "thrown out of the merge queue" in pull.delivery.reason
+    assert "removed it from the merge queue" in pull.delivery.reason
 
     assert pull.command(RetryCommand()).observe().action == "enqueue"
 

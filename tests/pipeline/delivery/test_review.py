@@ -57,8 +57,8 @@ def reviewer(blocks=False, blocking=(), diff="first"):
 @pytest.mark.parametrize(
     ("shown", "settings", "state", "reason"),
     [
-        (None, {}, "skipped", "no agent named `reviewer`"),
-        (None, {"review": None}, "skipped", "`deliver.review` is off"),
+        (None, {}, "skipped", "none named `reviewer`"),
+        (None, {"review": None}, "skipped", "switched the review off"),
         (Reviewer("reviewr", "No such agent."), {}, "blocked", "No such agent."),
         (Reviewer("reviewer", diff="new"), {}, "waiting", "is reviewing it"),
         (reviewer(), {}, "passed", "passed it."),

@@ -52,7 +52,7 @@ UNATTENDED = {"wish": True}
 FAILING = UNATTENDED | verified("unmet")
 LAST_ROUND = {"round": 10, "progress_in_round": 10}
 UNMET = "Not every criterion is met."
-OUT_OF_ROUNDS = "`issues.fix.max_rounds` (10) is reached."
+OUT_OF_ROUNDS = "The limit of rounds, `issues.fix.max_rounds` (10), is reached."
 NEEDS_A_YES = AskToPublish("Unattended work is never published without a yes.")
 
 # A step carries the whole mission, so a row gives its class, and then its other fields.
@@ -153,7 +153,7 @@ OTHER_MOVES = {
     "it steers": (verified(steers=True), AskToPublish("It could steer CI, reviews or agents.")),
     "cautious": (
         {"latest": request(autonomy="cautious")},
-        AskToPublish("`issues.fix.autonomy` is cautious."),
+        AskToPublish("This repository is set to be cautious, so every push needs a yes."),
     ),
     "local and unmet": (LOCAL | verified("unmet"), AskToPublish(UNMET)),
     "local and unproven": (

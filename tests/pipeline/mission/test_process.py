@@ -130,7 +130,7 @@ def test_a_change_that_could_steer_agents_follows_the_answer(choice, pushed, pha
 @pytest.mark.parametrize(
     ("progress", "receipt", "turns", "reason"),
     [
-        (True, DONE, 4, "`issues.fix.max_rounds` (4) is reached"),
+        (True, DONE, 4, "`issues.fix.max_rounds` (4), is reached"),
         (False, DONE, 3, "made no progress"),
         (True, ASKS, 10, "still asking questions after 10 turns"),
     ],
