@@ -142,6 +142,8 @@ class DeliverSettings(Record, tag="settings.deliver"):
     hold_on_red: bool = False
     freeze: tuple[FreezeSettings, ...] = ()
     auto: tuple[AutoRule, ...] = ()
+    on_failure: Literal["ask", "revert"] = "ask"
+    never_revert: tuple[str, ...] = ()
 
     @property
     def all_targets(self) -> tuple[TargetSettings, ...]:

@@ -375,6 +375,12 @@ class Deliver(_Keys):
         dict[TargetName, Auto], Field(max_length=100), off_means({}, dict[TargetName, Auto])
     ] = Field(default_factory=dict)
     """Rules, by name, that start a delivery with no label from a person."""
+    on_failure: Annotated[Literal["ask", "revert"], BeforeValidator(one_of("ask", "revert"))] = (
+        "ask"
+    )
+    """What follows a failed soak: a question, or a revert that is delivered by itself."""
+    never_revert: NameList = ()
+    """Globs. A change to such a file is reverted only if a person says so."""
 
     @model_validator(mode="after")
     def _has_one_form_of_targets(self) -> Self:
@@ -407,6 +413,8 @@ class Deliver(_Keys):
             self.hold_on_red,
             tuple(window.to_record() for window in self.freeze),
             tuple(rule.to_record(name) for name, rule in self.auto.items()),
+            self.on_failure,
+            self.never_revert,
         )
 
 

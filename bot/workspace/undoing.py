@@ -16,6 +16,8 @@ from bot.workspace import diffs
 from bot.workspace.diffs import ABSENT, FileChange, Hunk
 from bot.workspace.git import Git, readable
 
+_COMMITS_SEARCHED = 100
+
 
 @dataclass(frozen=True)
 class Undoing:
@@ -68,6 +70,24 @@ async def find_undoing(
         paths=tuple(readable(file.path) for file in undone),
         whole=len(undone) == len(files),
     )
+
+
+async def undoes_an_earlier_commit(git: Git, before: str, merge: str) -> bool:
+    """Say whether the change from `before` to `merge` wholly undoes a recent commit."""
+    paths = {change.path for change in await diffs.changes(git, before, merge)}
+    options = ("--first-parent", "--parents", "--min-parents=1", f"-{_COMMITS_SEARCHED}")
+    for line in (await git.text("rev-list", *options, before)).splitlines():
+        commit, parent, *_ = line.split()
+        if paths.issuperset(change.path for change in await diffs.changes(git, parent, commit)):
+            undoing = await find_undoing(git, parent, commit, merge, is_ignored=lambda _: False)
+            if (
+                undoing
+                and undoing.whole
+                and undoing
+                != await find_undoing(git, parent, commit, before, is_ignored=lambda _: False)
+            ):
+                return True
+    return False
 
 
 async def _steps(git: Git, merge: str, later: str) -> list[_Step]:

@@ -53,7 +53,9 @@ def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObserv
             assert_never(phase)
 
 
-def conclude(turn: Turn[Deliveries], numbers: Iterable[int], target: str) -> None:
+def conclude(
+    turn: Turn[Deliveries], numbers: Iterable[int], target: str, settings: DeliverSettings
+) -> None:
     """Act on these deliveries' progress. Those that fail on the target do so together."""
     failing = []
     for number in dict.fromkeys(numbers):
@@ -61,7 +63,7 @@ def conclude(turn: Turn[Deliveries], numbers: Iterable[int], target: str) -> Non
         was_released = delivery.ended and not delivery.failure  # Along with its revert.
         if not was_released and _conclude(turn, delivery, sum_up(delivery)):
             failing.append(turn.own.by_number[number])
-    stopped_line.fail_wave(turn, failing, target)
+    stopped_line.fail_wave(turn, failing, target, settings)
 
 
 def _follow_targets(

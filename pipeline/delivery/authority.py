@@ -109,7 +109,7 @@ def withdrawal(observation: PullObservation, delivery: Delivery) -> Withdrawn | 
         return Withdrawn(f"The label {code(request.label)} was removed.")
     if observation.early_label:
         return Withdrawn(f"The label was renewed before the repository was switched on. {_AGAIN}")
-    if not request.rule and request.by not in observation.writers:
+    if not (request.rule or request.reverts) and request.by not in observation.writers:
         app = code(request.by.removesuffix("[bot]").lower())
         trust = (
             f" To trust this app, add {app} to `deliver.trusted_apps` in `.github/autoloop.yml`."

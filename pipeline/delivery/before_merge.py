@@ -25,6 +25,7 @@ from pipeline.delivery.observation import (
     Unread,
 )
 from pipeline.delivery.progress import observe_again, record, record_steps, stand_at
+from pipeline.delivery.revert_policy import why_withdraw
 from pipeline.delivery.review import ensure_review, judge_review
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets import membership
@@ -35,8 +36,7 @@ from pipeline.settings import BadSettings
 
 
 def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObservation) -> None:
-    withdrawn = authority.withdrawal(observation, delivery)
-    if withdrawn := withdrawn or auto.withdrawal(turn.own.auto, observation, delivery):
+    if withdrawn := _withdrawal(turn, delivery, observation):
         if handing_over(observation, delivery):
             # If the delivery ended now, nobody would take the pull request out of the merge queue
             # again.
@@ -53,6 +53,18 @@ def consider(turn: Turn[Deliveries], delivery: Delivery, observation: PullObserv
             raise AssertionError("A delivery whose request stands has an open pull request.")
         case _:
             assert_never(phase)
+
+
+def _withdrawal(
+    turn: Turn[Deliveries], delivery: Delivery, observation: PullObservation
+) -> Withdrawn | None:
+    """Return why the request no longer stands. A rule's or a revert's has more conditions."""
+    withdrawn = authority.withdrawal(observation, delivery)
+    if withdrawn := withdrawn or auto.withdrawal(turn.own.auto, observation, delivery):
+        return withdrawn
+    phase = observation.phase
+    reason = isinstance(phase, OpenPhase) and why_withdraw(turn.own, delivery, phase, turn.now)
+    return Withdrawn(reason) if reason else None
 
 
 def _consider_open(
@@ -105,7 +117,7 @@ def _authorise(
         bound, delivery = first, record(turn, delivery, first)
         if withdrawn := authority.withdrawal(observation, delivery):
             return withdrawn
-        if not observation.pull.labelled:
+        if not (observation.pull.labelled or delivery.request.reverts):
             turn.order(SetLabels(delivery.item, add=observation.label))
     if delivery.request.rule:
         covered = auto.follow(turn.own.auto, observation, delivery, bound, turn.now)

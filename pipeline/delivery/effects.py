@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from kernel.records import Effect, Input, Time
-from pipeline.delivery.facts import Merged, Proof, Push, Reviewed
+from kernel.records import Effect, Input, Record, Time
+from pipeline.delivery.facts import Merged, Proof, Push, Request, Reviewed
 from pipeline.delivery.observation import Labelled
 from pipeline.delivery.state import Delivery
 from pipeline.places import Item
-from pipeline.settings import MergeMethod
+from pipeline.settings import DeliverSettings, MergeMethod, TargetSettings
 
 CHECK_NAME = "autoloop/deliver"
 DELIVERED_LABEL = "delivered"
@@ -207,6 +207,16 @@ class PostReview(Effect, tag="delivery.post_review"):
         return f"review/{self.reviewed.run}"
 
 
+class FailedSoak(Record, tag="delivery.failed_soak"):
+    """The ground for an automatic revert."""
+
+    target: TargetSettings
+    commit: str
+    """The latest commit with the change that the target has shown."""
+    at: Time
+    settings: DeliverSettings
+
+
 class OpenRevert(Effect, tag="delivery.open_revert"):
     attempts = 5
 
@@ -214,6 +224,10 @@ class OpenRevert(Effect, tag="delivery.open_revert"):
     merged: Merged
     by: str
     card: int
+    earlier: tuple[Merged, ...] = ()
+    """The rest of its wave, newest first. One pull request reverts them all."""
+    soak: FailedSoak | None = None
+    """Set if nobody was asked, so that `by` and `card` mean nothing."""
 
     @property
     def key(self) -> str:
@@ -223,6 +237,16 @@ class OpenRevert(Effect, tag="delivery.open_revert"):
 class RevertReady(Input, tag="delivery.revert_ready"):
     number: int
     revert: Item
+    request: Request | None = None
+    """The request with which an automatic revert is to be delivered."""
+
+
+class RevertDeclined(Input, tag="delivery.revert_declined"):
+    """Git or the deploys speak against an automatic revert, so none was opened."""
+
+    number: int
+    cause: str
+    """The words that follow "because"."""
 
 
 class OnClosedIssues(Effect):

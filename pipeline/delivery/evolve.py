@@ -145,9 +145,9 @@ def _after_merge(delivery: Delivery, fact: facts.AfterMergeFact) -> Delivery:
         case facts.Retried():
             return _retried(delivery, fact)
         case facts.RevertOpened(revert=revert):
-            return replace(delivery, revert=revert.number)
+            return replace(delivery, revert=revert.number, is_revert_automatic=fact.automatic)
         case facts.RevertDropped():
-            return replace(delivery, revert=None)
+            return replace(delivery, revert=None, is_revert_automatic=False)
         case facts.LineReleased(reason=reason):
             released = targets.after_release(delivery.targets)
             return replace(delivery, failure=None, release=reason, targets=released)

@@ -29,6 +29,8 @@ class Request(Record, tag="delivery.request"):
     """Whether the comment asked for an urgent delivery."""
     rule: str | None = None
     """The rule of `deliver.auto` that asked. `by` is then autoloop itself."""
+    reverts: tuple[int, ...] = ()
+    """Set if autoloop itself asks, for the revert of these pull requests. Newest merge first."""
 
     @property
     def asker(self) -> str:
@@ -306,6 +308,8 @@ class Ended(DeliveryFact, tag="delivery.ended"):
 
 class RevertOpened(DeliveryFact, tag="delivery.revert_opened"):
     revert: Item
+    automatic: bool = False
+    """Whether the revert is delivered with no label."""
 
 
 class RevertDropped(DeliveryFact, tag="delivery.revert_dropped"):

@@ -10,6 +10,7 @@ from pipeline.delivery.line import first_in_line, others_in_line, waits_in_line
 from pipeline.delivery.notify import notify
 from pipeline.delivery.progress import observe_again
 from pipeline.delivery.repair_messages import call_off
+from pipeline.delivery.reverts import follow_automatic_reverts
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Failed
 
@@ -21,6 +22,7 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
     if earlier is turn.own:
         return
     _release_after_revert(turn)
+    follow_automatic_reverts(turn, earlier)
     for number in sorted(earlier.by_number.keys() | turn.own.by_number.keys()):
         old, new = earlier.by_number.get(number), turn.own.by_number.get(number)
         if old is new:

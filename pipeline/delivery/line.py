@@ -38,8 +38,10 @@ def judge_line(
 ) -> Verdict | None:
     """Return the verdict that keeps the delivery waiting in line, or None if it may go on.
 
-    It needs no room if its branch is only to be updated.
+    It needs no room if its branch is only to be updated. An automatic revert waits for nobody.
     """
+    if delivery.request.reverts:
+        return None
     others = others_in_line(everyone, delivery)
     failed = [other for other in others if other.failure]
     if stopping := [other for other in failed if _stops(other, delivery)]:

@@ -139,6 +139,8 @@ class BeforeMerge(Record):
     freeze: Freeze | None = None
     red_on_base: tuple[Check, ...] = ()
     """The checks that fail on the base branch. Read only for `hold_on_red`."""
+    is_inverse: bool = False
+    """Whether merging it undoes exactly what `Request.reverts` names. Read only for such a one."""
 
 
 class Labelled(Input, tag="delivery.labelled"):

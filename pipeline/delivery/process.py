@@ -16,6 +16,7 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     ---------  -----------------------------------------  ---------  ------------------------
     (none)     a label, or `/autoloop deliver`            requested  authority.new_request
     (none)     a rule of `deliver.auto` holds             requested  auto.requests
+    (none)     it is the automatic revert of a failure    requested  reverts.take_ready
     requested  the request is tied to a head and a base   bound      authority.bind
     bound      a writer pushes, or a repair does          bound      authority.follow
     bound      the earlier steps are done, on its turn    merging    judge.judge_before_merge
@@ -24,6 +25,7 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     unmerged   an observation shows the merge             merged     judge.judge_at_merge
     merged     the later steps are done                   delivered  judge.judge_end
     merged     a step fails, a stop, or the wrong base    failed     after_merge, alarms
+    merged     a later commit that undoes it is running   failed     after_merge
     failed     a person chooses to keep waiting           merged     stopped_line
     failed     its own commit is running after all        delivered  after_merge
     failed     a person or a later commit frees the line  released   stopped_line
@@ -62,6 +64,7 @@ from pipeline.delivery import (
     commands,
     effects,
     facts,
+    reverts,
     review_requests,
     stopped_line,
 )
@@ -215,6 +218,7 @@ def _concerned(state: Deliveries, input: Input) -> Iterable[Delivery]:
             | effects.Advanced()
             | effects.GroupHeard()
             | effects.RevertReady()
+            | effects.RevertDeclined()
             | Steer()
         ):
             return [delivery for delivery in everyone if delivery.number == input.number]
@@ -249,8 +253,10 @@ def _wake(turn: Turn[Deliveries], delivery: Delivery, input: Input) -> None:
             record(turn, delivery, ended)
         case effects.GroupHeard(sha=sha) if not delivery.merged and sha != delivery.group:
             record(turn, delivery, facts.GroupFormed(delivery.number, sha))
-        case effects.RevertReady(revert=revert) if delivery.failure:
-            record(turn, delivery, facts.RevertOpened(delivery.number, revert))
+        case effects.RevertReady() if delivery.failure:
+            reverts.take_ready(turn, delivery, input)
+        case effects.RevertDeclined():
+            reverts.take_declined(turn, delivery, input)
         case effects.Woken(reviewed=True) if before_merge.refused(delivery):
             record(turn, delivery, facts.RefusalsCleared(delivery.number))
         case _:

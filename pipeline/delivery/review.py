@@ -195,6 +195,8 @@ def judge_review(
     settings: DeliverSettings,
     now: Time,
 ) -> Verdict:
+    if delivery.request.reverts:
+        return Skipped("It only puts back what was there before.")
     if reviewer is None and settings.review is None:
         return Skipped("This repository has switched the review off.")
     if reviewer is None:

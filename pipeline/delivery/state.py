@@ -82,6 +82,7 @@ class Delivery(Record, tag="delivery"):
     """How far it has come on each target that it follows, from the merge on."""
     reruns: Reruns = Reruns()
     repairs: Repairs = Repairs()
+    is_revert_automatic: bool = False
 
     @property
     def urgent(self) -> bool:

@@ -1,7 +1,8 @@
 """A delivery that fails after its merge stops the line, and a person is asked what to do.
 
 Deliveries that were under way together and fail on one target for one cause are a wave. They have
-one question, and its answer holds for all of them.
+one question, and its answer holds for all of them. With `on_failure: revert`, a failed soak is
+reverted with no question where `revert_policy` allows that.
 """
 
 from collections.abc import Sequence
@@ -11,12 +12,14 @@ from kernel import cards
 from kernel.records import Record
 from kernel.state import Answer, Card, Question
 from kernel.turn import Turn
-from pipeline.delivery.effects import OpenRevert, SetLabels
+from pipeline.delivery.effects import FailedSoak, OpenRevert, SetLabels
 from pipeline.delivery.facts import Ended, LineReleased, Retried, RevertDropped
 from pipeline.delivery.line import stopped_lines
 from pipeline.delivery.progress import observe_again, record, record_steps
+from pipeline.delivery.revert_policy import KEEP_WAITING, recommend, why_ask
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Failed, Steps
+from pipeline.settings import DeliverSettings
 
 OPTIONS = ("Keep waiting", "Open a pull request that reverts it", "Release the line")
 
@@ -38,7 +41,9 @@ def fail(
     ask(turn, _end(turn, delivery, ended), reason)
 
 
-def fail_wave(turn: Turn[Deliveries], deliveries: Sequence[Delivery], target: str) -> None:
+def fail_wave(
+    turn: Turn[Deliveries], deliveries: Sequence[Delivery], target: str, settings: DeliverSettings
+) -> None:
     """Fail deliveries whose recorded steps have failed on this target, and ask once for each wave.
 
     `deliveries` are in the order of merging. The question is asked on the last of a wave.
@@ -59,8 +64,53 @@ def fail_wave(turn: Turn[Deliveries], deliveries: Sequence[Delivery], target: st
             target=target,
         )
         failed.append(_end(turn, delivery, replace(ended, wave=_wave_for(turn, delivery, ended))))
-    for delivery in failed:
-        ask(turn, delivery, delivery.reason)
+    # Once people have had a say in a failure, they decide about the next one too.
+    may_revert = settings.on_failure == "revert" and not any(each.failure for each in deliveries)
+    for delivery in (each for each in failed if each.wave == each.number):
+        if may_revert and delivery.failure and delivery.failure.cause == "soak":
+            _revert_or_ask(turn, delivery, target, settings)
+        else:
+            ask(turn, delivery, delivery.reason)
+
+
+def _revert_or_ask(
+    turn: Turn[Deliveries], delivery: Delivery, target: str, settings: DeliverSettings
+) -> None:
+    if cause := why_ask(turn.own, wave_of(turn.own, delivery), target, turn.now):
+        ask_instead(turn, delivery, cause)
+        return
+    soak = delivery.targets[target].soak
+    assert soak
+    failed_soak = FailedSoak(
+        target=turn.own.targets[target].settings, commit=soak.commit, at=turn.now, settings=settings
+    )
+    _open_revert(turn, delivery, by="autoloop", card=0, soak=failed_soak)
+
+
+def _open_revert(
+    turn: Turn[Deliveries], delivery: Delivery, by: str, card: int, soak: FailedSoak | None = None
+) -> None:
+    """Order one pull request that reverts the delivery's whole wave."""
+    newest, *earlier = sorted(wave_of(turn.own, delivery), key=_merge_order, reverse=True)
+    assert newest.merged
+    effect = OpenRevert(
+        item=newest.item,
+        merged=newest.merged,
+        by=by,
+        card=card,
+        earlier=tuple(member.merged for member in earlier if member.merged),
+        soak=soak,
+    )
+    turn.order(effect)
+
+
+def _merge_order(delivery: Delivery) -> tuple[float, int]:
+    return delivery.merged.at if delivery.merged else 0, delivery.number
+
+
+def ask_instead(turn: Turn[Deliveries], delivery: Delivery, cause: str) -> None:
+    """Ask about a failed soak although the repository wants automatic reverts, and say why."""
+    ask(turn, delivery, f"{delivery.reason}\n\nIt was not reverted by itself, because {cause}.")
 
 
 def wave_of(everyone: Deliveries, delivery: Delivery) -> list[Delivery]:
@@ -97,11 +147,21 @@ def stop_by_hand(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
     fail(turn, delivery, delivery.steps.with_verdict(delivery.steps.current[0], failed))
 
 
-def ask(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:
+def ask(turn: Turn[Deliveries], delivery: Delivery, reason: str, may_revert: bool = True) -> None:
+    """Open the wave's question. `may_revert` is False after a revert has come to nothing."""
     if question_about(turn, delivery) is None:
+        delivery = next(
+            (each for each in wave_of(turn.own, delivery) if each.number == each.wave), delivery
+        )
         title = f"{delivery.item.title} is merged, but not delivered. What now?"
         parts = (reason, _describe_wave(turn.own, delivery), _describe_stop(delivery))
-        question = Question(title, "\n\n".join(filter(None, parts)), OPTIONS, approval=True)
+        question = Question(
+            title=title,
+            text="\n\n".join(filter(None, parts)),
+            options=OPTIONS,
+            recommend=recommend(delivery) if may_revert else KEEP_WAITING,
+            approval=True,
+        )
         cards.open_card(turn, delivery.item, question, purpose=LineStopped(delivery.wave))
 
 
@@ -157,11 +217,7 @@ def take_answer(turn: Turn[Deliveries], delivery: Delivery, answer: Answer) -> N
     elif answer.choice != 1:
         release(turn, delivery, f"{answer.by} released the line.")
     elif not delivery.revert:
-        turn.order(
-            OpenRevert(
-                item=delivery.item, merged=delivery.merged, by=answer.by, card=answer.card or 0
-            )
-        )
+        _open_revert(turn, delivery, answer.by, answer.card or 0)
 
 
 def keep_waiting(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
@@ -173,8 +229,11 @@ def keep_waiting(turn: Turn[Deliveries], delivery: Delivery, by: str) -> None:
 
 
 def drop_revert(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:
-    """Stop waiting for the revert, and ask again what to do."""
-    ask(turn, record(turn, delivery, RevertDropped(delivery.number, reason)), reason)
+    """Have the wave stop waiting for its revert, and ask again what to do."""
+    for member in wave_of(turn.own, delivery):
+        if member.revert == delivery.revert:
+            record(turn, member, RevertDropped(member.number, reason))
+    ask(turn, turn.own.by_number[delivery.number], reason, may_revert=False)
 
 
 def outlive(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:

@@ -33,6 +33,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
         verdict = "blocked" if reviewed.review.blocks else "passed"
         findings = _about_review(reviewed, read)
         return f"{code(reviewed.agent)} (R{reviewed.run}) {verdict} it. {findings}".rstrip()
+    if isinstance(fact, facts.Requested) and fact.request.reverts:
+        return "autoloop delivers this revert by itself (`deliver.on_failure`)."
     if isinstance(fact, facts.Requested | facts.BeforeMergeFact):
         return _before_merge(fact, read)
     if isinstance(fact, facts.MergeFact | facts.AfterMergeFact):

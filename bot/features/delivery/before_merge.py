@@ -13,6 +13,7 @@ from bot.features.delivery.failures import compare_with_base
 from bot.features.delivery.freezes import freeze_at
 from bot.features.delivery.pushes import read_pushes, updates_among
 from bot.features.delivery.red_base import read_red_checks
+from bot.features.delivery.revert_safety import is_exact_inverse
 from bot.features.delivery.stacks import has_members_below, read_base_pull
 from bot.features.delivery.touched import read_touched
 from bot.features.runs.handlers import agent_problem
@@ -85,6 +86,9 @@ class BeforeMergeObserver:
             pause_ends=f"{stamp(pause.until)} UTC" if pause and pause.until else None,
             unresolved=await read_unresolved(api, pull.number) if threads_may_hold else (),
             base_pull=base_pull,
+            is_inverse=await is_exact_inverse(
+                self._context, api, repository, pull, branch.sha, delivery
+            ),
             on_default_branch=pull.base.ref == repository.default_branch,
             targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),
             red_on_base=await read_red_checks(api, branch.sha, branch.protection, settings),
@@ -106,7 +110,7 @@ class BeforeMergeObserver:
     ) -> Reviewer | None:
         """Return who reviews the pull request, with the id of its diff and any verdict on it."""
         rules = self._context.rules.current()
-        if settings.review is None:
+        if settings.review is None or (delivery and delivery.request.reverts):
             return None
         agent = settings.review.agent or DEFAULT_REVIEWER
         if agent not in rules.agents and self._context.rules.problem:

@@ -83,6 +83,8 @@ def _line_note(delivery: Delivery) -> str:
         return ""
     lines = stopped_lines(delivery)
     stopped = f"The line for {lines} is stopped." if lines else "It holds no other pull request."
+    if delivery.is_revert_automatic:
+        return f"{stopped} #{delivery.revert} reverts this, and merges once its checks have passed."
     if delivery.revert:
         return (
             f"{stopped} To revert this, add {code(delivery.request.label)} to #{delivery.revert}."
@@ -98,4 +100,6 @@ def _what_one_can_do(delivery: Delivery) -> str:
         story = f"Progress shows here up to {minutes} minutes late, and {story}"
     if delivery.ended or delivery.merged:
         return story
+    if delivery.request.reverts:
+        return f"Write `/autoloop stop` to withdraw it. {story}"
     return f"Remove the label {code(delivery.request.label)} to withdraw it. {story}"

@@ -41,7 +41,7 @@ def take_observation(turn: Turn[Deliveries], observation: TargetObservation) -> 
     _count(turn, turn.own.targets[name], observation.probe, observation.behind)
     gone = follow_running(turn, turn.own.targets[name], observation.lacks, observation.reverts)
     judged = _judge_followers(turn, observation, settings.deliver)
-    after_merge.conclude(turn, [*gone, *judged], name)
+    after_merge.conclude(turn, [*gone, *judged], name, settings.deliver)
     for number in judged if settings.deliver.notify else ():
         note_causes(turn, turn.own.by_number[number], observation.afters[number].author)
     _finish(turn, turn.own.targets[name], observation.at, judged)

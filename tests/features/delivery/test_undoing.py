@@ -1,5 +1,7 @@
 """Reverts, by people and by autoloop, and the issues that hang on them. Through HTTP."""
 
+import pytest
+
 OLD, NEW = {"app.py": "price = 1\n"}, {"app.py": "price = 2\n"}
 
 
@@ -37,3 +39,73 @@ def test_a_fix_is_announced_survives_an_edit_and_is_taken_back_by_a_revert(shop)
     assert "writer reverted it" in said(issue)[1]
     assert (earlier.state, said(earlier)) == ("closed", [])
     assert shop.autoloop.cli("verify").status == 0
+
+
+def soak(shop, **more):
+    live = {"url": shop.site.url, "field": "commit", "soak": "5m"}
+    shop.deploys(live=live, on_failure="revert", **more)
+
+
+def turn_to_500s(shop):
+    shop.site.version = lambda: (500, "")
+    shop.autoloop.wait(45)
+
+
+def test_a_deploy_turns_to_500s_in_its_soak_is_reverted_and_reopens_its_issue(shop):
+    soak(shop, in_flight=2)
+    issue = shop.repo.open_issue(by="reporter")
+    pull = shop.green(files=NEW, body=f"Closes #{issue.number}")
+    other = shop.green(files={"cart.py": "items = []\n"})
+    shop.release(other.merge_sha)
+    turn_to_500s(shop)
+
+    revert = shop.repo.pull_requests[-1]
+    assert (revert.title, revert.labels) == (f"Revert #{pull.number}, #{other.number}", [])
+    assert f"#{revert.number} reverts this" in shop.comment(pull)
+    assert any("@writer" in line for line in said(pull))
+    assert not revert.merged
+
+    revert.check("test")
+    assert shop.state(revert) == "waiting at deploy"
+    assert (shop.repo.read("app.py"), shop.repo.read("cart.py")) == (OLD["app.py"], None)
+
+    shop.release(revert.merge_sha)
+    assert (shop.why(pull)["status"], shop.why(pull)["stops_line"]) == ("failed", False)
+    assert (issue.state, len(said(issue))) == ("open", 1)
+    assert shop.autoloop.cli("verify").status == 0
+
+
+def test_a_writers_push_that_adds_to_the_revert_withdraws_it(shop):
+    soak(shop)
+    pull = shop.green(files=NEW)
+    shop.release(pull.merge_sha)
+    turn_to_500s(shop)
+
+    revert = shop.repo.pull_requests[-1]
+    shop.repo.commit({"extra.py": "more = 1\n"}, by="writer", branch=revert.branch)
+    revert.check("test")
+    assert (shop.state(revert), revert.merged) == ("withdrawn", False)
+    assert "no longer undo exactly" in pull.app_comments[-1].body
+
+
+@pytest.mark.parametrize(
+    ("files", "is_deploying", "cause"),
+    [
+        ({"migrations/1.sql": None, "old/1.sql": "create;\n"}, False, "`migrations/1.sql`"),
+        (OLD, False, "is a revert itself"),
+        ({"cart.py": "items = []\n"}, True, "is under way"),
+    ],
+)
+def test_it_asks_where_git_or_the_deploys_speak_against_a_revert(shop, files, is_deploying, cause):
+    shop.repo.commit({"migrations/1.sql": "create;\n", "migrations/2.sql": "alter;\n"})
+    shop.repo.commit(NEW)
+    soak(shop, never_revert=["migrations/**"])
+    pull = shop.green(files=files)
+    shop.release(pull.merge_sha)
+    if is_deploying:
+        shop.repo.deploy(shop.repo.commit(), "in_progress")
+    turn_to_500s(shop)
+
+    assert shop.repo.pull_requests == [pull]
+    assert cause in pull.app_comments[-1].body
+    assert "reverts it (recommended)" in pull.app_comments[-1].body

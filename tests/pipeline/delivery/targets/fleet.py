@@ -48,13 +48,16 @@ class Fleet(Stream):
     def recorded(self, kind):
         return [fact for fact in self.facts if isinstance(fact, kind)]
 
-    def deliver(self, *targets):
+    def deliver(self, *targets, **shown):
         """Label a green pull request that touches these targets, or all."""
-        self._pulls += 1
-        pull = _PullRequest(self, self._pulls, {"checks": GREEN, "targets": targets or None})
-        pull.merge_sha = f"{self._pulls:07x}".ljust(40, "0")
-        self._by_number[self._pulls] = pull.label()
+        pull = self.open(checks=GREEN, targets=targets or None, **shown).label()
         self.wait(1)
+        return pull
+
+    def open(self, **shown):
+        self._pulls += 1
+        pull = self._by_number[self._pulls] = _PullRequest(self, self._pulls, shown)
+        pull.merge_sha = f"{self._pulls:07x}".ljust(40, "0")
         return pull
 
     def show(self, name, answer, seconds=60):

@@ -41,7 +41,7 @@ def test_one_that_never_ran_fails_and_stops_no_line(target):
 
 
 def test_a_revert_in_the_soak_is_no_failed_soak():
-    fleet = Fleet(site("web", soak=600))
+    fleet = Fleet(site("web", soak=600), on_failure="revert")
     pull = fleet.deliver()
     run(fleet, pull.merge_sha)
     revert(fleet, pull)
