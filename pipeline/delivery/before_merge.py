@@ -13,7 +13,7 @@ from pipeline.delivery.auto import requests as auto
 from pipeline.delivery.clearing import clear_obstacles
 from pipeline.delivery.conversations import resolve_moot_conversations
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
-from pipeline.delivery.facts import Attempted, Bound, Ended, RefusalsCleared
+from pipeline.delivery.facts import Attempted, Bound, DependenciesBound, Ended, RefusalsCleared
 from pipeline.delivery.freshness import fingerprint
 from pipeline.delivery.judge import bad_settings, judge_before_merge
 from pipeline.delivery.merge import Go, handing_over, in_queue, may_have_enqueued, queue_event
@@ -71,6 +71,9 @@ def _consider_open(
     turn: Turn[Deliveries], delivery: Delivery, observation: PullObservation, phase: OpenPhase
 ) -> None:
     delivery = follow_priority_label(turn, delivery, observation, phase.settings.priority_label)
+    names = tuple(dependency.name for dependency in phase.before.dependencies)
+    if names != delivery.depends_on:
+        delivery = record(turn, delivery, DependenciesBound(delivery.number, names))
     outcome = _authorise(turn, delivery, observation, phase.before)
     delivery = turn.own.by_number[delivery.number]
     match outcome:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kernel.records import Effect, Input, Record, Time
-from pipeline.delivery.facts import Merged, Proof, Push, Request, Reviewed
+from pipeline.delivery.facts import DependenciesRemoved, Merged, Proof, Push, Request, Reviewed
 from pipeline.delivery.observation import Labelled
 from pipeline.delivery.state import Delivery
 from pipeline.places import Item
@@ -32,6 +32,13 @@ class Noticed(Input, tag="delivery.noticed"):
 class Pushed(Input, tag="delivery.pushed"):
     number: int
     push: Push
+
+
+class DescriptionEdited(Input, tag="delivery.description_edited"):
+    """Only this webhook says who took a `Depends-On` line out."""
+
+    item: Item
+    removal: DependenciesRemoved
 
 
 class CommitChecked(Input, tag="delivery.commit_checked"):

@@ -84,6 +84,8 @@ def _before_merge(delivery: Delivery, fact: facts.BeforeMergeFact) -> Delivery:
             return replace(delivery, prioritised=fact)
         case facts.PriorityDropped():
             return replace(delivery, prioritised=None)
+        case facts.DependenciesBound(names=names):
+            return replace(delivery, depends_on=names)
         case facts.Judged():
             return _judged(delivery, fact)
         case facts.ReviewAsked() | facts.Reviewed() | facts.ReviewKept() | facts.Overridden():

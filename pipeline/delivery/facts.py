@@ -108,6 +108,14 @@ class StopNoted(Fact, tag="delivery.stop_noted"):
     comment: int
 
 
+class DependenciesRemoved(Fact, tag="delivery.dependencies_removed"):
+    """An edit took these out of a description. There may be no delivery yet."""
+
+    names: tuple[str, ...]
+    by: str
+    at: Time
+
+
 class DeliveryFact(Fact):
     number: int
 
@@ -163,6 +171,12 @@ class Prioritised(DeliveryFact, tag="delivery.prioritised"):
 
 class PriorityDropped(DeliveryFact, tag="delivery.priority_dropped"):
     """The priority label is gone, or no longer counts."""
+
+
+class DependenciesBound(DeliveryFact, tag="delivery.dependencies_bound"):
+    """The changes that hold the merge until they are live. See `depends_on`."""
+
+    names: tuple[str, ...]
 
 
 class Judged(DeliveryFact, tag="delivery.judged"):
@@ -341,6 +355,7 @@ BeforeMergeFact = (
     | Titled
     | Prioritised
     | PriorityDropped
+    | DependenciesBound
     | Judged
     | ReviewFact
     | StopAsked

@@ -5,6 +5,7 @@ from typing import Literal, assert_never
 
 from kernel.records import Record, Time
 from pipeline.delivery.checks import requires_our_check
+from pipeline.delivery.depends_on import judge_dependencies
 from pipeline.delivery.holds import judge_freeze, judge_red_base
 from pipeline.delivery.line import judge_line, last_merge_at, passes_a_stop
 from pipeline.delivery.observation import BeforeMerge, Protection, PullEvent, PullObservation
@@ -87,7 +88,8 @@ def judge_merge(
         return obstacle
     if not green:
         return Ahead()
-    if objection := find_objection(observation, before) or conversations:
+    dependency = judge_dependencies(before.dependencies, observation.at)
+    if objection := find_objection(observation, before) or conversations or dependency:
         return objection
     doubt = doubt_approvals(observation, before)
     # Where our own check is required, GitHub's verdict is known only once that is green.

@@ -22,6 +22,7 @@ _NEEDS_NOBODY: tuple[Awaited, ...] = ("line", "red_base", "recovery")
 _OUTLASTS_A_PUSH: tuple[Awaited, ...] = (
     "base",
     "conversations",
+    "dependency",
     "draft",
     "objection",
     "reviews",

@@ -12,6 +12,7 @@ from pipeline.delivery.auto.evidence import Evidence
 from pipeline.delivery.check_observation import Check as Check
 from pipeline.delivery.check_observation import WorkflowRun as WorkflowRun
 from pipeline.delivery.conversations import Conversation
+from pipeline.delivery.depends_on import Dependency
 from pipeline.delivery.deploy_observation import AfterMerge as AfterMerge
 from pipeline.delivery.deploy_observation import Deploy as Deploy
 from pipeline.delivery.deploy_observation import VersionObservation as VersionObservation
@@ -141,6 +142,7 @@ class BeforeMerge(Record):
     """The checks that fail on the base branch. Read only for `hold_on_red`."""
     is_inverse: bool = False
     """Whether merging it undoes exactly what `Request.reverts` names. Read only for such a one."""
+    dependencies: tuple[Dependency, ...] = ()
 
 
 class Labelled(Input, tag="delivery.labelled"):

@@ -151,6 +151,8 @@ def _decide(turn: Turn[Deliveries], input: Input) -> None:
             turn.order(Observe(input.item, input))
         case effects.Noticed(item=item):
             turn.order(Observe(item, noticed_at=turn.now))
+        case effects.DescriptionEdited(item=item, removal=removal):
+            turn.record(item, removal)
         case Commanded():
             _take_command(turn, input)
         case EffectFailed():

@@ -47,7 +47,9 @@ def stand_at(
     just been read, so no merge of it can have gone unnoticed.
     """
     delivery = record_steps(turn, delivery, steps)
-    if delivery.status == "blocked" and delivery.has_turn and confirmed:
+    # The pull request that it depends on may be behind it in the same line.
+    yields = delivery.status == "blocked" or steps.merge.on == "dependency"
+    if yields and delivery.has_turn and confirmed:
         delivery = record(turn, delivery, TurnEnded(delivery.number))
     tell_of_long_block(turn, delivery)
     slow = SECONDS_WHILE_BLOCKED if delivery.status == "blocked" else SECONDS_WHILE_WAITING

@@ -83,6 +83,8 @@ class Delivery(Record, tag="delivery"):
     reruns: Reruns = Reruns()
     repairs: Repairs = Repairs()
     is_revert_automatic: bool = False
+    depends_on: tuple[str, ...] = ()
+    """What its description has named since the request, unless a writer has removed that."""
 
     @property
     def urgent(self) -> bool:

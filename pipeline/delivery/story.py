@@ -39,7 +39,9 @@ def narrate(fact: Fact, read: Read) -> str | None:
         return _before_merge(fact, read)
     if isinstance(fact, facts.MergeFact | facts.AfterMergeFact):
         return _from_the_merge_on(fact)
-    return "" if isinstance(fact, facts.StopNoted | facts.Closed) else None
+    return (
+        "" if isinstance(fact, facts.StopNoted | facts.DependenciesRemoved | facts.Closed) else None
+    )
 
 
 def related(fact: Fact) -> Iterator[str]:
@@ -72,7 +74,13 @@ def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> 
         case facts.PeopleNotified(people=people):
             were = "were" if len(people) > 1 else "was"
             return f"{' and '.join(people)} {were} told that it needs a person."
-        case facts.PushHeard() | facts.Titled() | facts.ReviewAsked() | facts.LongBlockTold():
+        case (
+            facts.PushHeard()
+            | facts.DependenciesBound()
+            | facts.Titled()
+            | facts.ReviewAsked()
+            | facts.LongBlockTold()
+        ):
             return ""
         case _:
             assert_never(fact)

@@ -28,6 +28,7 @@ Awaited = Literal[
     "answer",
     "conversations",
     "conflict",
+    "dependency",
     "draft",
     "failed_check",
     "findings",

@@ -9,6 +9,7 @@ from bot.context.context import Context
 from bot.features.delivery.checks import read_checks
 from bot.features.delivery.commit_message import awaits_deploy, read_history
 from bot.features.delivery.conversations import read_unresolved
+from bot.features.delivery.dependencies import read_dependencies
 from bot.features.delivery.failures import compare_with_base
 from bot.features.delivery.freezes import freeze_at
 from bot.features.delivery.pushes import read_pushes, updates_among
@@ -86,6 +87,9 @@ class BeforeMergeObserver:
             pause_ends=f"{stamp(pause.until)} UTC" if pause and pause.until else None,
             unresolved=await read_unresolved(api, pull.number) if threads_may_hold else (),
             base_pull=base_pull,
+            dependencies=await read_dependencies(
+                self._context, api, repository, pull, settings, delivery
+            ),
             is_inverse=await is_exact_inverse(
                 self._context, api, repository, pull, branch.sha, delivery
             ),

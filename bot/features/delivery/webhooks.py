@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.features.delivery.dependencies import removals
 from bot.github.client import GitHub
 from bot.github.webhooks import Hook
 from kernel.records import Input
@@ -49,6 +50,7 @@ def _about_pull(hook: Hook, item: Item) -> Iterator[Input]:
         push = Push(before=payload.before, after=payload.after, by=by, at=pull.updated_at)
         yield effects.Pushed(item.number, push)
     else:
+        yield from removals(hook, item)
         by_a_person = hook.event != "pull_request" and not payload.sender.is_bot
         is_review = hook.event == "pull_request_review"  # GitHub counts an app's approval too.
         yield effects.Woken(item.number, reviewed=by_a_person or is_review)
