@@ -27,6 +27,7 @@ class RoundsReset(Fact, tag="repair.rounds_reset"):
     """A person pushed or gave a command, so the count starts again."""
 
     by: str
+    at: Time = 0
 
 
 ROUND_TAGS = (RoundStarted.tag, RoundsReset.tag)
@@ -38,6 +39,8 @@ class Rounds(Record):
     latest_at: Time = 0
     """When the latest round started."""
     head: str = ""
+    reset_at: Time = 0
+    """When the count was reset, if no round has started since."""
 
 
 def count_rounds(facts: Sequence[Fact]) -> Rounds:
@@ -45,13 +48,13 @@ def count_rounds(facts: Sequence[Fact]) -> Rounds:
     latest = facts[-1] if facts else None
     if isinstance(latest, RoundStarted):
         return Rounds(used=latest.round, latest_at=latest.at, head=latest.head)
-    return Rounds()
+    return Rounds(reset_at=latest.at) if isinstance(latest, RoundsReset) else Rounds()
 
 
 def reset_rounds(turn: Turn[Any], pull: Item, by: str) -> None:
     """Start the count again for a command, unless a bot gave it."""
     if is_person(by):
-        turn.record(pull, RoundsReset(by))
+        turn.record(pull, RoundsReset(by, turn.now))
 
 
 def is_person(login: str) -> bool:

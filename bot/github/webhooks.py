@@ -23,6 +23,15 @@ class BadHook(ValueError):
     pass
 
 
+class _Branch(ApiModel):
+    ref: str
+
+
+class CheckedPull(ApiModel):
+    number: int
+    head: _Branch
+
+
 class OnCommit(ApiModel):
     """A check run, a check suite, a workflow run or a merge group."""
 
@@ -32,6 +41,7 @@ class OnCommit(ApiModel):
     conclusion: str | None = None
     app: models.App | None = None
     head_ref: str | None = None
+    pull_requests: tuple[CheckedPull | None, ...] | None = None
 
 
 class PushedCommit(ApiModel):

@@ -3,7 +3,7 @@
 from kernel.records import Record, Time
 
 
-class Check(Record):
+class Check(Record, tag="delivery.check"):
     """A check run or a commit status."""
 
     name: str

@@ -14,7 +14,7 @@ from typing import assert_never
 from kernel.records import Time
 from kernel.turn import Turn
 from pipeline.delivery.check_observation import Check
-from pipeline.delivery.facts import Bound, Finding, Push, TurnEnded
+from pipeline.delivery.facts import Bound, Finding, Push, Request, TurnEnded
 from pipeline.delivery.failures import Failures
 from pipeline.delivery.observation import OpenPhase, PullObservation
 from pipeline.delivery.progress import record
@@ -114,16 +114,21 @@ def find_unreviewed_repair(delivery: Delivery, head: str, steps: Steps) -> Block
     """
     for repair in delivery.repairs.all if isinstance(steps.review, Skipped) else ():
         is_pushed = repair.made(head) or (repair.finished and repair.finished.outcome == "pushed")
-        if (
-            is_pushed
-            and not repair.approved_by
-            and repair.announced[-1].at >= delivery.requested_at
-        ):
+        if is_pushed and not repair.approved_by and not _has_seen(delivery.request, repair, head):
             return Blocked(
                 "An agent has repaired it, and neither a person nor a reviewer has looked at that. "
                 f"Look at it, then vouch for it with `/autoloop deliver {head}`."
             )
     return None
+
+
+def _has_seen(request: Request, repair: Repair, head: str) -> bool:
+    """Say whether the request names the head, or was written after the repair was pushed.
+
+    When autoloop received the request shows nothing, since its webhook can be late.
+    """
+    names_head = request.sha is not None and head.startswith(request.sha)
+    return names_head or (repair.finished is not None and request.at > repair.finished.at)
 
 
 def _count_rounds(turn: Turn[Deliveries], situation: Situation) -> Rounds:
@@ -136,8 +141,8 @@ def _count_rounds(turn: Turn[Deliveries], situation: Situation) -> Rounds:
         person = person_who_pushed(before.rounds, [last_push])
     if person is None:
         return before.rounds
-    turn.record(situation.delivery.item, RoundsReset(person))
-    return Rounds()
+    turn.record(situation.delivery.item, RoundsReset(person, turn.now))
+    return Rounds(reset_at=turn.now)
 
 
 def _why_call_off(situation: Situation) -> str | None:
@@ -160,7 +165,7 @@ def _find_blockers(situation: Situation, settings: RepairSettings) -> _Blockers:
     checks_block = "checks" in settings.causes and isinstance(steps.checks, Blocked)
     findings = None
     if "review" in settings.causes and steps.review.on == "findings" and reviewed:
-        findings = tuple(finding for finding in reviewed.review.findings if finding.blocking)
+        findings = tuple(reviewed.review.blocking_findings)
     return _Blockers(
         checks=tuple(situation.failures.repairable) if checks_block else (),
         findings=findings,
@@ -204,8 +209,8 @@ def _why_no_repair(
         return "It is not repaired, since autoloop never pushes to a fork."
     repair = delivery.repairs.latest
     # The same repair of the same commit would end the same way, so only a person starts it again.
-    is_same = repair is not None and rounds.used > 0 and repair.started.head == situation.bound.head
-    if repair and repair.finished and is_same and (reason := _why_given_up(repair.finished)):
+    finished = repair.finished if repair and repair.started.head == situation.bound.head else None
+    if finished and rounds.reset_at < finished.at and (reason := _why_given_up(finished)):
         return f"{reason} {_AGAIN}"
     if rounds.used >= settings.rounds:
         return (

@@ -15,11 +15,12 @@ from kernel.turn import Turn
 from pipeline import commands
 from pipeline.commands import MissionCommand
 from pipeline.comments.records import Commanded, Comment, PostReply, accept, decline
-from pipeline.mission import facts, repairing, requests, steps
+from pipeline.mission import facts, own_checks, repairing, requests, steps
 from pipeline.mission.advance import advance, ask_about, interrupt
 from pipeline.mission.evolve import evolve
 from pipeline.mission.state import Folder, Mission, Missions, Remark, WorkRequest
 from pipeline.places import Steer, mission_stream
+from pipeline.repair_rounds import reset_rounds
 from pipeline.repairs import CancelRepair, StartRepair
 from pipeline.settings import FixSettings
 
@@ -45,6 +46,7 @@ class MissionProcess:
                 else:
                     accept(turn, comment, command)
                     _obey(turn, input, command)
+                    _reset_rounds(turn, comment.by)
             case requests.FixLabelled():
                 turn.order(requests.VetRequest(input))
             case requests.RequestVetted(key=key, outcome=outcome):
@@ -71,6 +73,8 @@ class MissionProcess:
                 repairing.start(turn, input)
             case CancelRepair():
                 repairing.cancel(turn, input)
+            case _ if mission and isinstance(input, own_checks.ChecksNews):
+                own_checks.take_news(turn, mission, input)
             case _ if mission:
                 _decide_under_way(turn, mission, input)
             case _:
@@ -153,6 +157,12 @@ def _obey(turn: Turn[Missions], commanded: Commanded, command: MissionCommand) -
             assert_never(command)
 
 
+def _reset_rounds(turn: Turn[Missions], by: str) -> None:
+    """Let a person's command start the count of the pull request's repairs again."""
+    if (mission := turn.own.current) and mission.pull:
+        reset_rounds(turn, mission.pull, by)
+
+
 def _remark(comment: Comment, text: Text) -> Remark:
     if comment.kind == "line":
         return Remark(comment.by, text, id=comment.id, on_line=True)
@@ -201,6 +211,7 @@ def _steer(turn: Turn[Missions], mission: Mission, steer: Steer) -> None:
         case "retry":
             if not requests.why_no_retry(mission, turn.desk):
                 requests.retry(turn, mission, steer.by, mission.settings)
+                _reset_rounds(turn, steer.by)
         case _:
             assert_never(steer.wish)
 
@@ -226,6 +237,8 @@ def _react_under_way(turn: Turn[Missions], mission: Mission, fact: Fact) -> None
                 turn.record(mission.topic, facts.WorkRequested(request))
         case facts.Entered(phase="publishing"):
             repairing.announce_push(turn, mission)
+        case facts.Entered(phase="review"):
+            own_checks.read_checks(turn, mission, since=turn.now)
         case kernel.RunCancelled(reason=reason) if not _mission_cancelled_the_run(turn):
             interrupt(turn, mission, reason)
             turn.record(mission.topic, facts.MissionStopped(reason))

@@ -13,10 +13,11 @@ def after_fact(mission: Mission, fact: Fact) -> Mission:
     """Return the mission after a fact, as far as its repair is concerned."""
     if isinstance(fact, facts.RepairBegun):
         begun = Repair(request=fact.request, alone=fact.alone, cost_before=mission.cost)
+        mission = replace(mission, repaired=fact.request.head)
         return replace(mission, repair=begun, phase="preparing", round_owed=True, conclusion="")
     repair = mission.repair
     if repair is None:
-        return mission
+        return replace(mission, repaired="") if isinstance(fact, facts.MissionRetried) else mission
     match fact:
         case facts.RepairClosed():
             return _after_close(mission, fact)

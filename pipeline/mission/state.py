@@ -282,6 +282,8 @@ class Mission(Record, tag="mission"):
     """The latest answer to the question whether to publish, under the commit that it was about."""
     pull: Item | None = None
     repair: Repair | None = None
+    repaired: str = ""
+    """The commit of the latest repair. Red CI starts no second one on it until a person retries."""
     merge: BaseMerge | None = None
     conclusion: Words = ""
     """The conclusion of the author's last turn of work, where a comment or a reply shows it."""

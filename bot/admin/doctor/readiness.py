@@ -119,6 +119,7 @@ def _agents(settings: Settings, rules: Rules, row: RepositoryReadiness) -> list[
             found.append(Diagnosis("review", "failed", f"{problem} Mend rules.json or the name."))
     others = [settings.triage.agent] if settings.triage else []
     others += [settings.fix.agent, *settings.fix.cross_check] if settings.fix else []
+    others += [settings.deliver.repair.agent] if settings.deliver.repair else []
     problems = (agent_problem(rules, name, row.repository) for name in dict.fromkeys(others))
     return found + [Diagnosis("issues", "warning", problem) for problem in problems if problem]
 

@@ -7,7 +7,6 @@ from bot.features.delivery.checks import read_checks
 from bot.github import models
 from bot.github.client import GitHub
 from bot.github.job_logs import read_logs
-from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
 from kernel.text import TextBuffer
 from pipeline.delivery.check_attempts import latest_attempts
@@ -50,20 +49,6 @@ async def describe_failures(
         FailedCheck(name=texts.put(check.name), log=texts.put(log))
         for check, log in zip(checks, await read_logs(api, checks), strict=True)
     )
-
-
-async def read_repairable(
-    api: RepoApi, repository: models.Repository, pull: models.PullRequest, settings: DeliverSettings
-) -> list[Check]:
-    """Return the checks to repair on a pull request that has no delivery, once all have ended."""
-    checks, workflows = await read_checks(api, pull.head.sha)
-    base = await read_branch(api, repository, pull.base.ref)
-    before = BeforeMerge(
-        base_sha=base.sha, checks=checks, workflows=workflows, protection=base.protection
-    )
-    if find_failures(before, settings).running:
-        return []
-    return find_failures(await compare_with_base(api, before, settings), settings).repairable
 
 
 async def _failing_on(api: RepoApi, tip: str, names: Collection[str]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from bot.features.delivery.before_merge import BeforeMergeObserver
 from bot.features.delivery.closed_issues import announce_fix, reopen_issues
 from bot.features.delivery.failures import fetch_logs
 from bot.features.delivery.merge import MergeHandlers
+from bot.features.delivery.mission_checks import read_mission_checks
 from bot.features.delivery.observer import Observer
 from bot.features.delivery.rerun import rerun
 from bot.features.delivery.revert import open_revert
@@ -26,6 +27,7 @@ from pipeline.delivery.rerun import Rerun
 from pipeline.delivery.review import ReviewBrief
 from pipeline.delivery.review_requests import FindReviewer
 from pipeline.delivery.targets.effects import ObserveTarget, ShowTakenBack
+from pipeline.mission.own_checks import ReadChecks
 from pipeline.places import Item, deliveries_stream
 
 
@@ -52,6 +54,7 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(effects.ShowCheck, partial(status.show_check, github))
         | handle(Rerun, partial(rerun, github))
         | handle(FetchLogs, partial(fetch_logs, github))
+        | handle(ReadChecks, partial(read_mission_checks, context, github, observer.delivery_at))
         | handle(effects.SetLabels, partial(status.set_labels, github))
         | handle(effects.PostReview, partial(runs.post_review, context, github))
         | handle(FindReviewer, partial(find_reviewer, BeforeMergeObserver(context), github))

@@ -49,6 +49,7 @@ def mission_comment(view: View, waits: Iterable[str], questions: Iterable[int]) 
     opened_one = view["pull_request"] and not view.get("on_pull_request")
     news = (
         _line(reason, 1000),
+        _repair(view["repair"]) if view.get("repair") else "",
         *waits,
         f"Waiting for a person: {asked}." if asked else "",
         f"The pull request is #{view['pull_request']}." if opened_one else "",
@@ -79,6 +80,12 @@ def mission_comment(view: View, waits: Iterable[str], questions: Iterable[int]) 
         _whole_diff(view["preview"] or ""),
     )
     return "\n\n".join(filter(None, parts))
+
+
+def _repair(repair: View) -> str:
+    checks = ", ".join(map(inline_code, repair["checks"][:5]))
+    what = f"the failure of {checks}" if checks else "its pull request"
+    return f"It is repairing {what} (round {repair['round']} of {repair['rounds']})."
 
 
 def _list(title: str, lines: Iterable[str]) -> str:

@@ -14,6 +14,7 @@ from kernel.text import Read, Text
 from pipeline.mission.facts import Linked, MissionStarted
 from pipeline.mission.state import Checked, CrossCheckVerdict, Mission, Phase, current_mission
 from pipeline.mission.steps import MissionEnded
+from pipeline.repairs import StartRepair
 
 View = dict[str, Any]
 
@@ -80,6 +81,7 @@ def mission_view(mission: Mission, read: Read) -> View:
         "cost_unknown": cost.unpriced,
         "on_pull_request": mission.is_guest,
         "repairing": mission.repair is not None,
+        "repair": mission.repair and _repair(mission.repair.request),
         "conclusion": mission.conclusion if mission.is_guest else "",
     }
     return {key: _spelled_out(value, read) for key, value in view.items()}
@@ -128,6 +130,11 @@ def overview(store: Store) -> Iterator[Section]:
     missions = filter(None, (current_mission(decode(state)) for state in found))
     rows = [mission_view(mission, store.text) for mission in missions if mission.phase != "applied"]
     yield Section("missions", "Missions", ("subject", "doing", "mode", "round", "usd"), rows)
+
+
+def _repair(request: StartRepair) -> View:
+    checks = [check.name for check in request.causes.checks]
+    return {"round": request.round, "rounds": request.rounds, "checks": checks}
 
 
 def _cross_check(agent: str, verdict: CrossCheckVerdict | None) -> View:

@@ -24,6 +24,7 @@ from pipeline.commands import StopCommand, UndoCommand, parse_commands
 from pipeline.comments.mentions import addresses_app
 from pipeline.comments.records import SWAPPED
 from pipeline.mission import requests
+from pipeline.mission.own_checks import ChecksChanged
 from pipeline.mission.requests import Begin, FixLabelled, Ignore, RequestVetted, ReviewSubmitted
 from pipeline.mission.state import Remark, WorkRequest
 from pipeline.places import Item, mission_stream
@@ -73,8 +74,19 @@ def listen(hook: Hook, texts: TextBuffer) -> Iterator[Message]:
             yield from closing_inputs(item, pull)
         case "pull_request_review.submitted" if item and pull and review:
             yield from review_inputs(item, pull, review)
+        case "pull_request.synchronize" if pull:
+            yield from _check_inputs(hook, pull.number, pull.head.ref)
+        case "check_run.completed" | "workflow_run.completed":
+            run = hook.payload.check_run or hook.payload.workflow_run
+            for checked in filter(None, (run and run.pull_requests) or ()):
+                yield from _check_inputs(hook, checked.number, checked.head.ref)
         case _:
             pass  # No other webhook concerns a mission.
+
+
+def _check_inputs(hook: Hook, number: int, branch: str) -> Iterator[Message]:
+    if hook.repo and (found := BRANCH.fullmatch(branch)):
+        yield Message(mission_stream(Item(hook.repo, int(found[1]))), ChecksChanged(number))
 
 
 def _stream_behind(item: Item, pull: models.PullRequest) -> str | None:

@@ -6,6 +6,7 @@ import pytest
 
 from kernel.text import TextBuffer
 from pipeline.commands import DeliverCommand, RetryCommand, StopCommand
+from pipeline.comments.records import Commanded, Comment
 from pipeline.delivery.check_observation import Check, WorkflowRun
 from pipeline.delivery.facts import Finding, Push, Review, Reviewed
 from pipeline.delivery.notify import Notify
@@ -247,6 +248,33 @@ def test_a_repair_that_pushed_nothing_is_tried_again_only_for_a_person(outcome):
     assert (len(pull.starts), pull.state) == (1, "blocked at checks")
 
     assert [start.round for start in pull.command(RetryCommand()).observe().starts] == [1, 1]
+
+
+def test_a_command_during_a_repair_does_not_bring_it_back_after_a_no():
+    pull = Repairing().labelled(checks=RED).command(RetryCommand()).after(60)
+
+    pull.report(RepairEnded, "declined").after(600)
+
+    assert (len(pull.starts), pull.state) == (1, "blocked at checks")
+
+
+def test_a_late_request_does_not_vouch_for_a_repair_that_came_after_it_was_written():
+    pull = Repairing().labelled(checks=RED)
+    written = Comment(pull.item, 9, "maintainer", pull.stream.now + 1, True, "writer")
+    pull.after(10).repair(checks=(RUNNING,), reviewer=None)
+
+    pull.stream.send(Commanded(written, DeliverCommand(None), pull.stream.settings))
+    pull.observe(pushes=(*pull.shown["pushes"], Push("0" * 40, HEAD, "writer", 0)), checks=GREEN)
+
+    assert pull.action is None
+    assert "An agent has repaired it" in pull.delivery.reason
+
+
+def test_a_push_that_was_announced_to_an_earlier_delivery_merges_nothing():
+    pull = Repairing().labelled(checks=RED, reviewer=None).report(RepairEnded, "pushed", MENDED)
+
+    assert pull.observe().action is None
+    assert pull.push(MENDED, ME, checks=GREEN).state == "withdrawn"
 
 
 def out_of_rounds():
