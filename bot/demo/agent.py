@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 FILE, WRONG, RIGHT = "shipping.py", "total > 50", "total >= 50"
+CHANGELOG = "CHANGELOG.md"
 
 
 def _triage(data: dict[str, Any]) -> tuple[str, dict[str, object]]:
@@ -26,9 +27,19 @@ def _analyse(data: dict[str, Any]) -> tuple[str, dict[str, object]]:
 
 
 def _work(data: dict[str, Any]) -> tuple[str, dict[str, object]]:
+    if "repair" in data:
+        return _repair(data["repair"])
     Path(FILE).write_text(Path(FILE).read_text().replace(WRONG, RIGHT))
     change = {"title": "Ship free from 50 on", "body": "The threshold itself was left out."}
     return "Changed the comparison.", {"change": change}
+
+
+def _repair(repair: dict[str, Any]) -> tuple[str, dict[str, object]]:
+    logs = (Path(file).read_text() for check in repair["checks"] for file in check["log_files"])
+    if not any(CHANGELOG in log for log in logs):
+        return "No log says what is wrong.", {}
+    Path(CHANGELOG).write_text("- An order of exactly 50 ships free.\n")
+    return "Added the entry that the log asked for.", {"change": {"title": "Update the changelog"}}
 
 
 def _review(data: dict[str, Any]) -> tuple[str, dict[str, object]]:

@@ -29,6 +29,7 @@ _SETTINGS = """\
 deliver:
   checks: [test]
   settle: 0s
+  repair: {{agent: coder}}
   deploy: {{environment: production}}
   live: {{url: "{url}", field: build.commit, every: 0.5}}
 issues:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bot.demo.agent import CHANGELOG
 from bot.demo.github import Issue, PullRequest, Repo
 from bot.demo.installation import DemoInstallation
 from bot.errors import Failure
@@ -19,10 +20,11 @@ The agents follow a script. Nothing leaves this machine."""
 
 
 def tour(demo: DemoInstallation) -> str:
-    """Take an issue to a live fix, and return the pull request's name."""
+    """Take an issue to a live fix by way of one repair, and return the pull request's name."""
     shop = demo.create_shop()
     issue = _triage(demo, shop)
     pull = _fix(demo, issue)
+    _repair(demo, pull)
     _deliver(demo, pull)
     return f"{shop.full_name}#{pull.number}"
 
@@ -60,12 +62,29 @@ def _answer(demo: DemoInstallation, issue: Issue, by: str) -> None:
     _say(by, f"/autoloop answer Q{card.number} 1")
 
 
-def _deliver(demo: DemoInstallation, pull: PullRequest) -> None:
+def _repair(demo: DemoInstallation, pull: PullRequest) -> None:
     print_text("\nDeliver")
-    pull.check("test", "in_progress")
+    red, run = pull.head_sha, pull.head.workflow(event="pull_request", branch=pull.branch)
     pull.mark_ready(by="maintainer")
     pull.label("deliver", by="maintainer")
     _say("maintainer", "marks it ready, and adds the label deliver")
+    demo.until("the delivery", lambda: _delivery(demo, pull))
+    log = f"{CHANGELOG} has no entry for this change."
+    run.job("test", "failure", log=log)
+    run.set("failure")
+    _say("CI", f"fails on {red[:7]}: {log}")
+    _answer(demo, pull, by="maintainer")
+
+    def is_followed() -> bool:
+        delivery = _delivery(demo, pull)
+        return delivery is not None and delivery.head not in (None, red)
+
+    demo.until("the repair", is_followed)
+    _say("autoloop", f"pushes the repair {pull.head_sha[:7]}")
+
+
+def _deliver(demo: DemoInstallation, pull: PullRequest) -> None:
+    pull.check("test", "in_progress")
 
     def step(name: Step, meanwhile: Callable[[], object] = lambda: None) -> None:
         def verdict() -> Verdict:

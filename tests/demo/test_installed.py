@@ -48,4 +48,5 @@ def test_the_demo_goes_from_an_issue_to_proven_live(tmp_path, tools, source):
     story = printed.partition("$ autoloop why acme/shop#2")[2]
     for part in ("reporter answered Q1", "started a mission", "added the label", "is live."):
         assert part in story
+    assert "is to repair the failure of `test`" in story
     assert not (tmp_path / "own").exists()
