@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from kernel import budgets, threads, timers
+from pipeline import push_approval, repair_rounds
 from pipeline.delivery import (
     alarms,
     authority,
@@ -16,12 +17,14 @@ from pipeline.delivery import (
     live,
     obstacles,
     process,
+    repair,
+    rerun,
     review,
 )
 from pipeline.mission import moves
 from pipeline.rules import schedules
 from pipeline.rules import threads as rules
-from tests.simulation.parts import DELIVERY, ISSUES, RULES
+from tests.simulation.parts import DELIVERY, ISSUES, REPAIRS, RULES
 from tests.simulation.promises import Promise
 
 
@@ -101,6 +104,28 @@ BUGS = {
         process._take_failure,
         "case Observe() if delivery:",
         "case Observe() if False:",
+    ),
+    "any push of an agent keeps the request": Bug(
+        Promise.AUTHORISED,
+        REPAIRS,
+        authority._trusted,
+        "delivery.repairs.made(push, observation.pull.base)",
+        "True",
+    ),
+    "a repair with no yes merges once the review is switched off": Bug(
+        Promise.REVIEWED, REPAIRS, repair.find_unreviewed_repair, "Skipped", "Blocked"
+    ),
+    "a repair that changes a test needs no yes": Bug(
+        Promise.CONSENT, REPAIRS, push_approval._reasons_for_repair, "push.changes_tests", "False"
+    ),
+    "the rounds are off by one": Bug(
+        Promise.ROUNDS, REPAIRS, repair._why_no_repair, ">= settings.rounds", "> settings.rounds"
+    ),
+    "a bot's push starts the rounds again": Bug(
+        Promise.ROUNDS, REPAIRS, repair_rounds.is_person, '"[bot]")', '"autoloop[bot]")'
+    ),
+    "a job is re-run until it passes": Bug(
+        Promise.ROUNDS, REPAIRS, rerun._is_due, "other.attempt - 1", "0"
     ),
     "an event joins a run that has begun": Bug(
         Promise.KEPT, RULES, threads._waiting_run, " or runs[-1].active", ""

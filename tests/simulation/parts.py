@@ -2,10 +2,12 @@
 
 from tests.simulation.agents import Agents
 from tests.simulation.conversation import Conversation
+from tests.simulation.delivery.actions import GitHubWithActions, HostWithActions
 from tests.simulation.delivery.auditor import Auditor
 from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.host import Host
 from tests.simulation.delivery.people import People
+from tests.simulation.delivery.repairs import RepairAuditor, Repairs
 from tests.simulation.delivery.site import Site
 from tests.simulation.missions import Missions
 from tests.simulation.rules import Rules
@@ -17,9 +19,15 @@ STEPS_A_SEED = 2500
 
 CORE = {"runs": Runs, "agents": Agents, "conversation": Conversation}
 DELIVERY = {"github": GitHub, "site": Site, "people": People, "host": Host, "auditor": Auditor}
+REPAIRS = DELIVERY | {
+    "github": GitHubWithActions,
+    "host": HostWithActions,
+    "auditor": RepairAuditor,
+    "repairs": Repairs,
+}
 ISSUES = {"triage": Triage, "missions": Missions}
 RULES = {"rules": Rules}
-MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, DELIVERY | ISSUES | RULES)
+MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, REPAIRS, DELIVERY | ISSUES | RULES)
 
 
 def world_of(seed, trace=None):

@@ -18,6 +18,7 @@ class Promise(Enum):
     BUDGET = "nothing starts past a budget, a pause or its slots"
     SCHEDULE = "a schedule's slot runs once"
     CONSENT = "nothing is published or run that needed a yes and had none"
+    ROUNDS = "reruns and repairs come to an end unless a person acts"
     REPLAY = "the replayed log equals the state"
     REST = "in a healed world everything finishes or waits for a person"
 

@@ -2,6 +2,7 @@
 
 from kernel import facts
 from kernel.state import Question
+from kernel.threads import RunAgent
 from pipeline import commands
 from pipeline.comments.records import CommandAccepted
 from pipeline.delivery.facts import Ended
@@ -134,7 +135,7 @@ class Auditor(Part):
 
     def _rows_about(self, brief):
         for row in self.world.store.rows.values():
-            run = getattr(row.effect, "run", None)
+            run = isinstance(row.effect, RunAgent) and row.effect.run
             if run and isinstance(run.job.brief, ReviewBrief) and run.job.brief == brief:
                 yield row
 

@@ -22,6 +22,8 @@ from tests.simulation.world import Part
 
 
 class Host(Part):
+    reader = SimulatedPullReader
+
     def __init__(self, world):
         super().__init__(world)
         self._github, self._talk = world.github, world.conversation
@@ -78,7 +80,7 @@ class Host(Part):
     def _observe(self, effect):
         at, pull = self.world.now, self._github.pulls[effect.item.number]
         delivery, earlier_events = self._delivery(pull.number), tuple(pull.events)
-        reader = SimulatedPullReader(self, pull)
+        reader = self.reader(self, pull)
         yield
         shown, settings = reader.shown_pull(), self._talk.settings
         yield
