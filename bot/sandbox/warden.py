@@ -1,12 +1,13 @@
 """Supervises a program, so that nothing that it starts outlives the program or the service.
 
-Usage: warden LIFELINE GRACE wrapped|LAUNCH PROGRAM [ARGUMENT...]
+Usage: warden LIFELINE GRACE wrapped|bare|LAUNCH PROGRAM [ARGUMENT...]
 
 LIFELINE is the descriptor of a pipe from the service. A byte on it asks for TERM, followed by KILL
 after GRACE seconds. If the pipe closes, the service is gone, however it died, and KILL is sent at
 once. `wrapped` says that PROGRAM is bubblewrap, which is told the folder and the variables itself.
-Otherwise LAUNCH is the descriptor of a file that holds the program's folder and then each
-variable's name and value, all ended by NUL.
+LAUNCH is the descriptor of a file that holds the program's folder and then each variable's name and
+value, all ended by NUL. `bare` leaves it the warden's own: a service of the first release asks for
+that, and may still be running when its package is upgraded.
 
 This file is run as a script, and may import only the standard library.
 """
@@ -113,5 +114,6 @@ def _descendants() -> list[int]:
 
 
 if __name__ == "__main__":
-    launch = None if sys.argv[3] == "wrapped" else int(sys.argv[3])
-    sys.exit(watch(int(sys.argv[1]), float(sys.argv[2]), launch is None, sys.argv[4:], launch))
+    lifeline, grace, how, *argv = sys.argv[1:]
+    launch = int(how) if how.isdecimal() else None
+    sys.exit(watch(int(lifeline), float(grace), how == "wrapped", argv, launch))
