@@ -148,7 +148,7 @@ def test_a_failed_deploy_stops_the_line_until_a_person_releases_it(shop, failed)
     behind = shop.green()
     assert "The line for `main` is stopped, since #1 failed" in shop.comment(behind)
     assert failed.labels == []
-    assert "/autoloop answer Q1 1" in failed.app_comments[-1].body
+    assert "/autoloop answer Q1 2" in failed.app_comments[-1].body
 
     failed.comment("/autoloop answer 3", by="outsider")
     assert shop.state(behind) == "blocked at merge"
