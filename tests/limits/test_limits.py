@@ -41,6 +41,11 @@ CONSTANTS = {
     "Pushes to a branch between two readings of its pull request": (
         "bot.features.delivery.pushes:_LATEST"
     ),
+    "Pull requests that `Depends-On` lines name": "pipeline.delivery.depends_on:MOST_DEPENDENCIES",
+    "Issues that hear of one pull request's fix": "bot.features.delivery.closed_issues:MOST_ISSUES",
+    "Earlier commits that a failed change is checked to be a revert of": (
+        "bot.workspace.undoing:_COMMITS_SEARCHED"
+    ),
     "Submodules in a worktree": "bot.workspace.worktrees:_MOST_SUBMODULES",
     "Nesting of submodules": "bot.workspace.worktrees:_DEEPEST_SUBMODULE",
     "What one glob or pair of braces expands to": "bot.guard.shell:MAX_MATCHES",
