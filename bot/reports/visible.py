@@ -9,9 +9,9 @@ view has `read_only`, so that pages offer no controls for it.
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, func
 
-from bot.features.missions import views as mission_views
+from bot.features.missions.views import missions_under_way
 from bot.features.runs import overview
 from bot.features.runs.views import card_view, run_view
 from bot.store import names, queries
@@ -19,6 +19,7 @@ from bot.store.access import Access
 from bot.store.indexes import CARDS, StoredRun
 from bot.store.projection import Logged
 from bot.store.store import Store
+from bot.store.tables import STREAMS
 from kernel import facts
 from kernel.state import Question
 from pipeline.delivery.facts import DeliveryFact, LabelIgnored
@@ -83,13 +84,12 @@ def run(store: Store, access: Access, row: StoredRun) -> View:
 
 
 def missions(store: Store, access: Access) -> list[View]:
-    [section] = mission_views.overview(store)
+    subject = func.substr(STREAMS.c.name, len(_MISSION) + 1)
     return [
-        dict(view)
-        if access.write.has(str(view["stream"]).removeprefix(_MISSION))
+        view
+        if access.write.has(view["stream"].removeprefix(_MISSION))
         else _for_reader(view, _MISSION_FOR_READERS)
-        for view in section.rows
-        if access.read.has(str(view["stream"]).removeprefix(_MISSION))
+        for view in missions_under_way(store, access.read.subjects(subject))
     ]
 
 

@@ -59,6 +59,12 @@ class OperatorSettings:
     """None means that agents' output and other people's text never expire."""
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     """All variables of the process, and those from `.env` that the process doesn't set."""
+    client_id: str | None = _variable(str, default=None)
+    client_secret: str | None = _variable(str, default=None, secret=True)
+
+    @property
+    def signs_in_with_github(self) -> bool:
+        return bool(self.app_id and self.client_id and self.client_secret)
 
     @property
     def on_postgres(self) -> bool:
@@ -68,6 +74,7 @@ class OperatorSettings:
         """Return every secret in the variables, so that it is kept out of what is published."""
         password = urlsplit(self.database_url or "").password or ""
         secrets = {(self.private_key or "").strip(), self.webhook_secret or ""}
+        secrets.add(self.client_secret or "")
         secrets |= {value for name, value in self.environ.items() if looks_secret(name, value)}
         if password:
             secrets.add(self.database_url or "")

@@ -49,6 +49,8 @@ def find_token(store: Store, cookie: str) -> str | None:
 
 
 def end(store: Store, cookie: str) -> None:
+    if find_token(store, cookie) is None:  # A stranger's guess must not take the write lock.
+        return
     ended = GITHUB_SESSIONS.delete().where(GITHUB_SESSIONS.c.digest == digest_of(cookie))
     with store.database.write() as connection:
         connection.execute(ended)

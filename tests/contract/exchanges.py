@@ -14,7 +14,7 @@ from tests.contract.graphql_exchanges import graphql_departures
 from tests.contract.packages import GRAPHQL_SCHEMA, OCTOKIT, description
 from tests.contract.schemas import compile_schema, complaints, resolve
 
-UNDESCRIBED = re.compile(r"(/organizations/[^/]+)?/settings/apps/new")  # not REST
+UNDESCRIBED = re.compile(r"(/organizations/[^/]+)?/settings/apps/new|/login/oauth/\w+")  # not REST
 BY_ID = re.compile(r"^/repositories/\d+")  # where GitHub redirects a former name to
 # What GitHub is known to answer although its description says otherwise. Clients have to cope.
 ERRATA = [

@@ -55,6 +55,7 @@ def tour(github):
     ask("POST /app/hook/deliveries/1/attempts", by=api.as_app)
     ask("PATCH /app/hook/config", {"secret": "another"}, by=api.as_app)
     ask("DELETE /installation/token")
+    _sign_in(github, api, ids["installation"])
     _move_away(github, shop)
     _register(api)
     api.http.close()
@@ -167,6 +168,16 @@ def _move_away(github, shop):
     shop.transfer("globex")
     github.uninstall("acme")
     github.webhooks.wait()
+
+
+def _sign_in(github, api, installation):
+    client = {"client_id": github.app.client_id, "redirect_uri": "https://example.com/back"}
+    github.app.callback_urls.append(client["redirect_uri"])
+    back = api.http.get("/login/oauth/authorize", params=client | {"login": "maintainer"})
+    form = client | {"client_secret": github.app.client_secret, **back.next_request.url.params}
+    token = api.http.post("/login/oauth/access_token", data=form).json()["access_token"]
+    for path in ("", "/installations", f"/installations/{installation}/repositories"):
+        api(f"GET /user{path}", token=token).raise_for_status()
 
 
 def _register(api):

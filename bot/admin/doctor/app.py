@@ -1,4 +1,4 @@
-"""Checks of the App on GitHub: clock, key, permissions, events, installations and webhook."""
+"""Checks of the App on GitHub: clock, key, permissions, events, installations, webhook, sign-in."""
 
 import time
 from collections import Counter
@@ -7,9 +7,10 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from bot.admin.doctor.findings import Diagnosis
-from bot.admin.init.manifest import app_yml, web_url, webhook_url
+from bot.admin.doctor.findings import Diagnosis, examine
+from bot.admin.init.manifest import app_yml, callback_url, web_url, webhook_url
 from bot.errors import Failure
+from bot.github import sign_in
 from bot.github.client import GitHub
 from bot.github.installations import Account, Installation
 from bot.github.models import ApiModel
@@ -41,6 +42,7 @@ class _App(ApiModel):
     owner: Account = Account()
     permissions: dict[str, str]
     events: tuple[str, ...] = ()
+    client_id: str | None = None
 
 
 class _Hook(ApiModel):
@@ -78,7 +80,7 @@ async def clock(operator: OperatorSettings) -> AsyncIterator[Diagnosis]:
 
 
 async def registration(github: GitHub) -> AsyncIterator[Diagnosis]:
-    """Check the App's key, permissions and installations, and then its webhook."""
+    """Check the App's key, permissions and installations, and then its webhook and sign-in."""
     app = await github.app.get("/app", _App)
     yield Diagnosis("key", "ok", f"GitHub accepts it for the App {app.slug}.")
     owner = f"/organizations/{app.owner.login}" if app.owner.type == "Organization" else ""
@@ -119,6 +121,38 @@ async def registration(github: GitHub) -> AsyncIterator[Diagnosis]:
 
     async for finding in _check_webhook(github, app, page):
         yield finding
+    for finding in await examine("sign-in", _check_sign_in(github.operator, app, page)):
+        yield finding
+
+
+async def _check_sign_in(
+    operator: OperatorSettings, app: _App, page: str
+) -> AsyncIterator[Diagnosis]:
+    """Check the client's id and secret. GitHub's API doesn't tell an App's callback URLs."""
+    callback = callback_url(operator)
+    if not operator.signs_in_with_github:
+        text = (
+            "Only keys open the dashboard. To let people sign in with GitHub, add the callback "
+            f"URL {callback} and generate a client secret at {page} and then set "
+            f"AUTOLOOP_CLIENT_ID={app.client_id or 'ID'} and AUTOLOOP_CLIENT_SECRET."
+        )
+        is_wanted = operator.public_url or operator.client_id or operator.client_secret
+        yield Diagnosis("sign-in", "warning" if is_wanted else "ok", text)
+        return
+    if app.client_id not in (None, operator.client_id):
+        text = f"AUTOLOOP_CLIENT_ID is not this App's. Set it to {app.client_id}."
+        yield Diagnosis("sign-in", "failed", text)
+        return
+    try:
+        # A wrong secret and a wrong code get different errors, so a made-up code tests the secret.
+        await sign_in.redeem(operator, callback, "made-up", "made-up")
+    except sign_in.CodeRefused as refusal:
+        if refusal.error == "bad_verification_code":
+            text = f"GitHub accepts the client secret. The App's callback URL must be {callback}"
+            yield Diagnosis("sign-in", "ok", text)
+        else:
+            fix = f"Compare AUTOLOOP_CLIENT_SECRET and the callback URL {callback} with {page}"
+            yield Diagnosis("sign-in", "failed", f"{refusal} {fix}")
 
 
 def _read_only(granted: Mapping[str, str]) -> list[str]:

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from bot.github.links import site_url
+from bot.github.sign_in import CALLBACK_PATH
 from bot.settings.operator import GITHUB_API_URL, OperatorSettings
 
 _LONGEST_NAME = 34
@@ -17,10 +19,12 @@ def app_yml() -> dict[str, Any]:
     return dict(yaml.safe_load(files("bot").joinpath("app.yml").read_bytes()))
 
 
-def web_url(operator: OperatorSettings) -> str:
-    """Return the address of the web pages of the GitHub whose API autoloop uses."""
-    api = operator.github_api_url
-    return api.removesuffix("/api/v3") if api.endswith("/v3") else api.replace("//api.", "//", 1)
+web_url = site_url
+
+
+def callback_url(operator: OperatorSettings) -> str:
+    """Return where GitHub sends the browser after a sign-in. This address may be local."""
+    return f"{operator.public_url or 'http://127.0.0.1:8787'}{CALLBACK_PATH}"
 
 
 def webhook_url(operator: OperatorSettings) -> str | None:
@@ -43,6 +47,7 @@ def manifest_for(operator: OperatorSettings, org: str | None, workflows: bool) -
     # No two Apps on GitHub may share a name. The person can still change it there.
     manifest["name"] = f"{manifest['name']}-{org or secrets.token_hex(3)}"[:_LONGEST_NAME]
     manifest["url"] = f"{web_url(operator)}/{org or ''}"
+    manifest["callback_urls"] = [callback_url(operator)]
     if workflows:
         manifest["default_permissions"]["workflows"] = "write"
     if hook := webhook_url(operator):

@@ -2,7 +2,7 @@
 
 The operator's browser opens a page of ours, which posts the manifest to GitHub. Once the operator
 confirms, GitHub redirects the browser to an address that holds a code. `redeem` exchanges that code
-for the App's id, private key and webhook secret.
+for the App's id, private key, webhook secret and client secret.
 """
 
 import json
@@ -38,6 +38,8 @@ class Registered(ApiModel):
     html_url: str
     pem: str
     webhook_secret: str | None = None
+    client_id: str | None = None
+    client_secret: str | None = None
 
 
 class Registration:

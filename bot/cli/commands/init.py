@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _POLL_SECONDS = 30
-_APP_VARIABLES = ("APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET")
+_APP_VARIABLES = (
+    "APP_ID",
+    "PRIVATE_KEY",
+    "PRIVATE_KEY_PATH",
+    "WEBHOOK_SECRET",
+    "CLIENT_ID",
+    "CLIENT_SECRET",
+)
 
 
 @app.command()
@@ -122,6 +129,8 @@ def _keep_credentials(operator: OperatorSettings, registered: Registered) -> Non
     for name in ("GITHUB_API_URL", "PUBLIC_URL", "POLL_SECONDS"):
         if value := os.environ.get(f"AUTOLOOP_{name}"):
             variables[name] = value
+    if registered.client_id and registered.client_secret:
+        variables |= {"CLIENT_ID": registered.client_id, "CLIENT_SECRET": registered.client_secret}
     if registered.webhook_secret:
         variables["WEBHOOK_SECRET"] = registered.webhook_secret
         how_events_arrive = f"GitHub sends its webhooks to {operator.public_url}."

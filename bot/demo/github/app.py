@@ -102,6 +102,9 @@ class App:
         self.token_seconds = 3600.0
         self.new_token_refusals = 0  # how many of each new token's first requests get a 401
         self.manifests: dict[str, Json] = {}  # Keyed by the manifest flow's code.
+        self.client_secret = secrets.token_hex(20)
+        self.codes: dict[str, tuple[dict[str, str], float]] = {}  # Each one's query and expiry.
+        self.user_tokens: dict[str, tuple[str, float]] = {}  # Each one's login and expiry.
         self.adopt(_manifest())
 
     def adopt(self, manifest: Json) -> None:
@@ -110,6 +113,7 @@ class App:
         self.login = f"{self.slug}[bot]"
         self.permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
         self.events = list(manifest.get("default_events", []))
+        self.callback_urls = list(manifest.get("callback_urls", []))
 
     @property
     def private_key(self) -> str:

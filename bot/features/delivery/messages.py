@@ -24,13 +24,18 @@ _SIGNS = {
 
 
 def status_comment(
-    delivery: Delivery, taken_back: TakenBack | None = None, read: Read | None = None
+    delivery: Delivery,
+    taken_back: TakenBack | None = None,
+    read: Read | None = None,
+    page: str | None = None,
 ) -> str:
     link = "" if delivery.status in ("delivered", "withdrawn") else _link(delivery.steps.current[1])
     commit_note = f" for {commit(delivery.head)}" if delivery.head else ""
     asked = f"Asked by {delivery.request.asker}{commit_note}."
     if delivery.urgent:
         asked += " It is urgent."
+    if page:
+        asked += f" [See it in autoloop]({page})."
     parts = (
         f"**Delivered, but taken back.** {taken_back.reason}"
         if taken_back

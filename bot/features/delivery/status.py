@@ -9,6 +9,7 @@ from bot.features.delivery.views import find_delivery, find_taken_back
 from bot.github import own_comments
 from bot.github.allowance import ranked
 from bot.github.client import GitHub
+from bot.github.links import page_link
 from bot.github.repo_api import RepoApi
 from kernel.records import Time
 from kernel.text import Read, TextBuffer
@@ -33,7 +34,8 @@ async def show_status(
     needs_nobody = delivery.status == "waiting" or is_held_by_line(delivery)
     with ranked("progress" if needs_nobody else "ordinary"):
         api.require_room()
-        body = await asyncio.to_thread(status_comment, delivery, read=read)
+        page = page_link(github.operator, delivery.item.title)
+        body = await asyncio.to_thread(status_comment, delivery, read=read, page=page)
         await own_comments.keep_comment(api, delivery.number, "delivery", body)
 
 
@@ -50,7 +52,8 @@ async def show_taken_back(
     delivery = await asyncio.to_thread(find_delivery, context.store, item.subject)
     taken_back = await asyncio.to_thread(find_taken_back, context.store, [item.subject])
     assert delivery, "Only a delivered change is taken back."
-    body = status_comment(delivery, taken_back.get(item.subject))
+    page = page_link(github.operator, item.title)
+    body = status_comment(delivery, taken_back.get(item.subject), page=page)
     await own_comments.keep_comment(api, item.number, "delivery", body)
     if taken_back:
         await own_comments.remove_label(api, item.number, DELIVERED_LABEL)

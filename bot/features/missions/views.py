@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from bot.features.missions.agent_data import decisions
 from bot.store.codec import decode
@@ -121,14 +121,18 @@ def _was_on_pull_request(store: Store, subject: str) -> bool:
     )
 
 
-def overview(store: Store) -> Iterator[Section]:
-    """Yield the table of missions for `status` and the dashboard."""
+def missions_under_way(store: Store, *only: ColumnElement[bool]) -> list[View]:
+    """Return the missions' views. `only` are conditions on `STREAMS`."""
     # A range of letters uses the index under any collation, which LIKE alone doesn't.
     names = STREAMS.c.name.between("mission", "missioo"), STREAMS.c.name.startswith("mission/")
     with store.database.read() as connection:
-        found = connection.scalars(select(STREAMS.c.state).where(*names).limit(SHOWN)).all()
+        found = connection.scalars(select(STREAMS.c.state).where(*names, *only).limit(SHOWN)).all()
     missions = filter(None, (current_mission(decode(state)) for state in found))
-    rows = [mission_view(mission, store.text) for mission in missions if mission.phase != "applied"]
+    return [mission_view(mission, store.text) for mission in missions if mission.phase != "applied"]
+
+
+def overview(store: Store) -> Iterator[Section]:
+    rows = missions_under_way(store)
     yield Section("missions", "Missions", ("subject", "doing", "mode", "round", "usd"), rows)
 
 

@@ -8,18 +8,21 @@ from functools import partial
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.delivery.views import find_delivery
+from bot.github.sign_in import Person
+from bot.reports.visible import sees_card
 from bot.reports.why import find_item
 from bot.store.access import OWNER, Access
 from bot.store.queries import find_card, find_run
 from bot.store.store import Store
 from bot.web.bodies import Rejected
 from bot.web.card_form import submit_card
+from bot.web.dashboard.people import access_of, vet
 from kernel import operator
 from kernel.records import Input
 from kernel.threads import RetryRun, StopRun
 from kernel.turn import Message
 from pipeline.delivery.state import Delivery
-from pipeline.mission.requests import SwitchMode, TakeBack
+from pipeline.mission.requests import GoOn, SwitchMode, TakeBack, fix_settings
 from pipeline.places import Steer, deliveries_stream
 
 ORIGIN = "the dashboard"
@@ -35,11 +38,33 @@ async def act(
     return await action.perform() if action else NOTHING
 
 
+async def act_as(context: Context, form: Mapping[str, str], person: Person) -> str | None:
+    """Like `act`, but under the person's login and by the rules for a command in a comment."""
+    action = await asyncio.to_thread(find_action, context, form, person.login, access_of(person))
+    if action is None:
+        return NOTHING
+    settings = await vet(context, person, int(action.subject.partition("#")[0]))
+    if settings.mode != "on":
+        return f"autoloop is in the mode `{settings.mode}` here, so it takes no commands."
+    match action.message:
+        case Message(stream=stream, input=SwitchMode() | Steer(wish="retry") as input) if (
+            stream.startswith("mission/")
+        ):
+            if isinstance(fix := fix_settings(settings), str):
+                return fix
+            if isinstance(input, Steer):
+                return await _send(context, stream, GoOn(person.login, fix))
+        case _:
+            pass
+    return await action.perform()
+
+
 @dataclass(frozen=True)
 class Action:
     subject: str
     perform: Callable[[], Awaitable[str | None]]
     """Return the reason if nothing changed, and None otherwise."""
+    message: Message | None = None
 
 
 def find_action(
@@ -61,11 +86,11 @@ def _parse(context: Context, form: Mapping[str, str], by: str, access: Access) -
     store = context.store
 
     def sending(subject: str, stream: str, input: Input) -> Action:
-        return Action(subject, partial(_send, context, stream, input))
+        return Action(subject, partial(_send, context, stream, input), Message(stream, input))
 
     match form:
         case {"card": number} if _is_number(number):
-            if stored := find_card(store, int(number)):
+            if (stored := find_card(store, int(number))) and sees_card(access, stored):
                 answer = partial(submit_card, context, stored, form, by=by, origin=ORIGIN)
                 return Action(stored.card.topic.subject, answer)
         case {"run": number, "do": "stop" | "retry" as action} if _is_number(number):

@@ -10,9 +10,11 @@ from bot.context.context import Context
 from bot.errors import Failure
 from bot.github.links import item_link
 from bot.store.access import Access
+from bot.web.bodies import Rejected
 from bot.web.dashboard import contents
-from bot.web.dashboard.actions import act
-from bot.web.dashboard.auth import Visitor, check_proof, sign_in_page, visitor_of
+from bot.web.dashboard.actions import act, act_as
+from bot.web.dashboard.auth import Visitor, check_proof, identify, sign_in_page
+from bot.web.dashboard.people import GitHubSilent, People
 from bot.web.pages import page, read_form, see_other
 
 Content = Callable[[Context, Mapping[str, str], Access], Mapping[str, object]]
@@ -30,25 +32,35 @@ PAGES: dict[str, tuple[str, Content]] = {
 
 
 def page_routes(context: Context) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
+    router, people = APIRouter(include_in_schema=False), People(context)
     for path in PAGES:
-        router.add_api_route(f"/{path}", _route(context, path), methods=["GET", "POST"])
+        router.add_api_route(f"/{path}", _route(context, people, path), methods=["GET", "POST"])
     return router
 
 
-def _route(context: Context, path: str) -> Callable[[Request], Awaitable[Response]]:
+def _route(context: Context, people: People, path: str) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         here = f"{path}?{request.url.query}".removesuffix("?")
-        visitor = await asyncio.to_thread(visitor_of, context.store, request)
+        try:
+            visitor = await identify(context.store, people, request)
+        except GitHubSilent as silence:
+            return page("sign_in", 503, then=here, problem=str(silence), with_github=None)
         if visitor is None:
-            return sign_in_page(here)
+            return sign_in_page(here, operator=context.operator)
         show = partial(_show, context, path, request.query_params, visitor)
         if request.method == "GET":
             return await asyncio.to_thread(show, None, {})
         form = await read_form(request)
         check_proof(visitor, form)
-        if problem := await act(context, form, f"{visitor.name} (dashboard)", visitor.access):
-            return await asyncio.to_thread(show, problem, form)
+        try:
+            if visitor.person:
+                problem = await act_as(context, form, visitor.person)
+            else:
+                problem = await act(context, form, f"{visitor.name} (dashboard)", visitor.access)
+        except Rejected as rejected:
+            return await asyncio.to_thread(show, str(rejected), form, rejected.status)
+        if problem:
+            return await asyncio.to_thread(show, problem, form, 409)
         return see_other(f"./{here}")
 
     return respond
@@ -61,11 +73,11 @@ def _show(
     visitor: Visitor,
     problem: str | None,
     sent: Mapping[str, str],
+    status: int = 200,
 ) -> Response:
     template, content = PAGES[path]
     try:
         values = content(context, query, visitor.access)
-        status = 409 if problem else 200
     except Failure as failure:
         status, template, values = 404, "missing", {"cause": str(failure)}
     return page(

@@ -29,7 +29,7 @@ def test_a_sound_installation_passes_every_check(github, installation):
     assert (printed.status, {state for state, _ in lines}) == (0, {"ok"}), printed.out
     assert [check for _, check in lines] == [
         *("settings", "database", "git", "sandbox", "agents", "channels"),
-        *("clock", "key", "permissions", "installed", "webhook"),
+        *("clock", "key", "permissions", "installed", "webhook", "sign-in"),
     ]
 
 
@@ -150,3 +150,24 @@ def test_a_rules_folder_that_stayed_on_another_machine_is_named(installation):
     installation.rules(agents={"a": {"use": "command", "command": [sys.executable]}}, rules=[rule])
 
     assert "audit works in /no/such/folder" in installation.cli("doctor").out
+
+
+def test_an_older_app_is_told_how_to_let_people_sign_in(github, installation):
+    def sign_in():
+        checks = json.loads(installation.cli("doctor", "--json").out)["checks"]
+        [found] = [each for each in checks if each["check"] == "sign-in"]
+        return f"{found['state']}: {found['text']}"
+
+    installation.env["AUTOLOOP_PUBLIC_URL"] = "https://example.com/bot"
+    told = sign_in()
+    assert told.startswith("warning")
+    assert "https://example.com/bot/github-callback" in told
+    assert f"{github.url}/settings/apps/autoloop " in told
+    assert f"AUTOLOOP_CLIENT_ID={github.app.client_id} " in told
+
+    installation.env |= {"AUTOLOOP_CLIENT_ID": "4242", "AUTOLOOP_CLIENT_SECRET": "mistyped"}
+    assert sign_in().startswith("failed: AUTOLOOP_CLIENT_ID is not this App's")
+    installation.env["AUTOLOOP_CLIENT_ID"] = github.app.client_id
+    assert sign_in().startswith("failed: GitHub refused the sign-in (incorrect_client_credentials)")
+    installation.env["AUTOLOOP_CLIENT_SECRET"] = github.app.client_secret
+    assert sign_in().startswith("ok: GitHub accepts the client secret")

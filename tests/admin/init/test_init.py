@@ -50,6 +50,11 @@ def test_with_a_public_address_it_registers_the_webhook_and_keeps_what_was_there
     assert "# mine" in (home / ".env").read_text()
     assert "// mine" in (home / "rules.json").read_text()
     assert github.webhook_secret not in printed
+    assert github.app.callback_urls == ["https://bot.example/github-callback"]
+    assert operator.client_id == github.app.client_id
+    assert operator.client_secret == github.app.client_secret
+    assert operator.client_secret in operator.secrets()
+    assert operator.client_secret not in printed + repr(operator)
 
 
 @pytest.mark.parametrize(

@@ -45,3 +45,14 @@ def test_a_name_is_given_once_and_an_empty_source_makes_no_owner(hub):
     assert "already" in hub.cli("key", "create", "laptop").err
     assert hub.cli("key", "create", "shop", "--source", "").status == 2
     assert hub.cli("key", "revoke", "shop").status == 1
+
+
+def test_a_key_has_one_role_and_is_an_owners_by_default(hub):
+    hub.cli("key", "create", "laptop")
+    hub.cli("key", "create", "screen", "--role", "viewer")
+    hub.cli("key", "create", "till", "--source", "shop")
+
+    assert hub.cli("key", "create", "both", "--source", "shop", "--role", "viewer").status == 2
+    assert "metrics" in hub.cli("key", "create", "odd", "--role", "admin").err
+    roles = {key["name"]: key["role"] for key in hub.cli("key", "list", "--json").json["keys"]}
+    assert roles == {"laptop": "owner", "screen": "viewer", "till": "source"}

@@ -14,6 +14,7 @@ from bot.demo.github.routes import (  # noqa: F401
     registration,
     repos,
     rulesets,
+    sign_in,
 )
 from bot.demo.github.routes.table import run
 

@@ -43,7 +43,7 @@ def convert_manifest(call: Call) -> Response:
     webhooks.url = hook.get("url") if hook.get("active", True) else None
     credentials = {
         "pem": app.private_key,
-        "client_secret": secrets.token_hex(20),
+        "client_secret": app.client_secret,
         "webhook_secret": webhooks.secret if hook else None,
     }
     return Response(201, get_app(call) | credentials)
