@@ -55,6 +55,8 @@ CONSTANTS = {
     "Actions that are pending at a time": "pipeline.mission.advance:MOST_PENDING",
     "A check or a `setup` command": "bot.features.missions.workspace:COMMAND_SECONDS",
     "The diff in a mission's comment": "bot.features.pull_requests.drafts:_LONGEST_DIFF",
+    "Failed checks whose logs a repair gets": "bot.github.job_logs:MOST_LOGS",
+    "What is kept of a job's log": "bot.github.job_logs:LONGEST_LOG",
     "The endpoint's answer, unpacked": "bot.features.delivery.live.probe:_LARGEST_BODY",
     "The time that it takes": "bot.features.delivery.live.probe:DEADLINE_SECONDS",
     "Redirects": "bot.features.delivery.live.probe:_MOST_REDIRECTS",

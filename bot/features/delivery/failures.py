@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from bot.features.delivery.checks import read_checks
-from bot.github import models
+from bot.features.delivery.parents import BASE_COMMITS_READ, read_parent
 from bot.github.client import GitHub
 from bot.github.job_logs import read_logs
 from bot.github.repo_api import RepoApi
@@ -16,16 +16,6 @@ from pipeline.delivery.observation import BeforeMerge
 from pipeline.delivery.repair_messages import FetchLogs, LogsFetched
 from pipeline.repairs import FailedCheck
 from pipeline.settings import DeliverSettings
-
-_BASE_COMMITS_READ = 5
-
-
-class _Parent(models.ApiModel):
-    sha: models.Sha
-
-
-class _Commit(models.ApiModel):
-    parents: tuple[_Parent, ...]
 
 
 async def compare_with_base(
@@ -57,7 +47,7 @@ async def _failing_on(api: RepoApi, tip: str, names: Collection[str]) -> tuple[s
     Just after a merge the tip has no results yet, so the commits before it are asked in turn.
     """
     unknown, failing, sha = set(names), set[str](), tip
-    for _ in range(_BASE_COMMITS_READ):
+    for _ in range(BASE_COMMITS_READ):
         if not unknown:
             break
         checks, workflows = await read_checks(api, sha)
@@ -65,8 +55,7 @@ async def _failing_on(api: RepoApi, tip: str, names: Collection[str]) -> tuple[s
         failing |= unknown & {check.name for check in latest if check.state in FAULTS}
         unknown -= failing | {check.name for check in latest if check.state == "success"}
         if unknown:
-            parents = (await api.get(f"/commits/{sha}", _Commit, per_page=1)).parents
-            if not parents:
+            if (parent := await read_parent(api, sha)) is None:
                 break
-            sha = parents[0].sha
+            sha = parent
     return tuple(sorted(failing))

@@ -312,7 +312,7 @@ def test_what_is_not_set_up_is_named(autoloop, shop):
 
     shop.repo.commit({".github/autoloop.yml": "{}"})
     shop.say("/autoloop fix")
-    assert "Set `issues.fix`" in shop.reply
+    assert "under `issues.fix`" in shop.reply
 
     shop.configure(autonomy="bold")
     shop.issue.label("autoloop", by="maintainer")
