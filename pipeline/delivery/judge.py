@@ -152,10 +152,13 @@ def _nothing_to_prove(
     if not after.on_default_branch:
         return Skipped("Deploy and live apply to the default branch only.")
     if settings.targets:  # Each target that it touches is judged with settings of its own.
-        return Skipped("It changes no file that a target's `paths` lists.")
+        return Skipped("It changes no file that any of the deploys is made from.")
     running_commit_is_sure = settings.live is None or steady(delivery)
     if only_docs(after, settings) and running_commit_is_sure and not delivery.failure:
-        return Skipped("It differs from what is running only in `deliver.skip_deploy_paths`.")
+        return Skipped(
+            "It differs from what is running only in files that need no deploy, "
+            "as listed in `deliver.skip_deploy_paths`."
+        )
     return None
 
 
@@ -163,7 +166,7 @@ def _judge_live(
     after: AfterMerge, delivery: Delivery, deploy: Verdict, settings: DeliverSettings, now: Time
 ) -> Verdict:
     if settings.live is None or after.sighting is None:
-        return Skipped("`deliver.live` is not set.")
+        return Skipped("autoloop is not set to check what is running here.")
     if not isinstance(deploy, Done):
         return Ahead()
     if not isinstance(delivery.steps.deploy, Done):

@@ -79,7 +79,11 @@ def _start(turn: Turn[Deliveries], found: ReviewerFound) -> str | None:
         )
     if reviewer.problem:
         return reviewer.problem
-    if earlier := reviewer.earlier:
+    delivery = turn.own.by_number.get(item.number)
+    earlier = reviewer.earlier
+    if delivery and delivery.reviewed and delivery.reviewed.diff == reviewer.diff:
+        earlier = delivery.reviewed  # The verdict may have come since the history was read.
+    if earlier:
         verdict = "blocked" if earlier.review.blocks else "passed"
         return (
             f"{code(earlier.agent)} has already {verdict} these changes (R{earlier.run}), and the "

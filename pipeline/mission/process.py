@@ -26,7 +26,7 @@ from pipeline.settings import FixSettings
 
 ANOTHER_ROUND = 2
 """The index of the option that asks for more work, in the question whether to publish."""
-_NO_MISSION = "There is no mission here."
+_NO_MISSION = "No agent is working here. `/autoloop fix` and what to do starts one."
 _SAY_WHAT = "Say what to change, as in `/autoloop fix Make the tests pass`."
 
 

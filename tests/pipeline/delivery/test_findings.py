@@ -1,6 +1,7 @@
 """What a later review makes of the findings of an earlier one."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from pipeline.delivery.facts import EarlierFinding, Finding, Overridden, Review,
 from pipeline.delivery.findings import FindingReply, Recalled, handed_on, overrides_of
 from pipeline.delivery.quoted_verdicts import is_quoted
 from pipeline.delivery.review import read_review, with_reasons
+from pipeline.delivery.review_requests import ReviewerFound
 from pipeline.receipts.reader import read_receipt
 from pipeline.settings import BadSettings, ReviewSettings
 from tests.pipeline.delivery.builders import HEAD
@@ -159,3 +161,14 @@ MARKED = f"```autoloop\n{PASS}\n```"
 )
 def test_a_block_that_stands_in_the_pull_request_may_be_a_quotation(message, material, quoted):
     assert is_quoted(message, material) == quoted
+
+
+def test_a_verdict_that_comes_while_a_request_is_looked_up_is_not_asked_for_again():
+    stream = Stream()
+    pull = stream.green(reviewer=reviewer(blocks=True))
+    unreviewed = replace(reviewer(blocks=True), earlier=None)
+    comment = Comment(pull.item, 1, "maintainer", stream.now, True, reporter="writer")
+
+    stream.send(ReviewerFound(comment, unreviewed, HEAD))
+
+    assert stream.state.desk.threads == {}

@@ -211,7 +211,8 @@ def test_a_command_that_needs_a_mission_says_so(command, on_pull_request):
 
     stream.command(command, on_pull_request=on_pull_request)
 
-    assert (stream.replies, stream.mission) == (["There is no mission here."], None)
+    assert (len(stream.replies), stream.mission) == (1, None)
+    assert stream.replies[0].startswith("No agent is working here.")
 
 
 @pytest.mark.parametrize(
