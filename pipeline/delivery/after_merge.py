@@ -74,7 +74,8 @@ def _follow_targets(
     delivery = membership.find_lines(turn, delivery, settings, after)
     delivery = membership.follow(turn, delivery, touched)
     if delivery.ended and after.revert_closed and delivery.revert:
-        stopped_line.drop_revert(turn, delivery, f"The revert #{delivery.revert} was closed.")
+        reason = f"The revert #{delivery.revert} was closed, or went into another branch."
+        stopped_line.drop_revert(turn, delivery, reason)
         delivery = turn.own.by_number[delivery.number]
     holds_nothing = delivery.lines == () and not delivery.failure
     wait = _SECONDS_WHILE_AWAITING_A_RELEASE if holds_nothing else SECONDS_WHILE_BLOCKED

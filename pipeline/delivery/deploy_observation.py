@@ -122,7 +122,7 @@ class AfterMerge(Record):
     unreleased: tuple[str, ...] = ()
     """The paths in which the merge commit differs from what is running, if that is known."""
     revert_closed: bool = False
-    """Whether the pull request that reverts it was closed without being merged."""
+    """Whether the pull request that reverts it was closed, or merged into another branch."""
     problem: str | None = None
     """Why deploys can't be read."""
     tip: str | None = None

@@ -64,9 +64,15 @@ async def observe_merge(
         await api.get(f"/pulls/{delivery.revert}", models.PullRequest) if delivery.revert else None
     )
     return AfterMerge(
-        revert_closed=revert is not None and revert.state != "open" and revert.merged_at is None,
+        revert_closed=revert is not None and _came_to_nothing(revert, pull),
         targets=await read_touched(context, api, repository, pull, pull.base.sha, settings),
     )
+
+
+def _came_to_nothing(revert: models.PullRequest, pull: models.PullRequest) -> bool:
+    """Say whether the revert is closed, and did not get into the branch that needs it."""
+    has_arrived = revert.merged_at is not None and revert.base.ref == pull.base.ref
+    return revert.state != "open" and not has_arrived
 
 
 async def observe_proof(

@@ -109,3 +109,21 @@ def test_it_asks_where_git_or_the_deploys_speak_against_a_revert(shop, files, is
     assert shop.repo.pull_requests == [pull]
     assert cause in pull.app_comments[-1].body
     assert "reverts it (recommended)" in pull.app_comments[-1].body
+
+
+def test_one_revert_serves_a_wave_and_it_asks_again_if_that_goes_into_another_branch(shop):
+    shop.deploys(in_flight=2)
+    first, last = shop.green(files=NEW), shop.green(files={"cart.py": "items = []\n"})
+    shop.repo.deploy(last.merge_sha, "failure")
+    shop.autoloop.settle()
+    last.comment("/autoloop answer Q1 2", by="maintainer")
+    shop.autoloop.settle()
+
+    [revert] = shop.repo.pull_requests[2:]
+    assert f"to #{revert.number}" in shop.comment(first)
+    shop.repo.branch("next")
+    revert.change_base("next", by="maintainer")
+    revert.merge(by="maintainer")
+    shop.autoloop.settle()
+    assert "went into another branch" in last.app_comments[-1].body
+    assert f"The question on #{last.number}" in shop.comment(first)
