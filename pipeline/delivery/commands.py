@@ -70,7 +70,8 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
                 return stop(turn, delivery, comment.by)
             turn.record(comment.item, StopNoted(by=comment.by, at=comment.at, comment=comment.id))
             was_reviewing = stop_reviews(turn, comment.item, comment.by)
-            return None if was_reviewing else "Nothing is under way here."
+            keeps_rules_away = bool(turn.own.auto.known)
+            return None if was_reviewing or keeps_rules_away else "Nothing is under way here."
         case commands.OverrideCommand(reason=reason):
             return _override(turn, delivery, commanded, reason) if delivery else _NO_DELIVERY
         case commands.RetryCommand():

@@ -3,6 +3,7 @@
 from kernel import threads
 from kernel.turn import Turn
 from pipeline.delivery import stopped_line
+from pipeline.delivery.auto.process import note_failure
 from pipeline.delivery.display import show_check, show_status
 from pipeline.delivery.effects import Observe, advance_key
 from pipeline.delivery.facts import Closed
@@ -31,6 +32,7 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
             show_status(turn, old, new)
             show_check(turn, old, new)
             notify(turn, old, new)
+            note_failure(turn, old, new)
             if new.ended and not new.failure:
                 turn.record(new.item, Closed(number))
                 new = None

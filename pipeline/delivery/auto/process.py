@@ -11,10 +11,9 @@ from pipeline.delivery.auto import records
 from pipeline.delivery.auto.conditions import lists
 from pipeline.delivery.auto.requests import SECONDS_A_RULE_MAY_GO_UNSEEN
 from pipeline.delivery.effects import Observe, advance_key
-from pipeline.delivery.facts import Ended
 from pipeline.delivery.observation import PullObservation
 from pipeline.delivery.progress import observe_again
-from pipeline.delivery.state import Deliveries
+from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets.facts import TakenBack
 from pipeline.delivery.verdicts import code
 from pipeline.places import Item
@@ -55,10 +54,17 @@ def _take_settings(turn: Turn[Deliveries], settings: Settings | BadSettings, at:
     return True
 
 
+def note_failure(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) -> None:
+    """Switch off the rule of a delivery that has just failed.
+
+    `react` would come too late: a failure that stops no line has left the state by then.
+    """
+    if new.status == "failed" and not (old and old.ended):
+        _switch_off(turn, new.request.rule, new.item, f"has failed. {new.reason}")
+
+
 def react(turn: Turn[Deliveries], fact: Fact) -> None:
     match fact:
-        case Ended(status="failed") if delivery := turn.own.by_number.get(fact.number):
-            _switch_off(turn, delivery.request.rule, delivery.item, f"has failed. {fact.reason}")
         case TakenBack(item=item):
             _switch_off(turn, _rule_behind(turn.own, item), item, f"is taken back. {fact.reason}")
         case CardAnswered(card=card) if isinstance(card.purpose, records.RuleQuestion):

@@ -189,6 +189,28 @@ def test_a_failure_switches_the_rule_off_until_a_writer_answers(shop):
     assert waiting.merged
 
 
+@pytest.mark.parametrize("was_live", [False, True])
+def test_a_revert_by_hand_switches_the_rule_off(shop, was_live):
+    shop.deploys(auto={"bumps": BUMPS})
+    shop.autoloop.wait(2)
+    pull = propose(shop, files={"uv.lock": "1\n"})
+    if was_live:
+        shop.release(shop.repo.head)
+    shop.release(shop.repo.commit({"uv.lock": None}, by="maintainer"))
+    assert "The rule `bumps` is switched off" in story(shop, pull)
+    assert not propose(shop).merged
+
+
+def test_a_stop_counts_before_any_rule_holds(shop):
+    set_rules(shop, docs=DOCS)
+    pull = propose(shop, ("Explain", ""), by="writer", files={"docs/a.md": "1\n"})
+    stop = pull.comment("/autoloop stop", by="writer")
+    shop.autoloop.wait(5)
+    pull.review(by="maintainer")
+    assert "since writer stopped it" in story(shop, pull)
+    assert (pull.merged, len(stop.reactions), pull.app_comments) == (False, 1, [])
+
+
 def test_shadow_mode_says_what_a_rule_would_deliver(shop, autoloop):
     settings = {"mode": "shadow", "deliver": {"settle": 0, "auto": {"bumps": BUMPS}}}
     shop.repo.commit({SETTINGS: yaml.safe_dump(settings)})
