@@ -30,6 +30,7 @@ class RunError(Record, tag="run.trouble"):
         "session_gone",
         "machine_gone",
         "paused",
+        "crashed",
     ]
     """`hopeless` means that no retry can help. `needless` means that a person has removed the
     reason for the work.
@@ -93,6 +94,15 @@ def end_run(turn: Turn[Any], ended: RunEnded) -> None:
             )
         case RunError(kind="machine_gone" | "paused", cause=cause):
             turn.record(thread.topic, _failure(thread, ended, cause, counted=False))
+        case RunError(kind="crashed", cause=cause):
+            # The next attempt starts at once, but counts against the day's budget.
+            turn.record(thread.topic, _failure(thread, ended, cause, counted=False))
+            text = (
+                "Its agent may be using up the machine's memory. It starts again for as long as "
+                f"the day's budget allows. To end it, run `autoloop stop R{run.number}`."
+            )
+            notice = Notice(f"autoloop keeps being killed during R{run.number}", text, alarm=True)
+            operator.tell(turn, notice, once_a_day=f"crashed/{run.number}")
         case RunError(kind="credentials" | "setup", cause=cause, until=until):
             turn.record(thread.topic, _failure(thread, ended, cause, counted=False))
             turn.send(operator.STREAM, operator.AgentUnusable(run.job.agent, cause, until))

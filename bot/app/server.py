@@ -46,7 +46,7 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
     app.state.stopping = False
     incomplete = IncompleteRequests()
     config = uvicorn.Config(
-        with_webhook_route(app, service.context, service.wiring.listeners),
+        with_webhook_route(app, service.context, service.wiring.listeners, service.named_commits),
         http=protocol_for(incomplete),
         lifespan="off",
         log_config=None,

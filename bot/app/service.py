@@ -22,6 +22,7 @@ from bot.runtime.dispatcher import Dispatcher, EffectQueue, OutboxQueue
 from bot.runtime.effects import EffectHandlers
 from bot.runtime.inbox import Inbox
 from bot.runtime.machine import Machine, machine_at
+from bot.runtime.named_commits import NamedCommits
 from bot.runtime.pulse import Pulse
 from bot.runtime.scheduler import Scheduler
 from bot.settings.operator import OperatorSettings
@@ -68,7 +69,8 @@ class Service:
         self.routers = routers(context)
         self.home_tasks: list[BackgroundTask] = [expire_for_ever]
         """These background tasks look after the home, so a worker runs them too."""
-        context.inbox.on_commit += [self._wake, count_facts, log_facts]
+        self.named_commits = NamedCommits(context.store)
+        context.inbox.on_commit += [self._wake, self.named_commits.note, count_facts, log_facts]
 
     @asynccontextmanager
     async def run(self, background_tasks: bool = True) -> AsyncIterator[None]:
@@ -83,7 +85,7 @@ class Service:
             loops = [context.inbox.run(), self.dispatcher.run()]
             tasks = list(self.home_tasks)
             if not self.only_agents:
-                loops.append(self.scheduler.run())
+                loops += [self.scheduler.run(), self.named_commits.load()]
                 tasks += self.wiring.background_tasks
             if background_tasks:
                 loops += [task(context) for task in tasks]

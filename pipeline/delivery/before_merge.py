@@ -175,7 +175,7 @@ def _judge_and_act(
     if go and steps == judged:
         _advance(turn, delivery, observation, go, steps)
         return
-    stand_at(turn, delivery, steps)
+    stand_at(turn, delivery, steps, has_webhooks=observation.has_webhooks)
     observe_before_merge(turn, turn.own.by_number[delivery.number])
     if steps.merge.on != "merge":
         _leave_queue(turn, delivery, observation)

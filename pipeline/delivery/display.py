@@ -60,8 +60,8 @@ def _seconds_to_show(old: Delivery | None, new: Delivery) -> float:
 def _is_routine(step: Step, verdict: Verdict) -> bool:
     """Say whether the verdict is one that a delivery has when all goes well."""
     if isinstance(verdict, Waiting):
-        is_at_work = verdict.on == "" and step in ("review", "merge")
-        return is_at_work or verdict.on in ("progress", "last_check", "pusher", "line", "merge")
+        is_updating = verdict.on == "" and step == "merge"
+        return is_updating or verdict.on in ("progress", "last_check", "pusher", "line", "merge")
     return isinstance(verdict, Ahead | Done)
 
 

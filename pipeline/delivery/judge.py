@@ -67,6 +67,9 @@ def judge_before_merge(
                 )
                 if isinstance(outcome, Go):
                     go, verdict = outcome, going(outcome.action, bound.base)
+                elif outcome.on == "red_base":
+                    # A check's webhook is dropped unless a fact names its commit.
+                    verdict = replace(outcome, watched=before.base_sha)
                 else:
                     verdict = outcome
             case "deploy" | "live":

@@ -225,6 +225,8 @@ class PullObservation(Input, tag="delivery.observation"):
     """What the rules of `deliver.auto` are judged by, if one of them may hold."""
     passed_over: str | None = field(default=None, kw_only=True)
     """The reason that was last recorded for why no rule delivers it."""
+    has_webhooks: bool = field(default=False, kw_only=True)
+    """Whether the service gets webhooks. If it only polls, no check's end wakes a delivery."""
 
     @property
     def label(self) -> str:

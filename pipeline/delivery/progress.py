@@ -39,7 +39,11 @@ def record_steps(turn: Turn[Deliveries], delivery: Delivery, steps: Steps) -> De
 
 
 def stand_at(
-    turn: Turn[Deliveries], delivery: Delivery, steps: Steps, confirmed: bool = True
+    turn: Turn[Deliveries],
+    delivery: Delivery,
+    steps: Steps,
+    confirmed: bool = True,
+    has_webhooks: bool = False,
 ) -> None:
     """Record verdicts at which the delivery has to wait, and schedule the next observation.
 
@@ -52,7 +56,9 @@ def stand_at(
     if yields and delivery.has_turn and confirmed:
         delivery = record(turn, delivery, TurnEnded(delivery.number))
     tell_of_long_block(turn, delivery)
-    slow = SECONDS_WHILE_BLOCKED if delivery.status == "blocked" else SECONDS_WHILE_WAITING
+    # While several checks run, nearly every observation would cost a request and change nothing.
+    is_slow = delivery.status == "blocked" or (has_webhooks and steps.checks.watched)
+    slow = SECONDS_WHILE_BLOCKED if is_slow else SECONDS_WHILE_WAITING
     if confirmed and is_far_back(turn.own, delivery):
         slow = _SECONDS_WHILE_FAR_BACK
     due_in = (verdict.again_at - turn.now for _, verdict in steps if verdict.again_at is not None)

@@ -223,7 +223,10 @@ def judge_review(
     else:
         state = f"{code(reviewer.agent)} is reviewing it (R{run.number})."
     if now < asked.at + limit:
-        return Waiting(state, on="answer" if run is None else "", again_at=asked.at + limit)
+        waiting = Waiting(state, again_at=asked.at + limit)
+        if run is None:
+            return replace(waiting, on="answer")
+        return waiting if run.hold else replace(waiting, on="progress")
     return Blocked(
         f"There is no verdict after {span(limit)}, the limit in `deliver.timeouts.review`. {state} "
         "Delivery goes on by itself once there is one."

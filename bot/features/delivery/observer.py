@@ -13,6 +13,7 @@ from bot.errors import Failure
 from bot.features.delivery.after_merge import observe_after_merge, observe_merge
 from bot.features.delivery.auto import read_evidence
 from bot.features.delivery.before_merge import BeforeMergeObserver
+from bot.features.delivery.damper import Damper
 from bot.features.delivery.stops import read_stop
 from bot.features.repo_setup.activation import settings_at, too_early
 from bot.github import models
@@ -52,15 +53,19 @@ class Observer:
         self._context = context
         self._github = github
         self._before_merge = BeforeMergeObserver(context)
+        self._damper = Damper(context.clock)
 
     async def observe(self, effect: Observe, texts: TextBuffer) -> PullObservation:
+        await self._damper.wait(effect.item)
         at, api = self._context.clock(), self._github.repo(effect.item.repo)
         delivery = await asyncio.to_thread(self.delivery_at, effect.item)
         # Once a merge has gone through, most of the earlier reads are of no use.
         is_merging = delivery and is_merging_directly(delivery) and delivery.attempt_ended
         is_open = delivery and not (delivery.merged or is_merging)
         async with self._github.snapshots.take((api.repo, effect.item.number) if is_open else None):
-            return await self._read(api, effect, delivery, at, texts)
+            observation = await self._read(api, effect, delivery, at, texts)
+        self._damper.note(effect.item, observation)
+        return observation
 
     async def _read(
         self, api: RepoApi, effect: Observe, delivery: Delivery | None, at: Time, texts: TextBuffer
@@ -91,6 +96,7 @@ class Observer:
             me=me,
             events=tuple(pull_events(events, label)),
             heard=effect.heard,
+            has_webhooks=bool(self._context.operator.webhook_secret),
             priority=_added(priority_label_of(settings), pull, events),
         )
         reader = GitHubPullReader(

@@ -1,10 +1,15 @@
 """The reads from GitHub and from the endpoint that an observation of a target is made of.
 
 `pipeline.delivery.targets.observer` says which of them an observation needs.
+
+The endpoint is not GitHub's, so it is probed during a rate limit too. What GitHub last said of the
+repository, its settings and the running version then stands in. A delivery whose deploy is still
+to be seen waits for the end of the limit, and so does a version that is new.
 """
 
 import asyncio
-from typing import cast
+from collections.abc import Awaitable
+from typing import TypeVar, cast
 
 from cachetools import LRUCache
 
@@ -18,8 +23,10 @@ from bot.features.delivery.observer import read_pull
 from bot.features.delivery.undoing import read_revert
 from bot.github import models
 from bot.github.client import GitHub
+from bot.github.reader import CachedResponse
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
+from bot.runtime.effects import Postponed
 from kernel.text import TextBuffer
 from pipeline.delivery.deploy_observation import AfterMerge, Revert, VersionObservation
 from pipeline.delivery.facts import Merged
@@ -36,7 +43,11 @@ from pipeline.settings import (
     Settings,
 )
 
+T = TypeVar("T")
+
 _RELATIONS_REMEMBERED = 16_384
+_SECONDS_BETWEEN_PROBES_WHILE_LIMITED = 60
+_REMEMBERED_BYTES = 2000
 
 Relations = LRUCache[tuple[int, str, str], str]
 """How one commit of a repository stands to another. That never changes."""
@@ -56,7 +67,15 @@ class TargetObserver:
         at, stream = self._context.clock(), deliveries_stream(effect.repo.id)
         state = await asyncio.to_thread(self._context.store.state, stream)
         reader = GitHubTargetReader(self._context, self._github.repo(effect.repo), self._relations)
-        return await observe_target(reader, effect, cast(Deliveries, state.own), at)
+        try:
+            async with self._github.snapshots.take():  # The followers share most of their reads.
+                observation = await observe_target(reader, effect, cast(Deliveries, state.own), at)
+        except Postponed as limit:
+            until = min(limit.until, at + _SECONDS_BETWEEN_PROBES_WHILE_LIMITED)
+            raise Postponed(until, limit.notice) from None
+        if reader.limit and reader.limit.notice:
+            await self._context.inbox.tell_once_a_day(reader.limit.notice)
+        return observation
 
 
 class GitHubTargetReader:
@@ -68,16 +87,19 @@ class GitHubTargetReader:
         self._relations = relations
         self._answer: Shown | NotShown | None = None
         self._repository: models.Repository | None = None
+        self.limit: Postponed | None = None
+        """The rate limit that a read has met, if any."""
 
     async def read_answer(self, live: LiveSettings) -> VersionObservation:
         return describe_answer(self._api, await self._ask(live))
 
     async def read_settings(self) -> tuple[Repo, Settings | BadSettings]:
         await self._describe()  # That read notices a rename or a transfer.
-        return self._api.repo, await settings_of(self._api)
+        return self._api.repo, await self._or_last("settings", settings_of(self._api))
 
     async def read_version(self, live: LiveSettings) -> VersionObservation:
-        return await resolve_answer(self._api, await self._ask(live))
+        answer = await self._ask(live)
+        return await self._or_last(answer, resolve_answer(self._api, answer))
 
     async def read_deployed(self, deploy: ByEnvironment | ByWorkflow) -> str | None:
         return await latest_deployed(self._api, deploy, (await self._describe()).default_branch)
@@ -91,12 +113,18 @@ class GitHubTargetReader:
 
     async def read_after_merge(
         self, settings: DeliverSettings, delivery: Delivery, sighting: VersionObservation | None
-    ) -> AfterMerge:
-        pull = await read_pull(self._api, delivery.number, merged=True)
-        repository = await self._describe()
-        return await observe_proof(
-            self._context, self._api, repository, pull, settings, delivery, sighting
-        )
+    ) -> AfterMerge | None:
+        try:
+            pull = await read_pull(self._api, delivery.number, merged=True)
+            repository = await self._describe()
+            return await observe_proof(
+                self._context, self._api, repository, pull, settings, delivery, sighting
+            )
+        except Postponed as limit:
+            if sighting is None:
+                raise
+            self.limit = limit
+            return None
 
     async def read_revert(
         self, settings: DeliverSettings, merged: Merged, running: str
@@ -118,5 +146,20 @@ class GitHubTargetReader:
         return self._answer
 
     async def _describe(self) -> models.Repository:
-        self._repository = self._repository or await self._api.describe()
+        self._repository = self._repository or await self._or_last(
+            "repository", self._api.describe()
+        )
         return self._repository
+
+    async def _or_last(self, what: object, reading: Awaitable[T]) -> T:
+        """Return the result of the read, or its last result if a rate limit holds it back."""
+        cache, key = self._api.github.cache, (self._api.repo.id, what, "last read")
+        try:
+            value = await reading
+        except Postponed as limit:
+            if (last := cache.get(key)) is None:
+                raise
+            self.limit = limit
+            return cast(T, last.value)
+        cache.put(key, CachedResponse(value, _REMEMBERED_BYTES))
+        return value

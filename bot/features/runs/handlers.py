@@ -16,6 +16,7 @@ from bot.agents.protocol import Assignment, Reply
 from bot.agents.shared_output import sharing_output
 from bot.agents.turn import can_resume, take_turn
 from bot.errors import Failure
+from bot.features.runs.crashes import MOST_CRASHES, counting_crashes
 from bot.features.runs.ledger import open_ledger
 from bot.runtime.effects import Scrub, cause_of
 from bot.settings.rules_schema import AgentSettings, Rules
@@ -58,6 +59,13 @@ class Runner:
         self._context, self._home = context, context.operator.home
 
     async def run(self, effect: RunAgent, texts: TextBuffer) -> RunEnded:
+        with counting_crashes(thread_folder(self._home, effect.thread.name), effect.run) as crashes:
+            if crashes < MOST_CRASHES:
+                return await self._run(effect, texts)
+        cause = f"autoloop was killed {crashes} times while this run was under way."
+        return RunEnded(effect.run.number, effect.run.attempt, RunError("crashed", cause))
+
+    async def _run(self, effect: RunAgent, texts: TextBuffer) -> RunEnded:
         context, thread, run = self._context, effect.thread, effect.run
         job, rules = run.job, context.rules.current()
         # A rule's `repo` is the operator's own choice, which `repos` doesn't limit.

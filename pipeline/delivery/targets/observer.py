@@ -45,8 +45,11 @@ class TargetReader(Protocol):
 
     async def read_after_merge(
         self, settings: DeliverSettings, delivery: Delivery, sighting: VersionObservation | None
-    ) -> AfterMerge:
-        """Return what one delivery is judged by, given the probe that all of them share."""
+    ) -> AfterMerge | None:
+        """Return what one delivery is judged by, given the probe that all of them share.
+
+        None means that GitHub can't be asked now, so the delivery is not judged this time.
+        """
 
     async def read_revert(
         self, settings: DeliverSettings, merged: Merged, running: str
@@ -77,15 +80,17 @@ async def observe_target(
     for delivery in followers:
         sighting = probe and replace(probe, has_merge=await _has_merge(reader, probe, delivery))
         view = view_on(delivery, delivery.targets[target.name])
-        afters[delivery.number] = await reader.read_after_merge(narrowed, view, sighting)
+        if after := await reader.read_after_merge(narrowed, view, sighting):
+            afters[delivery.number] = after
     if probe is None:
         assert narrowed.deploy, "A target has a deploy or an endpoint."
         # Read after the followers' deploys, so that it is at least as new as any of those.
         probe = VersionObservation("", await reader.read_deployed(narrowed.deploy))
-    for delivery in followers:
-        after = afters[delivery.number]
-        revert = await _read_follower_revert(reader, narrowed, delivery, probe, after)
-        afters[delivery.number] = replace(after, revert=revert)
+    for number, after in afters.items():
+        revert = await _read_follower_revert(
+            reader, narrowed, state.by_number[number], probe, after
+        )
+        afters[number] = replace(after, revert=revert)
     observation = replace(observation, probe=probe, afters=afters)
     if probe.commit is None:
         return observation

@@ -143,10 +143,12 @@ def test_a_new_home_does_not_replay_an_old_apps_history(autoloop, shop):
 @pytest.mark.parametrize("mode", ["shadow", "off"])
 def test_a_write_that_was_ordered_before_the_mode_changed_is_not_made(github, autoloop, shop, mode):
     autoloop.jump(ROUND)
-    github.faults.answer("POST", "/comments$", 500, times=3)
+    github.faults.answer("POST", "/comments$", 500, times=None)
     pull = shop.labelled()
     autoloop.jump(ROUND)
     write_settings(shop.repo, mode=mode)
+    autoloop.settle()
+    github.faults.clear()
     github.requests.clear()
     autoloop.jump(11)
     autoloop.wait(6 * 60)
