@@ -4,16 +4,30 @@ import os
 import platform
 import sys
 
-from tests.bench import history, intake, latency, model_proxy, network, reports, starting
+from tests.bench import (
+    history,
+    intake,
+    latency,
+    merging,
+    model_proxy,
+    network,
+    reports,
+    starting,
+    throughput,
+)
 
 ROWS = {
     row.__name__: row
     for row in (
+        throughput.line,
+        throughput.strict,
+        throughput.writes,
+        throughput.cost,
+        merging.trips,
+        merging.isolation,
         intake.stored,
         intake.mixed,
-        latency.merge,
         latency.dispatch,
-        latency.requests,
         model_proxy.proxy,
         network.download,
         history.queue,

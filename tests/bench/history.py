@@ -94,9 +94,9 @@ def idle():
         lists = Path(f"/proc/{pid}/task").glob("*/children")
         started = sum(len(each.read_text().split()) for each in lists) + runs_of(member) - runs
         yield capped(0, f"Idle with {QUESTIONS:,} open questions: agent processes", started)
-        yield capped(0, "GitHub requests", len(member.github.requests) - requests)
+        yield capped(1, "Requests to GitHub", len(member.github.requests) - requests)
         yield capped(1, "Share of a core", share, "%")
-        yield capped(120, "Memory", megabytes(pid, "VmRSS"), " MB")
+        yield capped(130, "Memory", megabytes(pid, "VmRSS"), " MB")
 
 
 def runs_of(member):

@@ -1,76 +1,24 @@
-"""What autoloop adds between a cause and its effect, and what a delivery costs at GitHub."""
+"""What autoloop adds between a cause and its effect."""
 
 import re
 import time
-from contextlib import closing
 from pathlib import Path
-from statistics import median
 
-import httpx
 from sqlalchemy import func, select
 
-from bot.demo.github import GitHub
 from bot.store.tables import EFFECTS
 from tests.bench.load import Source
 from tests.bench.measuring import (
     ask,
     at_most,
-    capped,
-    in_a_thread,
     in_turns,
     installed,
     p99,
     sleeper_rules,
     up,
 )
-from tests.features.delivery.costly import MOST_REQUESTS, MOST_WRITES, deliver_with_20_checks
-from tests.features.delivery.shop import Shop, Site
-from tests.scripted import ScriptedAgent
 
-MERGES, RUNS = 15, 200
-
-
-def merge():
-    with GitHub() as github, installed(github) as member, up(member):
-        shop, store = Shop(github, member, None), member.open_store()
-        with httpx.Client(base_url=github.url, trust_env=False) as client:
-            samples = [one_merge(shop, store, client) for _ in range(MERGES)]
-    ours, alone, requests = map(median, zip(*samples, strict=True))
-    yield at_most(1.5, f"Last check to merge request; its {requests} requests alone", ours, alone)
-
-
-def one_merge(shop, store, client):
-    """The requests are repeated while the merge request is held, so they meet the same state."""
-    github, pull, arrived, alone = shop.github, shop.open(), [], []
-
-    def repeat():
-        arrived.append(time.time())
-        alone.extend(again(client, each) for each in github.requests[first:])
-
-    pull.check("test", "in_progress")
-    pull.label("deliver", by="maintainer")
-    rest(shop.autoloop, store)
-    github.faults.before("PUT", "/merge$", repeat)
-    github.webhooks.hold()
-    pull.check("test")
-    first, passed = len(github.requests), time.time()
-    github.webhooks.release()
-    shop.autoloop.until(lambda: pull.merged, "the merge")
-    rest(shop.autoloop, store)
-    return arrived[0] - passed, sum(alone), len(alone)
-
-
-def again(client, exchange):
-    """The seconds that it takes to get the same answer."""
-    request = client.build_request(
-        exchange.method, exchange.path, params=exchange.query, json=exchange.body
-    )
-    request.headers["authorization"] = exchange.headers["authorization"]
-    if exchange.status == 304:
-        request.headers["if-none-match"] = client.send(request).headers["etag"]
-    start = time.perf_counter()
-    assert client.send(request).status_code == exchange.status
-    return time.perf_counter() - start
+RUNS = 200
 
 
 def rest(member, store):
@@ -101,13 +49,3 @@ def dispatch():
     yield at_most(
         3, "Event acknowledged to run dispatched; one write (p99)", p99(runs), p99(writes)
     )
-
-
-def requests():
-    with GitHub() as github, installed(github) as member, closing(Site()) as site:
-        reviewer = ScriptedAgent(member.home.with_name("reviewer"))
-        member.rules(agents={"reviewer": reviewer.settings})
-        with in_a_thread(member) as autoloop:
-            counted = deliver_with_20_checks(Shop(github, autoloop, site), reviewer)
-    yield capped(MOST_REQUESTS, "Counted requests for a delivery with 20 checks", len(counted))
-    yield capped(MOST_WRITES, "Writes among them", sum(each.write for each in counted))

@@ -33,7 +33,12 @@ def at_most(target, measure, ours, theirs, show=duration):
 
 
 def capped(target, measure, value, unit=""):
-    return measure, f"{value:.3g}{unit}", "", "", f"≤ {target}{unit}", met(value <= target)
+    shown = f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
+    return measure, f"{shown}{unit}", "", "", f"≤ {target}{unit}", met(value <= target)
+
+
+def at_least(target, measure, value):
+    return measure, f"{value:.3g}", "", "", f"≥ {target}", met(value >= target)
 
 
 def met(truth):

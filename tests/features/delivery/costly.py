@@ -11,8 +11,9 @@ def deliver_with_20_checks(shop, reviewer):
     """Return the requests that count against the hourly limit, from the label on."""
     reviewer.says(receipt("Sound.", review={"verdict": "pass"}))
     names = [f"test-{number}" for number in range(20)]
-    shop.deploys()
-    shop.repo.protect(checks=names)
+    if not shop.site.version:
+        shop.deploys()
+        shop.repo.protect(checks=names)
     pull = shop.open()
     workflow = pull.workflow("ci.yml")
     jobs = [workflow.job(name, "queued") for name in names]
