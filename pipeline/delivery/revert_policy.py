@@ -5,11 +5,12 @@ the handler of `OpenRevert` against git and the deploys, and here again at each 
 revert until it merges (`why_withdraw`). Any doubt ends in the usual question.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kernel.records import Time
 from pipeline.delivery.observation import OpenPhase
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.globs import matches_list
 
 SECONDS_A_FAILURE_IS_NEW = 3600
 KEEP_WAITING, REVERT = 0, 1
@@ -54,6 +55,12 @@ def why_withdraw(everyone: Deliveries, revert: Delivery, phase: OpenPhase, now: 
     if now > failure.at + SECONDS_A_FAILURE_IS_NEW and not (target and target.trouble):
         return "The failure is over an hour old, and the endpoint no longer shows it."
     return None
+
+
+def never_reverted(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """Return the paths that `never_revert` lists. A directory stands for all that is in it."""
+    globs = [glob for pattern in patterns for glob in (pattern, f"{pattern.rstrip('/')}/**")]
+    return [path for path in paths if matches_list(path, globs)]
 
 
 def reverted_by(everyone: Deliveries, revert: Delivery) -> list[Delivery]:

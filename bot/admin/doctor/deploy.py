@@ -35,6 +35,10 @@ async def check_targets(
                 where = "" if target.is_default else f"`{target.name}`: "
                 text = where + name_settings(target.name, finding.text)
                 findings.append(replace(finding, text=text))
+    has_soak = any(target.live and target.live.soak for target in settings.all_targets)
+    if settings.on_failure == "revert" and not has_soak:
+        text = "`deliver.on_failure: revert` acts only on a failed soak. Set `live.soak`."
+        findings.append(Diagnosis("live", "warning", text))
     return findings
 
 

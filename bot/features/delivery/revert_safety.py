@@ -16,7 +16,7 @@ from bot.workspace.mirror import Mirror
 from bot.workspace.undoing import undoes_an_earlier_commit
 from pipeline.delivery.effects import FailedSoak
 from pipeline.delivery.facts import Merged
-from pipeline.delivery.revert_policy import SECONDS_A_FAILURE_IS_NEW
+from pipeline.delivery.revert_policy import SECONDS_A_FAILURE_IS_NEW, never_reverted
 from pipeline.delivery.state import Delivery
 from pipeline.delivery.targets.membership import touched_by
 from pipeline.delivery.verdicts import commit, names
@@ -48,7 +48,7 @@ async def why_not_open(
         await mirror.fetch_pull(merged.number, merged.head)
         before = await mirror.start_of_merge(merged.sha, merged.head)
         paths = await mirror.changed_paths(before, merged.sha)
-        if listed := [path for path in paths if matches_list(path, soak.settings.never_revert)]:
+        if listed := never_reverted(paths, soak.settings.never_revert):
             return f"#{merged.number} changes {names(listed)}, which `deliver.never_revert` lists"
         if await undoes_an_earlier_commit(mirror.git, before, merged.sha):
             return f"#{merged.number} is a revert itself"

@@ -222,6 +222,13 @@ def test_each_target_is_checked(github, installation, site):
     assert "deploy" not in row["suggestion"].replace(json.dumps(targets)[1:-1], "")
 
 
+def test_automatic_reverts_with_no_soak_are_a_warning(github, installation):
+    with_ci(github.create_repo("acme/shop", {FILE: "deliver: {on_failure: revert}"}), "test")
+
+    findings = report(installation)["shop"]["findings"]
+    assert [each["state"] for each in findings if "`live.soak`" in each["text"]] == ["warning"]
+
+
 def test_targets_are_suggested_where_several_environments_last(github, installation):
     shop = with_ci(github.create_repo("acme/shop", {"app.py": ""}), "test")
     for name in ("Staging", "Preview", "Production – web", "Staging"):

@@ -10,6 +10,8 @@ from pipeline.delivery.check_observation import Check
 from pipeline.delivery.effects import OpenRevert, RevertDeclined, RevertReady, SetLabels
 from pipeline.delivery.facts import Prioritised, Request
 from pipeline.delivery.observation import Protection, PullEvent
+from pipeline.delivery.revert_policy import never_reverted
+from pipeline.settings import Timeouts
 from tests.pipeline.delivery.builders import BASE_SHA, HEAD, ME
 from tests.pipeline.delivery.stream import GREEN, START
 from tests.pipeline.delivery.targets.fleet import ERROR, SILENT, Fleet, environment, site
@@ -199,3 +201,25 @@ def test_a_stop_while_it_is_being_opened_leaves_the_revert_to_a_person():
     fleet.show("web", BASE_SHA)
     pull.command(StopCommand())
     assert open_revert(fleet).item.number not in fleet.deliveries
+
+
+def test_a_soak_that_autoloops_downtime_has_left_open_is_no_ground_for_a_revert():
+    fleet, _ = soaking(timeouts=Timeouts(live=7 * 86400))
+    fleet.now += 2 * 86400
+    fleet.show("web", ERROR)
+    assert opened(fleet) == []
+    assert "was due to end over an hour ago" in questions(fleet)[0].text
+
+
+@pytest.mark.parametrize(
+    ("patterns", "listed"),
+    [
+        (["db/**"], ["db/1.sql", "db/README.md"]),
+        (["db"], ["db/1.sql", "db/README.md"]),
+        (["db/", "!db/README.md"], ["db/1.sql"]),
+        (["**/*.sql"], ["db/1.sql"]),
+        ([], []),
+    ],
+)
+def test_which_paths_are_never_reverted(patterns, listed):
+    assert never_reverted(["db/1.sql", "db/README.md", "dbase.py"], patterns) == listed
