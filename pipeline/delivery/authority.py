@@ -3,7 +3,8 @@
 A label says nothing about commits, so a request is first bound to the head and the base that its
 requester saw (`bind`). It then moves with the pushes of people who can write, with autoloop's
 updates from the base, and with the delivery's own repairs (`follow`). Anything else that changes
-what would be merged withdraws it, as does a stop (`withdrawal`).
+what would be merged withdraws it, as does a stop (`withdrawal`). `stacks` has the one case in which
+a request moves to another base.
 """
 
 from collections.abc import Sequence
@@ -23,8 +24,9 @@ from pipeline.delivery.verdicts import Blocked, Waiting, code, commit
 
 _WEBHOOK_MAY_LAG = 5
 _READS_MAY_LAG = 60
-_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
-_AGAIN = "To deliver it as it is now, add the label again."
+_MERGE_QUEUE = "github-merge-queue[bot]"
+BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
+AGAIN = "To deliver it as it is now, add the label again."
 
 
 class Withdrawn(Record):
@@ -108,7 +110,7 @@ def withdrawal(observation: PullObservation, delivery: Delivery) -> Withdrawn | 
     if label_removed(observation, delivery):
         return Withdrawn(f"The label {code(request.label)} was removed.")
     if observation.early_label:
-        return Withdrawn(f"The label was renewed before the repository was switched on. {_AGAIN}")
+        return Withdrawn(f"The label was renewed before the repository was switched on. {AGAIN}")
     if not (request.rule or request.reverts) and request.by not in observation.writers:
         app = code(request.by.removesuffix("[bot]").lower())
         trust = (
@@ -118,22 +120,25 @@ def withdrawal(observation: PullObservation, delivery: Delivery) -> Withdrawn | 
         return Withdrawn(f"{request.by} has no write access to this repository.{hint}")
     if pull.merge_sha is None and (not pull.open or observation.time_of("closed") > request.at):
         return Withdrawn("The pull request was closed.")
-    if bound and _base_was_changed(observation, request, bound):
-        return Withdrawn(f"The base was changed from {code(bound.base)}. {_AGAIN}")
+    if bound and _base_was_changed(observation, delivery, bound):
+        return Withdrawn(f"The base was changed from {code(bound.base)}. {AGAIN}")
     return None
 
 
-def _base_was_changed(observation: PullObservation, request: Request, bound: Bound) -> bool:
+def _base_was_changed(observation: PullObservation, delivery: Delivery, bound: Bound) -> bool:
     """Return whether the pull request's base branch was changed since the request.
 
-    A change there and back counts too, since CI may have run against the other base.
+    A change there and back counts too, since CI may have run against the other base. If no person
+    has moved an open member of a stack, `stacks.follow_base` decides.
     """
+    request, pull = delivery.request, observation.pull
+    may_follow = delivery.stack is not None and pull.open
     changes = (
         event
         for event in observation.events
         if event.kind == "base_ref_changed" and event.by != observation.me
     )
-    return bound.base != observation.pull.base or any(
+    return (bound.base != pull.base and not may_follow) or any(
         event.at >= request.at if request.event is None else event.id > request.event
         for event in changes
     )
@@ -146,8 +151,8 @@ def bind(
     request, pull = delivery.request, observation.pull
     if request.sha and request.base:
         return _bound(observation, before, request.sha, request.base, now)
-    if observation.time_of(*_BASE_CHANGES) >= request.at:
-        return Withdrawn(f"The base was changed after {request.by} asked. {_AGAIN}")
+    if observation.time_of(*BASE_CHANGES) >= request.at:
+        return Withdrawn(f"The base was changed after {request.by} asked. {AGAIN}")
     if request.sha and not pull.head.startswith(request.sha):
         return Withdrawn(f"The head is {commit(pull.head)}, and not {code(request.sha)} as asked.")
     known = bool(before.pushes) and before.pushes[0].after == pull.head
@@ -190,7 +195,7 @@ def follow(
         noticed = delivery.judged_at if delivery.steps.review.on == "pusher" else now
         if now < (deadline := noticed + _WEBHOOK_MAY_LAG):
             return Waiting("Finding out who pushed new commits.", on="pusher", again_at=deadline)
-        return Withdrawn(f"There are new commits, and nothing shows who pushed them. {_AGAIN}")
+        return Withdrawn(f"There are new commits, and nothing shows who pushed them. {AGAIN}")
     repeats = [push for push in reported if push.after == head and push.at >= chain[0].at]
     for push in (*chain, *repeats):
         if not _trusted(push, observation, before, delivery):
@@ -247,6 +252,8 @@ def _chain(pushes: Sequence[Push], start: str, end: str) -> list[Push] | None:
 def _trusted(
     push: Push, observation: PullObservation, before: BeforeMerge, delivery: Delivery
 ) -> bool:
+    if _is_github_restacking(push, observation, before, delivery):
+        return True
     if push.by == observation.me:
         return push.after in before.updates or delivery.repairs.made(push, observation.pull.base)
     # In a fork, an app does what the fork's owner tells it.
@@ -255,10 +262,23 @@ def _trusted(
     )
 
 
+def _is_github_restacking(
+    push: Push, observation: PullObservation, before: BeforeMerge, delivery: Delivery
+) -> bool:
+    """Say whether this is GitHub's rebase of one of its own stacks, and the patch has survived it.
+
+    The push is taken to be in the name of whoever merged a member below.
+    """
+    stack, view, pull = delivery.stack, before.stack, observation.pull
+    if not (stack and view and pull.in_stack) or push.by not in (observation.me, _MERGE_QUEUE):
+        return False
+    return view.applies(stack.asked_for.patch)
+
+
 def _pushed_by(push: Push, observation: PullObservation) -> Withdrawn:
     who = (
         "An agent's work added"
         if push.by == observation.me
         else f"{push.by}, who can't write, pushed"
     )
-    return Withdrawn(f"{who} new commits ({commit(push.after)}). {_AGAIN}")
+    return Withdrawn(f"{who} new commits ({commit(push.after)}). {AGAIN}")

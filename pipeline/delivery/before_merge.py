@@ -7,7 +7,7 @@ steps are judged, and GitHub is asked to update, enqueue or merge if the verdict
 from typing import assert_never
 
 from kernel.turn import Turn
-from pipeline.delivery import authority
+from pipeline.delivery import authority, stacks
 from pipeline.delivery.authority import Withdrawn
 from pipeline.delivery.auto import requests as auto
 from pipeline.delivery.clearing import clear_obstacles
@@ -127,12 +127,16 @@ def _authorise(
         if isinstance(covered, Bound) and covered != bound:
             record(turn, delivery, covered)
         return covered
-    if bound.head == observation.pull.head:
-        return bound
-    moved = authority.follow(observation, before, delivery, bound, turn.now)
-    if isinstance(moved, Bound):
-        record(turn, delivery, moved)
-    return moved
+    if held := stacks.follow_base(turn, delivery, observation, before):
+        return held
+    delivery = turn.own.by_number[delivery.number]
+    bound = delivery.bound or bound
+    if bound.head != observation.pull.head:
+        moved = authority.follow(observation, before, delivery, bound, turn.now)
+        if not isinstance(moved, Bound):
+            return moved
+        bound, delivery = moved, record(turn, delivery, moved)
+    return stacks.follow_head(turn, delivery, bound, observation, before) or bound
 
 
 def _hold(
@@ -140,9 +144,10 @@ def _hold(
 ) -> None:
     """Wait for something that holds the whole delivery, before any step is judged.
 
-    A block is shown at the merge, which is the one step that is never off.
+    A block or a stack's move is shown at the merge, which is the one step that is never off.
     """
-    steps = Steps(merge=verdict) if isinstance(verdict, Blocked) else Steps(review=verdict)
+    is_at_merge = isinstance(verdict, Blocked) or verdict.on in ("stack", "pause")
+    steps = Steps(merge=verdict) if is_at_merge else Steps(review=verdict)
     stand_at(turn, delivery, steps)
     _leave_queue(turn, delivery, observation)
 

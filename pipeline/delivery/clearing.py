@@ -3,7 +3,7 @@
 from kernel.records import Input
 from kernel.retries import EffectFailed
 from kernel.turn import Turn
-from pipeline.delivery import repair, repair_messages, rerun
+from pipeline.delivery import repair, repair_messages, rerun, stacks
 from pipeline.delivery.facts import Bound
 from pipeline.delivery.failures import find_failures
 from pipeline.delivery.observation import OpenPhase, PullObservation
@@ -44,7 +44,7 @@ def clear_obstacles(
 
 
 def take_result(turn: Turn[Deliveries], input: Input) -> bool:
-    """Handle what has come of a rerun or a repair. Return False for any other input."""
+    """Handle what has come of a rerun, a repair or a stack's move. Return False for others."""
     match input:
         case rerun.RerunFailed(rerun=effect, reason=reason):
             rerun.take_refusal(turn, effect, reason)
@@ -54,6 +54,8 @@ def take_result(turn: Turn[Deliveries], input: Input) -> bool:
             repair_messages.take_logs(turn, input)
         case EffectFailed(effect=repair_messages.FetchLogs(start=start)):
             repair_messages.take_failed_fetch(turn, start, input.error)
+        case stacks.RestackEnded():
+            stacks.take_result(turn, input)
         case RepairReport():
             repair_messages.take_report(turn, input)
         case _:

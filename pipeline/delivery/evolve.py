@@ -8,6 +8,7 @@ from pipeline.delivery import facts
 from pipeline.delivery.auto.records import AutoFact, evolve_auto
 from pipeline.delivery.repair_state import RepairFact, evolve_repairs
 from pipeline.delivery.rerun_state import RerunFact, evolve_reruns
+from pipeline.delivery.stack_state import Restacked, StackFact, evolve_stack, without_attempts
 from pipeline.delivery.state import CHECKING_TARGETS, Deliveries, Delivery
 from pipeline.delivery.targets import evolve as targets
 from pipeline.delivery.targets.facts import AnyFact
@@ -35,6 +36,8 @@ def evolve(state: Deliveries, fact: Fact) -> Deliveries:
     elif isinstance(fact, RepairFact):
         delivery = by_number[fact.number]
         by_number[fact.number] = replace(delivery, repairs=evolve_repairs(delivery.repairs, fact))
+    elif isinstance(fact, StackFact):
+        by_number[fact.number] = _stacking(by_number[fact.number], fact)
     elif isinstance(fact, facts.Change):
         by_number[fact.number] = apply(by_number[fact.number], fact)
     else:
@@ -99,6 +102,12 @@ def _before_merge(delivery: Delivery, fact: facts.BeforeMergeFact) -> Delivery:
             return replace(delivery, notified=notified)
         case _:
             assert_never(fact)
+
+
+def _stacking(delivery: Delivery, fact: StackFact) -> Delivery:
+    if isinstance(fact, Restacked) and delivery.bound:
+        delivery = replace(delivery, bound=replace(delivery.bound, base=fact.base), since=fact.at)
+    return replace(delivery, stack=evolve_stack(delivery.stack, fact))
 
 
 def _reviewing(delivery: Delivery, fact: facts.ReviewFact) -> Delivery:
@@ -172,6 +181,7 @@ def _retried(delivery: Delivery, fact: facts.Retried) -> Delivery:
         asked = replace(delivery.review_asked, at=fact.at)
     delivery = replace(_without_attempts(delivery), steps=steps, review_asked=asked)
     delivery = replace(delivery, targets=targets.after_retry(delivery.targets, fact.at))
+    delivery = replace(delivery, stack=without_attempts(delivery.stack))
     return replace(delivery, since=fact.at, ended=None, stopped_by=None, approval_since=None)
 
 

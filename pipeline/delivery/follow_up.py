@@ -39,6 +39,8 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
         if old:
             _tidy(turn, old, new)
             _move_line(turn, old, new)
+        if _progress_for_a_stack(old) != _progress_for_a_stack(new):
+            _wake_above(turn, number)
     _follow_trouble(turn, earlier)
 
 
@@ -84,6 +86,16 @@ def _move_line(turn: Turn[Deliveries], old: Delivery, new: Delivery | None) -> N
         for other in others_in_line(turn.own, delivery):
             if other.has_turn and other.steps.merge.on == "line":
                 observe_again(turn, other)
+
+
+def _progress_for_a_stack(delivery: Delivery | None) -> tuple[bool, bool]:
+    return delivery is not None, delivery is not None and delivery.merged is not None
+
+
+def _wake_above(turn: Turn[Deliveries], number: int) -> None:
+    for delivery in turn.own.by_number.values():
+        if delivery.stack and delivery.stack.below == number:
+            observe_again(turn, delivery)
 
 
 def _follow_trouble(turn: Turn[Deliveries], earlier: Deliveries) -> None:

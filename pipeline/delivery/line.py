@@ -125,7 +125,7 @@ def _waiting(everyone: Deliveries, base: str | None) -> list[Delivery]:
 
 def is_far_back(everyone: Deliveries, delivery: Delivery) -> bool:
     """Say whether the delivery waits behind several others, and so is woken before its turn."""
-    if delivery.steps.merge.on != "line" or delivery.steps.merge == CHECKING_TARGETS:
+    if not waits_in_line(delivery) or delivery.steps.merge == CHECKING_TARGETS:
         return False
     ahead = [
         other
@@ -134,7 +134,7 @@ def is_far_back(everyone: Deliveries, delivery: Delivery) -> bool:
         and other.lines == delivery.lines
         and _place(other) < _place(delivery)
     ]
-    return waits_in_line(delivery) and len(ahead) >= _AT_THE_FRONT
+    return len(ahead) >= _AT_THE_FRONT
 
 
 def _lines_of(delivery: Delivery) -> tuple[str | None, ...]:

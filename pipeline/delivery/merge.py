@@ -85,7 +85,7 @@ def judge_merge(
     """
     method = choose_method(before.protection, settings)
     if obstacle := find_obstacle(observation, before, method):
-        return obstacle
+        return _behind_the_one_below(obstacle, before, everyone) or obstacle
     if not green:
         return Ahead()
     dependency = judge_dependencies(before.dependencies, observation.at)
@@ -130,6 +130,18 @@ def _paused(before: BeforeMerge) -> Waiting | None:
         f"{before.pause} Nothing merges until whoever runs autoloop resumes it{or_sooner}.",
         on="pause",
     )
+
+
+def _behind_the_one_below(
+    obstacle: Verdict, before: BeforeMerge, everyone: Deliveries
+) -> Waiting | None:
+    """Wait, and need nobody, if the obstacle is a pull request below that is being delivered."""
+    below = before.base_pull
+    if obstacle.on != "base" or below is None or below.closed_at is not None:
+        return None
+    if below.number not in everyone.by_number:
+        return None
+    return Waiting(f"It is stacked on #{below.number}, which merges first.", on="stack")
 
 
 def _in_line(

@@ -62,6 +62,19 @@ class BasePull(Record):
     merged: bool = False
 
 
+class StackView(Record):
+    """How a pull request stands to the one that it is stacked on, or was until that merged."""
+
+    below: BasePull
+    patch: str | None
+    """The id of what a merge into the present base would change. None if it has conflicts."""
+    has_merge_below: bool = False
+    """Whether the head contains the commit as which the one below was merged."""
+
+    def applies(self, patch: str | None) -> bool:
+        return self.patch is not None and self.patch == patch
+
+
 class Required(Record):
     """A required check, and the app that must report it if the rule names one."""
 
@@ -143,6 +156,7 @@ class BeforeMerge(Record):
     is_inverse: bool = False
     """Whether merging it undoes exactly what `Request.reverts` names. Read only for such a one."""
     dependencies: tuple[Dependency, ...] = ()
+    stack: StackView | None = None
 
 
 class Labelled(Input, tag="delivery.labelled"):

@@ -42,7 +42,7 @@ def _explain_base(base: str, before: BeforeMerge) -> str | None:
         )
     if before.stacked:
         which = f"#{below.number}, which is open" if below else "another open pull request"
-        return f"It is stacked on {which}. Deliver that one first."
+        return f"It is stacked on {which}. Deliver that one, and this one follows."
     return None
 
 

@@ -19,6 +19,7 @@ move a delivery: by a command (`commands`) or by an answer (`stopped_line`).
     (none)     it is the automatic revert of a failure    requested  reverts.take_ready
     requested  the request is tied to a head and a base   bound      authority.bind
     bound      a writer pushes, or a repair does          bound      authority.follow
+    bound      the one below it in a stack has merged     bound      stacks.follow_base
     bound      the earlier steps are done, on its turn    merging    judge.judge_before_merge
     merging    a step blocks, or GitHub refuses for good  bound      progress.stand_at
     unmerged   a stop, a close, a stranger's push, ...    withdrawn  authority
@@ -93,7 +94,7 @@ from pipeline.places import Steer
 from pipeline.repair_rounds import reset_rounds
 
 _SECONDS_TO_REMEMBER_A_LABEL = 24 * 3600
-_FIXED_BY_A_PUSH = ("settings", "settings_file", "base", *HOLDS_ALL)
+_FIXED_BY_A_PUSH = ("settings", "settings_file", "base", "stack", *HOLDS_ALL)
 
 
 class DeliveryProcess:

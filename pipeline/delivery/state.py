@@ -23,6 +23,7 @@ from pipeline.delivery.facts import (
 )
 from pipeline.delivery.repair_state import Repairs
 from pipeline.delivery.rerun_state import Reruns
+from pipeline.delivery.stack_state import Stack
 from pipeline.delivery.targets.progress import Progress
 from pipeline.delivery.targets.state import Target
 from pipeline.delivery.verdicts import Blocked, Failed, Steps, Waiting, place_of
@@ -85,6 +86,8 @@ class Delivery(Record, tag="delivery"):
     is_revert_automatic: bool = False
     depends_on: tuple[str, ...] = ()
     """What its description has named since the request, unless a writer has removed that."""
+    stack: Stack | None = None
+    """Set from when it is seen stacked on an open pull request, until it has left that stack."""
 
     @property
     def urgent(self) -> bool:

@@ -9,6 +9,7 @@ from pipeline.delivery import facts
 from pipeline.delivery.auto.records import AutoFact
 from pipeline.delivery.auto.story import narrate_auto
 from pipeline.delivery.repair_story import RepairStoryFact, narrate_repair
+from pipeline.delivery.stack_state import StackFact, narrate_stack
 from pipeline.delivery.targets.facts import AnyFact
 from pipeline.delivery.targets.story import narrate_target
 from pipeline.delivery.verdicts import Ahead, Blocked, Failed, code, commit, place_of
@@ -22,6 +23,8 @@ def narrate(fact: Fact, read: Read) -> str | None:
         return narrate_repair(fact, read)
     if isinstance(fact, AutoFact):
         return narrate_auto(fact)
+    if isinstance(fact, StackFact):
+        return narrate_stack(fact)
     if isinstance(fact, facts.LabelIgnored):
         return (
             f"{fact.by}'s label starts nothing, since it is from before the repository was "

@@ -39,6 +39,7 @@ Awaited = Literal[
     "reviews",
     "freeze",
     "red_base",
+    "stack",
 ]
 
 _NAMES_SHOWN = 3

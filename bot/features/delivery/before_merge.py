@@ -15,7 +15,7 @@ from bot.features.delivery.freezes import freeze_at
 from bot.features.delivery.pushes import read_pushes, updates_among
 from bot.features.delivery.red_base import read_red_checks
 from bot.features.delivery.revert_safety import is_exact_inverse
-from bot.features.delivery.stacks import has_members_below, read_base_pull
+from bot.features.delivery.stacks import StackObserver, has_members_below, read_base_pull
 from bot.features.delivery.touched import read_touched
 from bot.features.runs.handlers import agent_problem
 from bot.github import models
@@ -50,6 +50,7 @@ def _longest_pause(store: Store, repository: str) -> operator.Paused | None:
 class BeforeMergeObserver:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._stacks = StackObserver(context)
         self._diffs: LRUCache[tuple[str, str], str] = LRUCache(_DIFFS_REMEMBERED)
 
     async def observe(
@@ -95,6 +96,9 @@ class BeforeMergeObserver:
             ),
             on_default_branch=pull.base.ref == repository.default_branch,
             targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),
+            stack=await self._stacks.observe(
+                api, repository, pull, branch.sha, base_pull, delivery
+            ),
             red_on_base=await read_red_checks(api, branch.sha, branch.protection, settings),
             freeze=freeze_at(settings.freeze, self._context.clock()),
             skip_marker=await _read_skip_marker(api, repository, pull, branch.protection, settings),

@@ -12,6 +12,7 @@ from bot.features.delivery.merge import MergeHandlers
 from bot.features.delivery.mission_checks import read_mission_checks
 from bot.features.delivery.observer import Observer
 from bot.features.delivery.rerun import rerun
+from bot.features.delivery.restack import restack
 from bot.features.delivery.revert import open_revert
 from bot.features.delivery.review_requests import find_reviewer
 from bot.features.delivery.target_reader import TargetObserver
@@ -26,6 +27,7 @@ from pipeline.delivery.repair_messages import FetchLogs
 from pipeline.delivery.rerun import Rerun
 from pipeline.delivery.review import ReviewBrief
 from pipeline.delivery.review_requests import FindReviewer
+from pipeline.delivery.stacks import Restack
 from pipeline.delivery.targets.effects import ObserveTarget, ShowTakenBack
 from pipeline.mission.own_checks import ReadChecks
 from pipeline.places import Item, deliveries_stream
@@ -52,6 +54,7 @@ def wire_github(context: Context, github: GitHub) -> Wiring:
         | handle(effects.ShowStatus, partial(status.show_status, github, read=context.store.text))
         | handle(Notify, partial(status.notify, github))
         | handle(effects.ShowCheck, partial(status.show_check, github))
+        | handle(Restack, partial(restack, github))
         | handle(Rerun, partial(rerun, github))
         | handle(FetchLogs, partial(fetch_logs, github))
         | handle(ReadChecks, partial(read_mission_checks, context, github, observer.delivery_at))

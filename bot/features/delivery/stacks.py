@@ -1,10 +1,17 @@
-"""Reading whether a pull request's base is the branch of another pull request."""
+"""Reads whether a pull request is stacked on another, and which patch its merge would apply."""
 
+from cachetools import LRUCache
+
+from bot.context.context import Context
 from bot.github import models
 from bot.github.repo_api import RepoApi
-from pipeline.delivery.observation import BasePull
+from bot.workspace import diffs
+from bot.workspace.git import Git, commit_id
+from pipeline.delivery.observation import BasePull, StackView
+from pipeline.delivery.state import Delivery
 
 _MOST_READ = 10
+_PATCHES_REMEMBERED = 4096
 
 
 class _ListedPull(models.PullRequest):
@@ -33,8 +40,62 @@ async def read_base_pull(
     # The filter names only the owner, who may also have a fork with such a branch.
     ours = [other for other in listed if other.head.repo and other.head.repo.id == repository.id]
     found = max(ours, key=lambda other: (other.state == "open", other.number), default=None)
-    if found is None:
+    return _as_base_pull(found) if found else None
+
+
+class StackObserver:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._patches: LRUCache[tuple[str, str], str | None] = LRUCache(_PATCHES_REMEMBERED)
+
+    async def observe(
+        self,
+        api: RepoApi,
+        repository: models.Repository,
+        pull: models.PullRequest,
+        base_sha: str,
+        base_pull: BasePull | None,
+        delivery: Delivery,
+    ) -> StackView | None:
+        """Return None, at no cost, for a pull request that neither is stacked nor has just been."""
+        merge_sha = None
+        if base_pull and base_pull.closed_at is None and delivery.stack is None:
+            below = base_pull
+        elif delivery.stack:
+            found = await api.get(f"/pulls/{delivery.stack.below}", _ListedPull)
+            below = _as_base_pull(found)
+            merge_sha = found.merge_commit_sha if below.merged else None
+        else:
+            return None
+        mirror, head = self._context.mirrors.of(api.remote(repository)), pull.head.sha
+        ends = base_sha, head
+        if merge_sha or ends not in self._patches:
+            await mirror.fetch_pull(pull.number, head)
+            await mirror.ensure(base_sha, merge_sha or base_sha)
+        if ends not in self._patches:
+            self._patches[ends] = await _identify_patch(mirror.git, base_sha, head)
+        patch = self._patches[ends]
+        has_merge = merge_sha is not None and await _contains(mirror.git, head, merge_sha)
+        return StackView(below=below, patch=patch, has_merge_below=has_merge)
+
+
+async def _identify_patch(git: Git, base_sha: str, head: str) -> str | None:
+    """Identify what a merge would change on the base, or return None if it has conflicts.
+
+    The pull request's own diff won't do: after a squash of the one below, it shows that one's too.
+    """
+    options = ("--write-tree", "--no-messages", base_sha, head)
+    merged = await git.run("merge-tree", *options, ok=(0, 1))
+    if merged.code:
         return None
+    return await diffs.identity(git, base_sha, commit_id(merged.data.decode().strip()))
+
+
+async def _contains(git: Git, later: str, earlier: str) -> bool:
+    return (await git.run("merge-base", "--is-ancestor", earlier, later, ok=(0, 1))).code == 0
+
+
+def _as_base_pull(found: _ListedPull) -> BasePull:
     return BasePull(
         number=found.number,
         base=found.base.ref,

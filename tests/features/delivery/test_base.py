@@ -11,12 +11,8 @@ def cards(shop):
 
 
 def test_nothing_is_merged_into_the_branch_of_a_merged_pull_request(shop):
-    lower = shop.labelled(branch="s1")
+    shop.open(branch="s1").merge(by="maintainer")
     upper = shop.green(base="s1")
-    assert "**Blocked at merge.** It is stacked on #1" in shop.comment(upper)
-
-    lower.check("test")
-    assert shop.state(lower) == "delivered"
     assert "the branch of #1, which was merged" in shop.comment(upper)
     assert not upper.merged
 
