@@ -14,6 +14,7 @@ SECONDS_WHILE_BLOCKED = 300
 _SECONDS_WHILE_FAR_BACK = 24 * 3600
 """These are the longest times between two observations, in case a webhook was lost."""
 LONG_BLOCK = 3600
+_MANY = 10
 
 
 def record(turn: Turn[Deliveries], delivery: Delivery, fact: Change) -> Delivery:
@@ -56,13 +57,23 @@ def stand_at(
     if yields and delivery.has_turn and confirmed:
         delivery = record(turn, delivery, TurnEnded(delivery.number))
     tell_of_long_block(turn, delivery)
-    # While several checks run, nearly every observation would cost a request and change nothing.
-    is_slow = delivery.status == "blocked" or (has_webhooks and steps.checks.watched)
-    slow = SECONDS_WHILE_BLOCKED if is_slow else SECONDS_WHILE_WAITING
+    slow = _seconds_between_polls(turn.own, delivery, has_webhooks)
     if confirmed and is_far_back(turn.own, delivery):
         slow = _SECONDS_WHILE_FAR_BACK
     due_in = (verdict.again_at - turn.now for _, verdict in steps if verdict.again_at is not None)
     observe_again(turn, delivery, min([slow, *due_in]))
+
+
+def _seconds_between_polls(everyone: Deliveries, delivery: Delivery, has_webhooks: bool) -> int:
+    """Where webhooks arrive, polling only makes up for a lost one, so it yields to its cost.
+
+    While several checks run, nearly every poll would count against the rate limit. And a hundred
+    deliveries that are polled each minute would send over a thousand requests.
+    """
+    steps = delivery.steps
+    is_many = len(everyone.by_number) > _MANY and not delivery.has_turn and steps.merge.on != "line"
+    is_slow = delivery.status == "blocked" or (has_webhooks and (steps.checks.watched or is_many))
+    return SECONDS_WHILE_BLOCKED if is_slow else SECONDS_WHILE_WAITING
 
 
 def tell_of_long_block(turn: Turn[Deliveries], delivery: Delivery) -> None:

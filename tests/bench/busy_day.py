@@ -5,6 +5,7 @@ Time in which nothing happens is skipped. The service's own work takes as long a
 
 import heapq
 import itertools
+import logging
 import re
 import threading
 import time
@@ -24,6 +25,7 @@ BUDGETS = {"runsPerRepoPerHour": 200, "runsPerAuthorPerHour": 200}
 
 @contextmanager
 def busy_day(reviewed=True):
+    logging.getLogger("bot.agents").setLevel(logging.ERROR)  # Each review warns of its sandbox.
     with GitHub() as github, installed(github) as member, closing(Site()) as site:
         reviewer = ScriptedAgent(member.home.with_name("reviewer"))
         reviewer.says(receipt("Sound.", review={"verdict": "pass"}))
@@ -71,10 +73,6 @@ class Day:
             with self.autoloop.context.store.database.read() as connection:
                 due = outbox.next_due(connection, now)
             self.autoloop.skip(max(0, min(due or end, self._agenda[0][0]) - self.autoloop.now()))
-            while self._agenda[0][0] <= self.autoloop.now():
-                with self._lock:
-                    action = heapq.heappop(self._agenda)[2]
-                action()
 
     def all_are_live(self):
         return len(self.live_at) == len(self.pulls)
@@ -104,18 +102,28 @@ class Day:
         return counts
 
     def _settle(self):
-        """Like `settle`, but with no limit on the real time that a hundred reviews may take."""
+        """Wait until the service rests. CI and deploys keep their times meanwhile."""
+
+        def rests():
+            while self._agenda[0][0] <= self.autoloop.now():
+                with self._lock:
+                    action = heapq.heappop(self._agenda)[2]
+                action()
+            return self._at_work() == 0 and self.autoloop.resting() and self.autoloop.resting()
+
         self.autoloop._wake()
-        rests = self.autoloop.resting
-        self.autoloop.until(lambda: rests() and rests(), "the service to come to rest", 1800)
+        self.autoloop.until(rests, "the service to come to rest", 1800)
+
+    def _at_work(self):
+        return len(self.autoloop.service.dispatcher._tasks)
 
     def _take_time(self):
-        """Answer after 100 simulated ms. The clock waits for requests that are sent together."""
+        """Answer after 100 ms. They are skipped only if the service has little else to do."""
         due, self._last_request = self.autoloop.now() + REQUEST, time.monotonic()
         while self.autoloop.now() < due:
-            time.sleep(_QUIET)
+            time.sleep(_QUIET if self._at_work() <= 2 else max(0, due - self.autoloop.now()))
             with self._lock:
-                if time.monotonic() >= self._last_request + _QUIET:
+                if self._at_work() <= 2 and time.monotonic() >= self._last_request + _QUIET:
                     self.autoloop.skip(max(0, due - self.autoloop.now()))
 
     def _start_ci(self):

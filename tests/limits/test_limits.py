@@ -67,6 +67,12 @@ CONSTANTS = {
     ),
     "A sweep's writes for an installation, in a minute": "pipeline.pace:PER_MINUTE",
     "The same, in an hour": "pipeline.pace:PER_HOUR",
+    "Reads at once, for a repository": "bot.github.allowance:READS_OF_A_REPOSITORY",
+    "The same, for an installation": "bot.github.allowance:READS_OF_AN_INSTALLATION",
+    "The same, for its merges": "bot.github.allowance:READS_FOR_MERGES",
+    "Effects at once in one stream, but for runs and merges": (
+        "bot.runtime.dispatcher:AT_ONCE_IN_A_STREAM"
+    ),
     "An agent's `maxActive`, by default": "kernel.budgets:ACTIVE_PER_AGENT",
     "A sweep's share of a day's budget": "kernel.budgets:SWEEP_STOPS_AT",
 }
