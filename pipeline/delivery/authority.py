@@ -116,7 +116,7 @@ def withdrawal(observation: PullObservation, delivery: Delivery) -> Withdrawn | 
         trust = (
             f" To trust this app, add {app} to `deliver.trusted_apps` in `.github/autoloop.yml`."
         )
-        hint = trust if request.by.endswith("[bot]") else ""
+        hint = trust if request.by.endswith("[bot]") else " Ask a maintainer to add the label."
         return Withdrawn(f"{request.by} has no write access to this repository.{hint}")
     if pull.merge_sha is None and (not pull.open or observation.time_of("closed") > request.at):
         return Withdrawn("The pull request was closed.")

@@ -26,7 +26,7 @@ from pipeline.delivery.findings import may_override
 from pipeline.delivery.observation import label_of
 from pipeline.delivery.progress import observe_again, record
 from pipeline.delivery.rerun import request_rerun
-from pipeline.delivery.review_requests import FindReviewer, retry_reviews, stop_reviews
+from pipeline.delivery.review_requests import request_review, retry_reviews, stop_reviews
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Blocked
 from pipeline.places import Item
@@ -63,7 +63,7 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
             )
             return _deliver(turn, delivery, comment, asked)
         case commands.ReviewCommand():
-            turn.order(FindReviewer(comment))
+            request_review(turn, comment)
             return None
         case commands.StopCommand():
             if delivery:

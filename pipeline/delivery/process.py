@@ -291,7 +291,9 @@ def _take_observation(turn: Turn[Deliveries], observation: PullObservation) -> N
             return
     if observation.settings.mode != "on":
         if delivery:
-            _abandon(turn, delivery, f"The repository's `mode` is `{observation.settings.mode}`.")
+            mode = observation.settings.mode
+            reason = f"autoloop no longer delivers here: `.github/autoloop.yml` has `mode: {mode}`."
+            _abandon(turn, delivery, reason)
         return
     if delivery and delivery.item != observation.item:
         delivery = record(turn, delivery, facts.Moved(delivery.number, observation.item))

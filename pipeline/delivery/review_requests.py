@@ -32,6 +32,8 @@ class FindReviewer(Effect, tag="delivery.find_reviewer"):
     """Read the pull request's diff, and who reviews it. The result is `ReviewerFound`."""
 
     comment: Comment
+    under_way: tuple[str, ...] = ()
+    """The threads that were reviewing the pull request when this was ordered."""
 
     @property
     def key(self) -> str:
@@ -49,11 +51,21 @@ class ReviewerFound(Input, tag="delivery.reviewer_found"):
     base_sha: str = ""
     problem: str | None = None
     """Why nothing can be reviewed here, whoever the reviewer is."""
+    under_way: tuple[str, ...] = ()
+    """Copied from the effect."""
+
+
+def request_review(turn: Turn[Deliveries], comment: Comment) -> None:
+    turn.order(FindReviewer(comment, tuple(review_threads(turn, comment.item))))
 
 
 def take_result(turn: Turn[Deliveries], input: Input) -> bool:
     """If the input ends a `FindReviewer`, start the review or reply why not, and return True."""
     match input:
+        case ReviewerFound(comment=comment) if set(input.under_way) - set(turn.desk.threads):
+            # A review has ended meanwhile, and the lookup may have missed its verdict.
+            request_review(turn, comment)
+            return True
         case ReviewerFound(comment=comment):
             refusal = input.problem or _start(turn, input)
         case EffectFailed(effect=FindReviewer(comment=comment)):

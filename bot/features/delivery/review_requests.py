@@ -28,4 +28,10 @@ async def find_reviewer(
         return ReviewerFound(comment, problem="Only an open pull request can be reviewed.")
     base = await read_branch(api, repository, pull.base.ref)
     reviewer = await observer.find_reviewer(api, repository, pull, base.sha, settings.deliver, None)
-    return ReviewerFound(comment=comment, reviewer=reviewer, head=pull.head.sha, base_sha=base.sha)
+    return ReviewerFound(
+        comment=comment,
+        reviewer=reviewer,
+        head=pull.head.sha,
+        base_sha=base.sha,
+        under_way=effect.under_way,
+    )

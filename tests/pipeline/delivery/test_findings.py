@@ -11,9 +11,11 @@ from pipeline.commands import OverrideCommand
 from pipeline.comments.records import Commanded, Comment
 from pipeline.delivery.facts import EarlierFinding, Finding, Overridden, Review, Reviewed
 from pipeline.delivery.findings import FindingReply, Recalled, handed_on, overrides_of
+from pipeline.delivery.observation import Reviewer
 from pipeline.delivery.quoted_verdicts import is_quoted
 from pipeline.delivery.review import read_review, with_reasons
 from pipeline.delivery.review_requests import ReviewerFound
+from pipeline.places import Item, Repo
 from pipeline.receipts.reader import read_receipt
 from pipeline.settings import BadSettings, ReviewSettings
 from tests.pipeline.delivery.builders import HEAD
@@ -172,3 +174,13 @@ def test_a_verdict_that_comes_while_a_request_is_looked_up_is_not_asked_for_agai
     stream.send(ReviewerFound(comment, unreviewed, HEAD))
 
     assert stream.state.desk.threads == {}
+
+
+@pytest.mark.parametrize(("under_way", "reviews"), [((), 1), (("review/ended",), 0)])
+def test_a_lookup_starts_no_review_if_another_has_ended_meanwhile(under_way, reviews):
+    stream = Stream()
+    comment = Comment(Item(Repo(1, "acme/shop", 1), 1), 1, "maintainer", START, True, "writer")
+
+    stream.send(ReviewerFound(comment, Reviewer("reviewer", diff="new"), HEAD, under_way=under_way))
+
+    assert len(stream.state.desk.threads) == reviews

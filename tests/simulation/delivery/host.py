@@ -162,7 +162,8 @@ class Host(Part):
         head, diff = pull.head, self._github.diffs[pull.head]
         reviewer = Reviewer("reviewer", diff=diff, earlier=self.reviews.get(diff))
         yield
-        return ReviewerFound(effect.comment, reviewer if self._talk.deliver.review else None, head)
+        reviewer = reviewer if self._talk.deliver.review else None
+        return ReviewerFound(effect.comment, reviewer, head, under_way=effect.under_way)
 
     def _review(self, effect):
         self.world.auditor.check_review(effect.run.job.brief)
