@@ -54,7 +54,10 @@ class Verdict(Record):
     again_at: Time | None = field(default=None, compare=False)
     """When the verdict may change with no event, as at a time-out."""
     watched: str | None = None
-    """One of several running checks, quoted by `code`. No other's pass matters until it ends."""
+    """One of several running checks, quoted by `code`. No other's pass matters until it ends.
+
+    For a merge that a red base holds, it is that branch's tip.
+    """
 
     @property
     def state(self) -> str:

@@ -48,6 +48,8 @@ class Host(Part):
 
     def witness(self, input, turn):
         for entry in turn.entries:
+            if isinstance(entry.fact, facts.Requested):
+                self._accept_base(entry.fact)
             match fact := entry.fact:
                 case facts.Requested() | facts.Bound():
                     self.history[fact.number].append(fact)
@@ -59,6 +61,12 @@ class Host(Part):
                     self.reviews[fact.diff] = fact
                 case facts.ReviewedOnRequest(reviewed=reviewed):
                     self.reviews[reviewed.diff] = reviewed
+
+    def _accept_base(self, requested):
+        """A request for a pull request that is merged already is for the branch where it went."""
+        pull = self._github.pulls[requested.number]
+        if pull.merge_sha and requested.request.base == pull.base:
+            pull.judged_base = pull.base
 
     def heal(self):
         self.world.after(1500, self._search)
