@@ -86,6 +86,7 @@ def _deliver(shop, ask):
     finding = {"path": "app.py", "line": 1, "body": "Dear."}
     review = ask("POST ~/pulls/1/reviews", {"event": "REQUEST_CHANGES", "comments": [finding]})
     [thread] = pull.reviews[0].threads
+    ask(f"POST ~/pulls/1/comments/{thread.comments[0]['id']}/replies", {"body": "Mended."})
     _mutate(ask, "addReaction", subjectId=thread.comments[0]["node_id"], content="EYES")
     _mutate(ask, "resolveReviewThread", threadId=thread.node_id)
     ask(f"POST ~/pulls/comments/{thread.comments[0]['id']}/reactions", {"content": "+1"})
