@@ -21,7 +21,7 @@ from pydantic import (
 
 from bot.settings.auto_values import EMPTY, Authors, OnlyPaths, Updates
 from bot.settings.document import Count, Name, OneOrMany, SettingsModel, WrongKey, matching
-from bot.settings.freeze_values import Edge, edge_text, find_mistake
+from bot.settings.freeze_values import MOST_WINDOWS, Edge, edge_text, find_mistake
 from bot.settings.repository_values import (
     Command,
     Duration,
@@ -369,7 +369,9 @@ class Deliver(_Keys):
     """Have an agent repair what blocks a pull request."""
     hold_on_red: bool = DeliverSettings.hold_on_red
     """Merge only urgent deliveries while a check fails on the base branch."""
-    freeze: Annotated[tuple[Freeze, ...], Field(max_length=50), off_means((), list[Freeze])] = ()
+    freeze: Annotated[
+        tuple[Freeze, ...], Field(max_length=MOST_WINDOWS), off_means((), list[Freeze])
+    ] = ()
     """Times at which only urgent deliveries merge."""
     auto: Annotated[
         dict[TargetName, Auto], Field(max_length=100), off_means({}, dict[TargetName, Auto])

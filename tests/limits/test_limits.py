@@ -16,6 +16,7 @@ CONSTANTS = {
     "`live.pattern`, multiplied by its repeat counts": (
         "bot.settings.repository_values:MAX_WRITTEN_OUT"
     ),
+    "Windows of a `freeze`": "bot.settings.freeze_values:MOST_WINDOWS",
     "The shortest `every` or time-out": "bot.settings.repository_values:MIN_INTERVAL",
     "Connections that have yet to send a whole request": "bot.app.connections:MOST_CONNECTIONS",
     "What they have sent, together": "bot.app.connections:MOST_BYTES",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from bot.settings.freeze_values import Edge
@@ -11,6 +12,7 @@ from pipeline.delivery.observation import Freeze
 from pipeline.settings import FreezeSettings
 
 _MOST_JOINED = 100
+_WEEK = 7 * 86400
 
 
 def freeze_at(windows: Sequence[FreezeSettings], now: Time) -> Freeze | None:
@@ -33,15 +35,23 @@ def freeze_at(windows: Sequence[FreezeSettings], now: Time) -> Freeze | None:
 
 def _covering(windows: Sequence[FreezeSettings], at: Time) -> tuple[FreezeSettings, Time] | None:
     """Return the first window that is open at this moment, and when it closes."""
+    week = int(at // _WEEK)
     for window in windows:
-        zone = ZoneInfo(window.timezone)
-        today = datetime.fromtimestamp(at, zone).date()
-        ends = Edge(window.end).near(today)
-        for start in Edge(window.start).near(today):
-            end = next((each for each in ends if each > start), start)
-            # In the hour that a change of clocks repeats, the freeze takes the longer reading.
-            closes = end.replace(tzinfo=zone).timestamp()
-            closes = max(closes, end.replace(tzinfo=zone, fold=1).timestamp())
-            if start.replace(tzinfo=zone).timestamp() <= at < closes:
+        for opens, closes in _spans(window, week):
+            if opens <= at < closes:
                 return window, closes
     return None
+
+
+@lru_cache(maxsize=4096)
+def _spans(window: FreezeSettings, week: int) -> tuple[tuple[Time, Time], ...]:
+    """Return when the window opens and closes, around this week since 1970."""
+    zone = ZoneInfo(window.timezone)
+    middle = datetime.fromtimestamp((week + 0.5) * _WEEK, zone).date()
+    ends, spans = Edge(window.end).near(middle), []
+    for start in Edge(window.start).near(middle):
+        end = next((each for each in ends if each > start), start)
+        # In the hour that a change of clocks repeats, the freeze takes the longer reading.
+        closes = max(end.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+        spans.append((start.replace(tzinfo=zone).timestamp(), closes))
+    return tuple(spans)

@@ -58,6 +58,8 @@ class StackObserver:
         delivery: Delivery,
     ) -> StackView | None:
         """Return None, at no cost, for a pull request that neither is stacked nor has just been."""
+        if not delivery.request.label:
+            return None  # In shadow mode nobody has asked for a patch, so no code is fetched.
         merge_sha = None
         if base_pull and base_pull.closed_at is None and delivery.stack is None:
             below = base_pull
