@@ -21,10 +21,11 @@ from pipeline.delivery import (
     rerun,
     review,
 )
+from pipeline.delivery.auto import conditions, requests
 from pipeline.mission import moves
 from pipeline.rules import schedules
 from pipeline.rules import threads as rules
-from tests.simulation.parts import DELIVERY, ISSUES, REPAIRS, RULES
+from tests.simulation.parts import AUTO, DELIVERY, ISSUES, REPAIRS, RULES
 from tests.simulation.promises import Promise
 
 
@@ -52,6 +53,41 @@ class Bug:
 BUGS = {
     "a stranger's push keeps the request": Bug(
         Promise.AUTHORISED, DELIVERY, authority._trusted, "push.by in observation.writers", "True"
+    ),
+    "a rule takes anybody's push": Bug(
+        Promise.AUTHORISED,
+        AUTO,
+        conditions._why_not_pushes,
+        "push.by not in evidence.writers",
+        "False",
+    ),
+    "a rule's approval outlives a push": Bug(
+        Promise.AUTHORISED, AUTO, conditions._approved_at, "push.after in evidence.updates", "True"
+    ),
+    "whoever pushed may approve for a rule": Bug(
+        Promise.AUTHORISED, AUTO, conditions._approved_at, ", *(push.by for push in pushes)", ""
+    ),
+    "a rule delivers a change to .github": Bug(
+        Promise.AUTHORISED, AUTO, conditions._why_not_change, '== ".github"', '== "github"'
+    ),
+    "a rule believes the description of an earlier commit": Bug(
+        Promise.AUTHORISED, AUTO, conditions._doubt_description, "observation.at < until", "False"
+    ),
+    "a rule puts back a label that was removed": Bug(
+        Promise.AUTHORISED, AUTO, conditions.why_not_pull, '"unlabeled"', '"unlabelled"'
+    ),
+    "a rule goes on after its delivery failed": Bug(
+        Promise.AUTHORISED, AUTO, requests._judge_again, "state.off.get(name)", "None"
+    ),
+    "a new rule takes what was open before": Bug(
+        Promise.AUTHORISED,
+        AUTO,
+        requests._judge_start,
+        "rule.name not in observation.evidence.in_time",
+        "False",
+    ),
+    "a rule's limit for a day is off by one": Bug(
+        Promise.BUDGET, AUTO, requests._next_free, "len(others) <", "len(others) <="
     ),
     "a changed base goes unnoticed": Bug(
         Promise.AUTHORISED,

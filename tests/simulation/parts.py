@@ -4,6 +4,7 @@ from tests.simulation.agents import Agents
 from tests.simulation.conversation import Conversation
 from tests.simulation.delivery.actions import GitHubWithActions, HostWithActions
 from tests.simulation.delivery.auditor import Auditor
+from tests.simulation.delivery.auto import Auto
 from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.host import Host
 from tests.simulation.delivery.people import People
@@ -25,9 +26,10 @@ REPAIRS = DELIVERY | {
     "auditor": RepairAuditor,
     "repairs": Repairs,
 }
+AUTO = DELIVERY | {"auto": Auto}
 ISSUES = {"triage": Triage, "missions": Missions}
 RULES = {"rules": Rules}
-MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, REPAIRS, DELIVERY | ISSUES | RULES)
+MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, REPAIRS, AUTO, DELIVERY | ISSUES | RULES)
 
 
 def world_of(seed, trace=None):

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Promise(Enum):
-    AUTHORISED = "only what a writer asked for is merged"
+    AUTHORISED = "a writer asked for each merge, or a rule whose conditions held for that commit"
     REVIEWED = "only what was reviewed is merged, and no verdict is asked for twice"
     GREEN = "only what is green is merged"
     UNOPPOSED = "nothing is merged against an objection, a pause or the settings"

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.features.delivery.shop import SETTINGS
+from tests.features.missions.agents import DONE, Crew, writes
 from tests.pipeline.delivery.bumps import commit_message, group, renovate, single
 
 DEPENDABOT, RENOVATE = "dependabot[bot]", "renovate[bot]"
@@ -209,6 +210,24 @@ def test_a_stop_counts_before_any_rule_holds(shop):
     pull.review(by="maintainer")
     assert "since writer stopped it" in story(shop, pull)
     assert (pull.merged, len(stop.reactions), pull.app_comments) == (False, 1, [])
+
+
+def test_a_bump_is_repaired_with_a_writers_yes_and_keeps_its_request(shop, autoloop, tmp_path):
+    crew = Crew(tmp_path)
+    crew.hire(autoloop)
+    crew.coder.says(DONE, writes({"more.lock": "repaired"}))
+    repair = {"agent": "coder", "approve": "risky"}
+    shop.configure(checks=["test"], review=False, repair=repair, auto={"bumps": BUMPS})
+    autoloop.wait(2)
+    pull = propose(shop, green=False)
+    bumped = pull.head_sha
+    pull.check("test", "failure")
+    assert (shop.state(pull), pull.head_sha) == ("waiting at checks", bumped)
+
+    pull.comment("/autoloop answer 1", by="maintainer")
+    autoloop.settle()
+    pull.check("test")
+    assert (shop.state(pull), shop.repo.read("more.lock")) == ("delivered", "repaired")
 
 
 def test_shadow_mode_says_what_a_rule_would_deliver(shop, autoloop):

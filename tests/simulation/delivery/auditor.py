@@ -102,7 +102,8 @@ class Auditor(Part):
         in_force = isinstance(settings, Settings) and settings.mode == "on"
         paused = self.world.runs.is_paused("repository acme/shop", "owner acme")
         return {
-            Promise.AUTHORISED: any(
+            Promise.AUTHORISED: (bool(wanted.auto) and self.world.auto.holds(pull))
+            or any(
                 pull.head in grant.heads and grant.base == pull.base
                 for grant in pull.grants
                 if grant.by in self._talk.writers
@@ -164,7 +165,9 @@ class Auditor(Part):
         site, wanted, what = self.world.site, self._talk.deliver, f"#{pull.number} is not {proof}"
         self.world.counts[f"claims checked: {proof}"] += 1
         require(pull.merge_sha, Promise.LIVE, what)
-        require(not pull.misplaced, Promise.BASE, f"#{pull.number} went into {pull.base}")
+        # Once its failure is released, a writer may ask anew for the base that it went into.
+        is_misplaced = pull.misplaced and pull.number not in self._let_go
+        require(not is_misplaced, Promise.BASE, f"#{pull.number} went into {pull.base}")
         if pull.base != "main":
             require(proof == "merged", Promise.LIVE, what)
             return
@@ -193,7 +196,8 @@ class Auditor(Part):
         if pull.shown is None or pull.shown.status != "blocked":
             return False
         unreviewed = self._talk.deliver.review and not self._has_passed_review(pull)
-        others = [each for each in self._github.pulls.values() if each.base == pull.base]
+        everyone = self._github.pulls.values()
+        others = [each for each in everyone if (each.reverts or each).base == pull.base]
         stopped = any(
             (each.merge_sha and self._talk.questions(each.item)) or (each.open and each.reverts)
             for each in others

@@ -34,6 +34,7 @@ class SimulatedPullReader:
             behind=self._github.is_behind(pull),
             merge_sha=pull.merge_sha,
             merged_by=pull.merged_by,
+            author=self._world.conversation.places[pull.item][1],
         )
         return self._shown
 
@@ -43,6 +44,13 @@ class SimulatedPullReader:
 
     async def predates_activation(self, request):
         return False
+
+    async def read_evidence(self, rules):
+        await _let_the_world_move()
+        return self._world.auto.evidence(self._pull, self._shown)
+
+    async def read_rules_at(self, at):
+        return self._world.auto.rules_at(at)
 
     async def read_posted_stop(self, delivery):
         """The model has no list of comments to read, so a stop arrives only as a webhook."""
@@ -73,9 +81,10 @@ class SimulatedPullReader:
     async def read_merge(self, settings, delivery):
         await _let_the_world_move()
         revert = self._github.pulls.get(delivery.revert)
+        has_arrived = revert and revert.merge_sha and revert.base == self._shown.base
         return AfterMerge(
             on_default_branch=self._shown.base == "main",
-            revert_closed=bool(revert) and not revert.open and not revert.merge_sha,
+            revert_closed=bool(revert) and not revert.open and not has_arrived,
         )
 
 
