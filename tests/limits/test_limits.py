@@ -47,6 +47,7 @@ CONSTANTS = {
     "Earlier commits that a failed change is checked to be a revert of": (
         "bot.workspace.undoing:_COMMITS_SEARCHED"
     ),
+    "Pushes to a branch that [a rule](auto.md) delivers": "bot.features.delivery.auto:MOST_PUSHES",
     "Submodules in a worktree": "bot.workspace.worktrees:_MOST_SUBMODULES",
     "Nesting of submodules": "bot.workspace.worktrees:_DEEPEST_SUBMODULE",
     "What one glob or pair of braces expands to": "bot.guard.shell:MAX_MATCHES",
