@@ -77,8 +77,10 @@ class Reader:
         """
         items: list[T] = []
         url, query = path, {"per_page": min(PAGE, most or PAGE), **params}
-        for _ in range(MOST_PAGES):
-            answer = await self._read(url, query, _list_of(shape), under)
+        for page in range(MOST_PAGES):
+            # If a later page were read first, an entry that moves between them could be on neither.
+            read = self._fetch if page else self._read
+            answer = await read(url, query, _list_of(shape), under)
             items += answer.value
             if answer.next is None or (most is not None and len(items) >= most):
                 return items[:most]
@@ -89,14 +91,15 @@ class Reader:
         self, url: str, params: dict[str, Any], shape: Any, under: str = ""
     ) -> CachedResponse:
         key = (self._who, url, str(params), shape)
-        read = partial(self._fetch, key, url, params, shape, under)
+        read = partial(self._fetch, url, params, shape, under)
         snapshot = current_snapshot.get()
         answer: CachedResponse = await (snapshot.answer(key, read) if snapshot else read())
         return answer
 
     async def _fetch(
-        self, key: object, url: str, params: dict[str, Any], shape: Any, under: str
+        self, url: str, params: dict[str, Any], shape: Any, under: str = ""
     ) -> CachedResponse:
+        key = (self._who, url, str(params), shape)
         known = self._cache.get(key)
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
         response = await self._send_twice(ApiRequest("GET", url, params or None, headers=headers))

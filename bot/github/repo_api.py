@@ -14,7 +14,7 @@ from bot.github import models
 from bot.github.errors import Denied, Uninstalled
 from bot.github.reader import Reader
 from bot.github.repo_settings import settings_of
-from bot.github.snapshots import current_snapshot
+from bot.github.snapshots import forget_answers
 from bot.github.transport import ApiRequest, Grant
 from bot.runtime.effects import Cancelled
 from bot.workspace.mirror import Remote
@@ -178,8 +178,7 @@ class RepoApi(Reader):
             self.github.moved.pop(repo, None)
             self.github.moved[self.repo] = repo
             self.repo = repo
-            if snapshot := current_snapshot.get():
-                snapshot.forget()  # What was read under the old name may be another repository's.
+            forget_answers()  # What was read under the old name may be another repository's.
 
 
 def _scrubbed(value: object, scrub: Callable[[str], str]) -> object:

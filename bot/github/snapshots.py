@@ -5,6 +5,9 @@ come next. But they are nearly always the reads that the last observation made. 
 sends all of those at once, and the code that needs one then takes its answer from there. Nothing
 is skipped, and no answer is older than the snapshot. A read that wasn't foreseen is sent when it
 is asked for. Within a snapshot, each is sent only once.
+
+The answers come in no order. Where one must not be older than another, the caller drops them with
+`forget_answers`, as it does when the pull request turns out to have a new head.
 """
 
 import asyncio
@@ -39,7 +42,6 @@ class Snapshot:
 
     def forget(self) -> None:
         self._answers.clear()
-        self.used.clear()
 
     async def close(self) -> None:
         self._is_closed = True
@@ -49,6 +51,12 @@ class Snapshot:
 
 
 current_snapshot: ContextVar[Snapshot | None] = ContextVar("snapshot", default=None)
+
+
+def forget_answers() -> None:
+    """Have every further read of the present snapshot sent afresh."""
+    if snapshot := current_snapshot.get():
+        snapshot.forget()
 
 
 class Snapshots:

@@ -276,3 +276,18 @@ async def test_a_snapshot_drops_what_it_read_under_a_name_that_has_moved(github,
 
     assert await observe() == ["ours"]
     assert api.repo.name == "acme/store"
+
+
+async def test_a_snapshot_reads_no_later_page_ahead(github, shop, api):
+    add_labels(shop, 150)
+    for _ in range(2):
+        async with api.github.snapshots.take("subject"):
+            await labels(api)
+    github.requests.clear()
+
+    async with api.github.snapshots.take("subject"):
+        while not asked(github):
+            await asyncio.sleep(0.01)
+        await api.describe()
+        assert len(asked(github)) == 1
+        assert len(await labels(api)) == 150

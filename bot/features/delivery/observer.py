@@ -21,6 +21,7 @@ from bot.github.client import GitHub
 from bot.github.reader import CachedResponse
 from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import settings_of
+from bot.github.snapshots import forget_answers
 from kernel.records import Fact, Time
 from kernel.text import TextBuffer
 from pipeline.delivery.auto.evidence import Evidence
@@ -81,6 +82,8 @@ class Observer:
             settings_of(api),
             _no_events() if merged or merging else read_events(api, number),
         )
+        if delivery and (pull.head.sha, pull.base.ref) != (delivery.head, delivery.base):
+            forget_answers()  # What was read beside the pull request may be about its last head.
         merged_by_us = pull.merged_by is not None and pull.merged_by.login == me
         if merging and needs_events(delivery, merged_by_us):
             events = await read_events(api, number)

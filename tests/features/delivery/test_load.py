@@ -201,3 +201,16 @@ def test_a_check_is_parsed_only_if_its_commit_is_known_also_after_a_restart(shop
 
     pull.check("test")
     assert shop.state(pull) == "delivered"
+
+
+def test_what_was_read_ahead_is_read_again_if_the_head_has_moved(shop):
+    pull = running(shop)
+    shop.autoloop.jump(61)
+    shop.github.webhook_url = None
+    pull.push({"app.py": "price = 3\n"}, by="writer")
+    earlier = len(shop.github.requests)
+
+    shop.autoloop.jump(61)
+
+    paths = [each.path for each in requests_since(shop, earlier)]
+    assert paths.count(f"/repos/acme/shop/pulls/{pull.number}/reviews") == 2
