@@ -91,7 +91,7 @@ class Day:
         owners |= {sha: number for number, sha in self._tested}
         counts = Counter()
         for each in self.requests:
-            if not each.write:
+            if not (each.write and each.counted):  # An expired token is refused uncounted.
                 continue
             if "/check-runs" in each.path:
                 counts[owners[each.response["head_sha"]]] += 1
