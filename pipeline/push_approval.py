@@ -42,6 +42,8 @@ class Push:
     """The repair changes or deletes an existing test, or a setting of tests or linters."""
     on_pull_request: bool = False
     """The task came from somebody's pull request, and not from an issue."""
+    has_request: bool = False
+    """The repair also holds work that a person asked for while it was under way."""
 
 
 def why_approval_is_needed(push: Push) -> str | None:
@@ -81,6 +83,8 @@ def _reasons_for_repair(push: Push) -> list[str]:
     reasons = []
     if push.changes_tests:
         reasons.append("It changes an existing test, or a setting of tests or linters.")
+    if push.has_request:
+        reasons.append("It also holds work that was asked for during the repair.")
     if not push.reviewed:
         reasons.append("No reviewer will look at it before it merges.")
     if push.repair == "always":

@@ -58,8 +58,9 @@ def reset_rounds(turn: Turn[Any], pull: Item, by: str) -> None:
 
 
 def is_person(login: str) -> bool:
-    # Copilot is an app, although its login has no `[bot]` suffix.
-    return not login.endswith("[bot]") and login != "Copilot"
+    # Copilot is an app, although its login has no `[bot]` suffix. `ghost` stands for anybody whom
+    # GitHub doesn't name.
+    return not login.endswith("[bot]") and login not in ("", "ghost", "Copilot")
 
 
 def person_who_pushed(rounds: Rounds, pushes: Iterable[Push]) -> str | None:

@@ -2,7 +2,7 @@
 
 The delivery sends `StartRepair`, and may take it back with `CancelRepair`. The mission answers each
 start with exactly one `RepairEnded`. Before that it sends `RepairProgressed` when its cost changes
-or it waits for a person, and `RepairPushing` before a push, so that the delivery knows the commit
+or it has to wait, and `RepairPushing` before a push, so that the delivery knows the commit
 before GitHub can show it. Each answer names the head that the repair was asked for.
 """
 
@@ -76,6 +76,8 @@ class RepairProgressed(RepairReport, tag="repair.progressed"):
     """This repair's cost so far, or None if no turn has reported one."""
     question: int | None
     """The card that waits for a person, such as the yes to the diff."""
+    hold: str | None = None
+    """Why the agent can't start, as when a budget is used up."""
 
 
 class RepairPushing(RepairReport, tag="repair.pushing"):

@@ -97,7 +97,7 @@ def _override(
     turn: Turn[Deliveries], delivery: Delivery, commanded: Commanded, reason: Text
 ) -> str | None:
     comment, reviewed = commanded.comment, delivery.reviewed
-    if not (reviewed and reviewed.review.blocks and isinstance(delivery.steps.review, Blocked)):
+    if not (reviewed and reviewed.review.blocks and _is_held_by_review(delivery)):
         return "No review blocks this commit."
     # A broken settings file may be one that says `override: others`.
     settings = (
@@ -124,6 +124,13 @@ def _override(
         ),
     )
     return None
+
+
+def _is_held_by_review(delivery: Delivery) -> bool:
+    """Say whether the review blocks. It shows as a wait while its findings are to be repaired."""
+    verdict = delivery.steps.review
+    is_repair_asking = verdict.on == "answer" and delivery.repairs.current is not None
+    return isinstance(verdict, Blocked) or verdict.on == "repair" or is_repair_asking
 
 
 def predates_review(comment: Comment, reviewed: Reviewed, head: str | None) -> bool:

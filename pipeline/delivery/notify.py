@@ -16,6 +16,7 @@ from pipeline.delivery.progress import record
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.verdicts import Awaited, Blocked, Failed, Step, Verdict, place_of
 from pipeline.places import Item
+from pipeline.repair_rounds import is_person
 from pipeline.settings import Settings
 
 _NEEDS_NOBODY: tuple[Awaited, ...] = ("line", "red_base", "recovery")
@@ -64,7 +65,7 @@ def note_causes(turn: Turn[Deliveries], delivery: Delivery, author: str) -> None
     told = {cause for earlier in delivery.notified for cause in earlier.causes}
     causes = tuple(cause for cause in _causes(delivery) if cause not in told)
     logins = dict.fromkeys((delivery.request.by, author))
-    people = tuple(login for login in logins if _is_person(login))
+    people = tuple(filter(is_person, logins))  # A mention of an app could set it to work.
     if causes and people:
         record(turn, delivery, PeopleNotified(number=delivery.number, causes=causes, people=people))
 
@@ -83,11 +84,6 @@ def notify(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) -> None:
         before_question=new.failure is not None,
     )
     turn.order(effect)
-
-
-def _is_person(login: str) -> bool:
-    """Say whether a mention would reach a person. A mention of an app could set it to work."""
-    return login not in ("", "ghost", "Copilot") and not login.endswith("[bot]")
 
 
 def _is_still_wanted(delivery: Delivery, observation: PullObservation) -> bool:
@@ -116,8 +112,12 @@ def _name(delivery: Delivery, step: Step, verdict: Verdict) -> str:
     """Name a cause, so that it stays the same while only the wording of its verdict changes.
 
     What is wrong with a commit is a new cause on the next commit, since whoever pushed that
-    believes it to be mended. So is a failure after somebody has chosen to keep waiting.
+    believes it to be mended. So is a failure after somebody has chosen to keep waiting, and each
+    question of a repair.
     """
+    repair = delivery.repairs.current
+    if verdict.on == "answer" and repair and repair.question:
+        return f"repair/Q{repair.question}"
     if isinstance(verdict, Failed):
         return f"{step}/failed/{delivery.since}"
     if verdict.on in _OUTLASTS_A_PUSH:

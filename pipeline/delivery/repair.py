@@ -33,9 +33,11 @@ from pipeline.delivery.verdicts import (
     Skipped,
     Step,
     Steps,
+    Verdict,
     Waiting,
     code,
     count,
+    span,
 )
 from pipeline.repair_rounds import Rounds, RoundsReset, RoundStarted, person_who_pushed
 from pipeline.repairs import Causes, StartRepair
@@ -43,6 +45,7 @@ from pipeline.settings import FixSettings, RepairSettings, Settings
 
 _SECONDS_TO_SHOW_A_PUSH = 120
 _SECONDS_TO_FIND_CONFLICTS = 30
+_SECONDS_HELD_UNTOLD = 20 * 60
 _AGAIN = "To have it tried again, write `/autoloop retry`."
 
 
@@ -100,7 +103,7 @@ def consider_repair(turn: Turn[Deliveries], situation: Situation) -> Steps:
             wait, reason=f"{code(settings.agent)} will repair {blockers.cause} {wait.reason}"
         )
     else:
-        verdict = _repairing(_start(turn, situation, settings, blockers, rounds))
+        verdict = _repairing(_start(turn, situation, settings, blockers, rounds), turn.now)
     delivery = turn.own.by_number[situation.delivery.number]
     if delivery.has_turn:
         record(turn, delivery, TurnEnded(delivery.number))
@@ -110,11 +113,12 @@ def consider_repair(turn: Turn[Deliveries], situation: Situation) -> Steps:
 def find_unreviewed_repair(delivery: Delivery, head: str, steps: Steps) -> Blocked | None:
     """Block if a repair was pushed with no yes, counting on a review that has since been dropped.
 
-    A request that was made after the push covers the repair by itself.
+    A request that was made after the push covers the repair by itself. Each announced push counts,
+    since one can arrive although its step is then cancelled or fails.
     """
     for repair in delivery.repairs.all if isinstance(steps.review, Skipped) else ():
-        is_pushed = repair.made(head) or (repair.finished and repair.finished.outcome == "pushed")
-        if is_pushed and not repair.approved_by and not _has_seen(delivery.request, repair, head):
+        is_unapproved = repair.announced and not repair.approved_by
+        if is_unapproved and not _has_seen(delivery.request, repair, head):
             return Blocked(
                 "An agent has repaired it, and neither a person nor a reviewer has looked at that. "
                 f"Look at it, then vouch for it with `/autoloop deliver {head}`."
@@ -173,13 +177,13 @@ def _find_blockers(situation: Situation, settings: RepairSettings) -> _Blockers:
     )
 
 
-def _under_way(situation: Situation, now: Time) -> Waiting | None:
+def _under_way(situation: Situation, now: Time) -> Verdict | None:
     """Wait while the latest repair is under way, or GitHub has yet to show the new head."""
     repair = situation.delivery.repairs.latest
     if repair is None:
         return None
     if repair.finished is None:
-        return _repairing(repair)
+        return _repairing(repair, now)
     has_moved = repair.finished.outcome in ("pushed", "overtaken")
     is_recent = now < repair.finished.at + _SECONDS_TO_SHOW_A_PUSH
     if has_moved and is_recent and repair.started.head == situation.bound.head:
@@ -188,15 +192,24 @@ def _under_way(situation: Situation, now: Time) -> Waiting | None:
     return None
 
 
-def _repairing(repair: Repair) -> Waiting:
+def _repairing(repair: Repair, now: Time) -> Waiting | Blocked:
+    """Show a repair that is under way. It blocks once its agent has long been unable to start."""
     started = repair.started
     reason = (
         f"{code(started.agent)} is repairing {started.cause} "
         f"(round {started.round} of {started.rounds})."
     )
-    if repair.question is None:
+    if repair.question is not None:
+        return Waiting(f"{reason} It goes on once Q{repair.question} is answered.", on="answer")
+    if repair.hold is None:
         return Waiting(reason, on="repair")
-    return Waiting(f"{reason} It goes on once Q{repair.question} is answered.", on="answer")
+    if now < (deadline := repair.held_since + _SECONDS_HELD_UNTOLD):
+        return Waiting(f"{reason} {repair.hold}", on="repair", again_at=deadline)
+    return Blocked(
+        f"The repair of {started.cause} has been held up for {span(_SECONDS_HELD_UNTOLD)}. "
+        f"{repair.hold} Push a fix yourself, or wait: the repair goes on by itself once it can.",
+        on="repair",
+    )
 
 
 def _why_no_repair(
@@ -221,8 +234,10 @@ def _why_no_repair(
 
 
 def _why_given_up(finished: RepairFinished) -> str | None:
-    # A verdict holds only autoloop's own words. The status comment shows an agent's.
-    details = f" {finished.reason}" if isinstance(finished.reason, str) and finished.reason else ""
+    # A verdict holds only autoloop's own words. The status comment shows an agent's, and the output
+    # of a program, which follows the reason's first line.
+    own_words = finished.reason.partition("\n")[0] if isinstance(finished.reason, str) else ""
+    details = f" {own_words}" if own_words else ""
     match finished.outcome:
         case "failed":
             return f"The repair pushed nothing.{details}"
@@ -301,7 +316,7 @@ def _with_refusal(steps: Steps, blockers: _Blockers, refusal: str) -> Steps:
     return steps.with_verdict(step, replace(verdict, reason=f"{verdict.reason} {refusal}"))
 
 
-def _with_wait(steps: Steps, blockers: _Blockers, settings: RepairSettings, wait: Waiting) -> Steps:
+def _with_wait(steps: Steps, blockers: _Blockers, settings: RepairSettings, wait: Verdict) -> Steps:
     """Show the wait at the first step that the repair clears, and have the others wait too."""
     waiting = blockers.steps
     if steps.merge.on != "conflict" and "merge" in waiting:

@@ -79,9 +79,12 @@ def take_report(turn: Turn[Deliveries], report: RepairReport) -> None:
     number = delivery.number
     if isinstance(report, RepairProgressed):
         repair = delivery.repairs.all[-1]
-        if (repair.usd, repair.question) == (report.usd, report.question):
+        if (repair.usd, repair.question, repair.hold) == (report.usd, report.question, report.hold):
             return
-        turn.record(delivery.item, RepairUpdated(number, usd=report.usd, question=report.question))
+        updated = RepairUpdated(
+            number=number, usd=report.usd, question=report.question, hold=report.hold, at=turn.now
+        )
+        turn.record(delivery.item, updated)
     elif isinstance(report, RepairPushing):
         announced = RepairAnnounced(number, report.sha, approved_by=report.approved_by, at=turn.now)
         turn.record(delivery.item, announced)

@@ -28,6 +28,8 @@ class RepairHandedOver(DeliveryFact, tag="delivery.repair_handed_over"):
 class RepairUpdated(DeliveryFact, tag="delivery.repair_updated"):
     usd: float | None
     question: int | None
+    hold: str | None = None
+    at: Time = 0
 
 
 class RepairAnnounced(DeliveryFact, tag="delivery.repair_announced"):
@@ -73,6 +75,9 @@ class Repair(Record, tag="delivery.repair"):
     announced: tuple[RepairAnnounced, ...] = ()
     called_off: str | None = None
     finished: RepairFinished | None = None
+    hold: str | None = None
+    """Why its agent can't start."""
+    held_since: Time = 0
 
     @property
     def approved_by(self) -> str | None:
@@ -122,8 +127,9 @@ def evolve_repairs(repairs: Repairs, fact: RepairFact) -> Repairs:
     match fact:
         case RepairHandedOver():
             repair = replace(repair, handed_over=True)
-        case RepairUpdated(usd=usd, question=question):
-            repair = replace(repair, usd=usd, question=question)
+        case RepairUpdated(usd=usd, question=question, hold=hold):
+            held_since = repair.held_since if repair.hold else fact.at
+            repair = replace(repair, usd=usd, question=question, hold=hold, held_since=held_since)
         case RepairAnnounced():
             repair = replace(repair, announced=(*repair.announced, fact), question=None)
         case RepairCalledOff(reason=reason):

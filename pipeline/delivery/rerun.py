@@ -34,6 +34,8 @@ from pipeline.settings import RerunSettings
 SECONDS_TO_START = 300
 """For so long after a rerun was asked for, its old failure is taken for GitHub's delay."""
 _RERUNNABLE = ("failure", "timed_out", "cancelled")
+_NOT_CI = ("workflow_dispatch", "repository_dispatch", "schedule", "release", "deployment")
+"""A run that one of these events started may deploy or migrate, so only a person re-runs it."""
 
 
 class Rerun(OnPull, tag="delivery.rerun"):
@@ -229,6 +231,8 @@ def _is_due(run: WorkflowRun, failures: Failures, delivery: Delivery, phase: Ope
     """Say whether `deliver.rerun` calls for another attempt of this failed run."""
     settings, asked = phase.settings.rerun, delivery.reruns.asked.get(run.id)
     if settings is None or (asked and asked.attempt >= run.attempt) or delivery.repairs.current:
+        return False
+    if run.event in _NOT_CI:
         return False
     failed = [check.name for check in failures.failed_in(run)]
     if failures.on_base.intersection(failed) or not _is_listed(run, failed, settings):

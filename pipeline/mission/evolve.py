@@ -118,7 +118,9 @@ def _resumed(mission: Mission) -> Mission:
     if mission.verification and mission.verification.missing:
         # A missing program may have been installed by now.
         mission = replace(mission, verification=None)
-    return replace(mission, halt=None, prepared=False, consents={})
+    # The halt is what keeps the waiting push of a repair from starting, once that is called off.
+    halt = mission.halt if mission.repair and mission.repair.outcome else None
+    return replace(mission, halt=halt, prepared=False, consents={})
 
 
 def _interrupted(mission: Mission) -> Mission:

@@ -181,4 +181,5 @@ def _push_of(mission: Mission, shortfall: str | None) -> Push:
         changes_tests=bool(mission.verification and mission.verification.weakens_checks),
         reviewed=mission.repair is None or mission.repair.request.reviewed,
         on_pull_request=mission.is_guest,
+        has_request=mission.repair is not None and mission.repair.has_request,
     )

@@ -268,9 +268,7 @@ def _show(turn: Turn[Missions], mission: Mission) -> None:
         repairing.report_progress(turn, mission, mission.repair)
     # A mere repair gets a comment only for a diff that is too long for its question.
     if mission.has_comment or (mission.repair and mission.phase == "approval"):
-        runs = (run for thread in turn.desk.threads.values() for run in thread.runs[:1])
-        waits = tuple(f"R{run.number} waits. {run.hold.reason}" for run in runs if run.hold)
         asked = tuple(
             number for number, card in turn.desk.cards.items() if type(card.content) is Question
         )
-        turn.order(steps.ShowMission(mission, waits, asked))
+        turn.order(steps.ShowMission(mission, repairing.describe_holds(turn.desk), asked))

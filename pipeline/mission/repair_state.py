@@ -20,9 +20,9 @@ def after_fact(mission: Mission, fact: Fact) -> Mission:
         return replace(mission, repaired="") if isinstance(fact, facts.MissionRetried) else mission
     match fact:
         case facts.RepairClosed():
-            return _after_close(mission, fact)
+            return _after_close(mission, repair, fact)
         case facts.WorkRequested(request=request) if request.is_persons_own:
-            repair = replace(repair, alone=False)
+            repair = replace(repair, alone=False, has_request=True)
         case steps.Published():
             repair = replace(repair, outcome="pushed")
         case CardAnswered(card=Card(purpose=facts.MayPublish()), answer=answer):
@@ -42,14 +42,15 @@ def after_fact(mission: Mission, fact: Fact) -> Mission:
     return replace(mission, repair=repair)
 
 
-def _after_close(mission: Mission, closed: facts.RepairClosed) -> Mission:
+def _after_close(mission: Mission, repair: Repair, closed: facts.RepairClosed) -> Mission:
     if closed.outcome == "pushed":
         return replace(mission, repair=None, halt=None)
+    gave_up = closed.outcome in ("failed", "declined")
     return replace(
         mission,
         repair=None,
         # A person is needed only if the repair gave up.
-        halt=closed.reason if closed.outcome in ("failed", "declined") else None,
+        halt=closed.reason if gave_up else None,
         head=mission.base,
         checkpoints=tuple(each for each in mission.checkpoints if each.published),
         merge=None,
@@ -58,6 +59,8 @@ def _after_close(mission: Mission, closed: facts.RepairClosed) -> Mission:
         prepared=False,
         dirty=False,
         round_open=False,
-        round_owed=False,
+        # What a person asked for was dropped with the repair, so it is done anew.
+        round_owed=repair.has_request and not gave_up,
+        replies=(),
         worked_alone=False,
     )

@@ -92,6 +92,12 @@ def announcement(mission: Mission, sha: str) -> repairs.RepairPushing:
     )
 
 
+def describe_holds(kernel_state: KernelState) -> tuple[str, ...]:
+    """Return a sentence for each run that is held, which says why."""
+    runs = (run for thread in kernel_state.threads.values() for run in thread.runs[:1])
+    return tuple(f"R{run.number} waits. {run.hold.reason}" for run in runs if run.hold)
+
+
 def report_progress(turn: Turn[Missions], mission: Mission, repair: Repair) -> None:
     cards = turn.desk.cards
     asked = (number for number, card in cards.items() if isinstance(card.content, Question))
@@ -100,6 +106,7 @@ def report_progress(turn: Turn[Missions], mission: Mission, repair: Repair) -> N
         head=repair.request.head,
         usd=mission.cost.usd_since(repair.cost_before),
         question=min(asked, default=None),
+        hold=next(iter(describe_holds(turn.desk)), None),
     )
     turn.send(deliveries_stream(repair.request.pull.repo.id), progress)
 

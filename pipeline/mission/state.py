@@ -211,6 +211,8 @@ class Repair(Record, tag="mission.repair"):
     approved_by: str | None = None
     """Who last answered the question whether to push. `Mission.consents` has the answer."""
     outcome: RepairOutcome | None = None
+    has_request: bool = False
+    """A person has asked for work meanwhile, which the agent does along with the repair."""
 
 
 class Mission(Record, tag="mission"):

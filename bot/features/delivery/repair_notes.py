@@ -21,7 +21,7 @@ def repairs_note(delivery: Delivery, read: Read | None) -> str:
     return "\n".join(
         f"- **Repair, round {repair.started.round} of {repair.started.rounds}**, for "
         f"{repair.started.cause}. {_progress(repair, delivery, read)} {_cost(repair)}"
-        f"{_conclusion(repair, read)}"
+        f"{_conclusion(repair, read)}{_output(repair, read)}"
         for repair in delivery.repairs.all[-_REPAIRS_SHOWN:]
     )
 
@@ -34,7 +34,7 @@ def _progress(repair: Repair, delivery: Delivery, read: Read | None) -> str:
     if repair.called_off or (delivery.ended and not finished):
         return f"It was called off. {repair.called_off or ''}".strip()
     if finished:
-        return f"It pushed nothing. {line(finished.reason, read) if read else ''}".strip()
+        return f"It pushed nothing. {_reason_and_output(repair, read)[0]}".strip()
     return (
         f"It waits for an answer to Q{repair.question}." if repair.question else "It is under way."
     )
@@ -50,3 +50,17 @@ def _conclusion(repair: Repair, read: Read | None) -> str:
     if not (read and repair.finished and repair.finished.conclusion):
         return ""
     return f"\n  > {line(repair.finished.conclusion, read)}"
+
+
+def _output(repair: Repair, read: Read | None) -> str:
+    """Return the output as a block of its own, since text on a fence's line keeps it open."""
+    output = _reason_and_output(repair, read)[1]
+    return f"\n\n{output}\n" if output else ""
+
+
+def _reason_and_output(repair: Repair, read: Read | None) -> tuple[str, str]:
+    """Return why the repair pushed nothing, and the output of the program that failed, if any."""
+    if not (read and repair.finished):
+        return "", ""
+    reason, _, output = line(repair.finished.reason, read).partition("\n")
+    return reason, output.strip()

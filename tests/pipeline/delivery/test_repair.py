@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from kernel.text import TextBuffer
-from pipeline.commands import DeliverCommand, RetryCommand, StopCommand
+from pipeline.commands import DeliverCommand, OverrideCommand, RetryCommand, StopCommand
 from pipeline.comments.records import Commanded, Comment
 from pipeline.delivery.check_observation import Check, WorkflowRun
 from pipeline.delivery.facts import Finding, Push, Review, Reviewed
 from pipeline.delivery.notify import Notify
 from pipeline.delivery.observation import Reviewer
 from pipeline.delivery.repair_messages import FetchLogs, LogsFetched
-from pipeline.repair_rounds import ROUND_TAGS, count_rounds
+from pipeline.repair_rounds import ROUND_TAGS, Rounds, count_rounds, person_who_pushed
 from pipeline.repairs import (
     CancelRepair,
     FailedCheck,
@@ -326,3 +326,59 @@ def test_a_delivery_gives_up_its_turn_for_a_repair():
     pull.push(OTHER, ME, updates=(OTHER,), behind=False, checks=RED)
 
     assert (len(pull.starts), pull.delivery.has_turn) == (1, False)
+
+
+@pytest.mark.parametrize("by", ["ghost", "", "Copilot", "tidy[bot]"])
+def test_a_push_that_no_known_person_made_resets_nothing(by):
+    assert person_who_pushed(Rounds(used=1, head=HEAD), [Push(HEAD, OTHER, by, START)]) is None
+
+
+@pytest.mark.parametrize("stage", ["to come", "under way", "asking"])
+def test_a_block_can_be_overruled_in_place_of_its_repair(stage):
+    checks = (RUNNING,) if stage == "to come" else GREEN
+    pull = Repairing().labelled(checks=checks, reviewer=reviewer(blocks=True))
+    if stage == "asking":
+        pull.report(RepairProgressed, None, 4).observe()
+
+    pull.command(OverrideCommand(TEXT)).observe(checks=GREEN)
+
+    assert (pull.action, len(pull.cancels)) == ("merge", len(pull.starts))
+
+
+def test_each_question_of_a_repair_is_told_once():
+    pull = Repairing().labelled(checks=RED)
+
+    for question in (4, 4, None, 5):
+        pull.report(RepairProgressed, None, question).observe()
+
+    assert ["Q5" in told.text for told in pull.stream.told] == [False, True]
+
+
+def test_a_repair_that_is_held_says_why_and_is_told_if_that_lasts():
+    hold = "R3 waits. The budget is used up."
+    pull = Repairing().labelled(checks=RED).after(3000)
+    pull.report(RepairProgressed, None, None, hold).after(600)
+    assert (hold in pull.delivery.reason, pull.stream.told) == (True, [])
+
+    pull.report(RepairProgressed, 0.5, None, hold).after(600)
+    [told] = pull.stream.told
+    assert (hold in told.text, pull.state) == (True, "blocked at checks")
+
+    assert pull.report(RepairProgressed, 0.5, None).observe().state == "waiting at checks"
+    assert pull.repair(checks=GREEN).action == "merge"
+
+
+def test_a_programs_output_stays_out_of_the_verdict():
+    reason = "The set-up failed.\n\n```\n@everyone\n```"
+
+    pull = Repairing().labelled(checks=RED).report(RepairEnded, "failed", reason=reason).observe()
+
+    assert "The set-up failed. To have it tried again" in pull.delivery.reason
+
+
+@pytest.mark.parametrize("outcome", ["pushed", "failed", "overtaken"])
+def test_an_unseen_repair_holds_the_merge_whatever_was_reported_of_its_push(outcome):
+    pull = Repairing().labelled(checks=RED).report(RepairPushing, MENDED, None)
+    pull.push(MENDED, ME, checks=(RUNNING,)).report(RepairEnded, outcome)
+
+    assert pull.push(OTHER, "writer", checks=GREEN, reviewer=None).action is None

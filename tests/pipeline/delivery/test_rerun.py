@@ -55,6 +55,8 @@ def replies(pull):
         ({"workflows": attempt(2, "failure"), "rerun": RerunSettings(times=2)}, True, "waiting"),
         ({"workflows": (replace(RUN, id=6, suite=60, attempt=2), RUN)}, False, "blocked"),
         ({"workflows": ()}, False, "blocked"),
+        ({"workflows": (replace(RUN, event="workflow_dispatch"),)}, False, "blocked"),
+        ({"workflows": (replace(RUN, event="release"),)}, False, "blocked"),
         ({"failing_on_base": ("e2e",)}, False, "blocked"),
         ({"checks": (job(), job("lint", id=2)), "failing_on_base": ("lint",)}, False, "blocked"),
         ({"checks": (job(), Check("other service", "failure"))}, True, "blocked"),

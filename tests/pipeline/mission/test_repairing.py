@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from kernel.cards import AnswerCard
+from kernel.outcomes import RunEnded, RunError
 from pipeline import commands, repairs
 from pipeline.mission import requests, steps
 from pipeline.mission.state import Checked, CommandResult, Ground, Verification
@@ -202,3 +203,58 @@ def test_a_mission_at_work_is_busy_and_passes_on_what_is_not_its_own():
 
     assert stream.outcomes == ["busy"]
     assert (stream.messages[-1].stream, stream.heard[-1]) == (mission_stream(other.pull), other)
+
+
+FIX_THIS = commands.FixCommand(False, WORDS)
+
+
+def test_a_repair_that_holds_a_persons_request_needs_a_yes():
+    stream = PullStream()
+    stream.give(START)
+
+    stream.command(FIX_THIS, on_pull_request=True)
+    stream.keep_working(DONE)
+
+    assert (stream.pushed, "asked for" in stream.questions[0].title) == ([], True)
+
+
+@pytest.mark.parametrize("outcome", ["cancelled", "overtaken"])
+def test_a_persons_request_outlasts_a_repair_that_is_dropped(outcome):
+    stream = PullStream()
+    stream.give(START)
+    stream.command(FIX_THIS, on_pull_request=True)
+
+    stream.give(CANCEL if outcome == "cancelled" else replace(START, head="newer"))
+
+    assert stream.outcomes[0] == outcome
+    assert stream.run.job.agent == "coder"
+    stream.work(DONE)
+    assert len(stream.pushed) == 1
+    assert not any(isinstance(each, repairs.RepairPushing) for each in stream.heard)
+
+
+def test_a_request_does_not_release_the_waiting_push_of_a_repair_that_was_called_off():
+    stream = PullStream()
+    stream.give(START)
+    stream.give = stream._decide  # From here on, steps wait.
+    stream.work(DONE)
+    stream.give(stream._result_of(stream.effects.pop(steps.STEP)))
+    assert stream.mission.phase == "publishing"
+
+    stream.give(CANCEL)
+    stream.command(FIX_THIS, on_pull_request=True)
+
+    assert stream.mission.halt == CANCEL.reason  # A push that has not begun reads this.
+    stream.effects.clear()
+    del stream.give
+    stream.give(steps.StepFailed(CANCEL.reason))
+    assert (stream.outcomes, stream.run.job.agent) == (["cancelled"], "coder")
+
+
+def test_the_delivery_hears_why_a_repair_is_held():
+    stream = PullStream()
+    stream.give(START)
+
+    stream.give(RunEnded(stream.run.number, stream.run.attempt, RunError("failed", "It crashed.")))
+
+    assert stream.messages[-1].input.hold == "R1 waits. It failed, and will be retried."
