@@ -1,12 +1,15 @@
 """Builds the HTTP application from the routes in `bot.web`."""
 
 from fastapi import FastAPI, Request
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from bot.app.service import Service
 from bot.store.database import Unavailable
 from bot.web.bodies import Rejected, refusal
+from bot.web.error_pages import error_page, is_for_a_person
 from bot.web.health import health_endpoint
 from bot.web.pages import STATIC
 
@@ -20,8 +23,13 @@ def create_app(service: Service) -> FastAPI:
         app.include_router(router)
     app.add_exception_handler(Rejected, _refuse)
     app.add_exception_handler(Unavailable, _refuse)
+    app.add_exception_handler(HTTPException, _refuse)
     return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    if is_for_a_person(request):
+        return error_page(request, error)
+    if isinstance(error, HTTPException):
+        return await http_exception_handler(request, error)
     return refusal(error)

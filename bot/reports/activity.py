@@ -3,7 +3,7 @@
 from sqlalchemy import func, select
 
 from bot.reports import visible
-from bot.reports.why import sentence
+from bot.reports.why import ids_in, sentence
 from bot.store import queries
 from bot.store.access import OWNER, Access
 from bot.store.indexes import ATTEMPTS, CARDS
@@ -15,12 +15,13 @@ from kernel import facts
 from kernel.budgets import DAY
 from kernel.records import Time
 from kernel.state import Notice
+from pipeline.delivery.targets.facts import RunningChanged
 from pipeline.notifications import CardPosted
 
 _FACTS_READ = 200
 _FACTS_SEARCHED = 20_000
 """News is looked for in this many facts, so a long log doesn't slow a quiet repository's page."""
-_ROUTINE = (facts.RunQueued, facts.RunStarted, facts.RunHeld, CardPosted)
+_ROUTINE = (facts.RunQueued, facts.RunStarted, facts.RunHeld, CardPosted, RunningChanged)
 
 
 def count_open_cards(store: Store, access: Access = OWNER) -> int:
@@ -31,15 +32,15 @@ def count_open_cards(store: Store, access: Access = OWNER) -> int:
 
 def pressing_cards(store: Store, limit: int, access: Access = OWNER) -> list[queries.StoredCard]:
     """Return the open cards: questions, then notices, then questions for an issue's reporter."""
-
-    def rank(stored: queries.StoredCard) -> int:
-        content = stored.card.content
-        if isinstance(content, Notice):
-            return 1
-        return 2 if content.audience == "reporter" else 0
-
     found = queries.open_cards_where(store, 10 * limit, visible.cards_for(access))
-    return sorted(found, key=rank)[:limit]
+    return sorted(found, key=urgency)[:limit]
+
+
+def urgency(stored: queries.StoredCard) -> tuple[int, int]:
+    content, number = stored.card.content, stored.card.number
+    if isinstance(content, Notice):
+        return 1, number
+    return 2 if content.audience == "reporter" else 0, number
 
 
 def lately(store: Store, limit: int, access: Access = OWNER) -> list[dict[str, object]]:
@@ -58,6 +59,7 @@ def lately(store: Store, limit: int, access: Access = OWNER) -> list[dict[str, o
                 "seq": entry.seq,
                 "at": iso(entry.at),
                 "text": text,
+                "ids": ids_in(store, entry.fact),
                 "subject": name,
             }
     return list(news.values())
@@ -66,10 +68,10 @@ def lately(store: Store, limit: int, access: Access = OWNER) -> list[dict[str, o
 def by_day(
     store: Store, since: Time, access: Access = OWNER
 ) -> tuple[dict[int, int], dict[int, float]]:
-    """Return the number of attempts and the reported dollars, each by days since the epoch."""
+    """Return the number of runs and the reported dollars, each by days since the epoch."""
     day = func.floor(ATTEMPTS.c.at / DAY).label("day")
     cost = func.sum(ATTEMPTS.c.usd).filter(access.write.runs(ATTEMPTS.c.run))
-    totals = select(day, func.count(), cost).where(
+    totals = select(day, func.count(ATTEMPTS.c.run.distinct()), cost).where(
         ATTEMPTS.c.at >= since, access.read.runs(ATTEMPTS.c.run)
     )
     with store.database.read() as connection:

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from bot.features.delivery.flaky import FLAKY_CHECKS
 from bot.features.delivery.projection import DELIVERIES
+from bot.features.runs.overview import TOTALS
 from bot.reports.tally import Tally
 from bot.store.access import OWNER, Access, Scope
 from bot.store.codec import decode
@@ -63,8 +64,9 @@ def report(store: Store, selection: Selection) -> dict[str, Any]:
         for repo, spent in _spending(connection, selection, scope):
             for tally in (total, tallies[repo]):
                 tally.runs += spent.runs
-                tally.priced_runs += spent.priced_runs
-                tally.usd += spent.usd or 0
+                tally.unpriced_runs += spent.unpriced_runs
+                if spent.usd is not None:
+                    tally.usd = (tally.usd or 0) + spent.usd
         names = {repo: _name(connection, repo) for repo in tallies}
     total_has_cost = not selection.access.write.is_empty and all(map(shows_cost, tallies))
     most_flaky = nsmallest(MOST_FLAKY_CHECKS, flaky, key=lambda check: (-flaky[check], check))
@@ -135,12 +137,7 @@ def _spending(
     bearers = select(NAMES.c.name, func.max(NAMES.c.repo).label("repo")).group_by(NAMES.c.name)
     bearer = bearers.subquery()
     found = (
-        select(
-            bearer.c.repo,
-            func.count().label("runs"),
-            func.count(ATTEMPTS.c.usd).label("priced_runs"),
-            func.sum(ATTEMPTS.c.usd).label("usd"),
-        )
+        select(bearer.c.repo, *TOTALS)
         .join_from(ATTEMPTS, bearer, func.lower(ATTEMPTS.c.repo) == bearer.c.name)
         .where(ATTEMPTS.c.at >= selection.since, ATTEMPTS.c.at <= selection.until)
         .group_by(bearer.c.repo)

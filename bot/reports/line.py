@@ -17,14 +17,18 @@ from pipeline.places import deliveries_stream
 
 def line_of(store: Store, repos: Collection[int] | None = None) -> list[dict[str, Any]]:
     """Return a view of each delivery under way in these repositories, or in all, in line order."""
+    return [_view(store, position) for position in positions_in(store, repos)]
+
+
+def positions_in(store: Store, repos: Collection[int] | None) -> list[Position]:
     streams = select(DELIVERIES.c.stream).where(DELIVERIES.c.open.is_(True)).distinct()
     if repos is not None:
         streams = streams.where(DELIVERIES.c.stream.in_(map(deliveries_stream, repos)))
     with store.database.read() as connection:
         found = list(connection.scalars(streams))
     states = (cast(Deliveries, store.state(stream).own) for stream in found)
-    views = (_view(store, position) for state in states for position in positions(state))
-    return sorted(views, key=lambda view: view["repository"].lower())
+    everyone = (position for state in states for position in positions(state))
+    return sorted(everyone, key=lambda position: position.delivery.item.repo.name.lower())
 
 
 def line_in(store: Store, place: str | None, scope: Scope = EVERYTHING) -> list[dict[str, Any]]:

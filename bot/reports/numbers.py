@@ -5,6 +5,7 @@ import re
 from bot.errors import BadUsage
 
 _KINDS = {"R": "run", "Q": "card", "E": "source's event"}
+RUN_OR_CARD = re.compile(r"(?<![\w/.-])[RQ][0-9]{1,18}(?![\w/#-])")
 
 
 def number_of(letter: str, text: str) -> int:

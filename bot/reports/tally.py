@@ -37,8 +37,8 @@ class Tally:
     restore_times: Durations = field(default_factory=Durations)
     flaky_checks: int = 0
     runs: int = 0
-    priced_runs: int = 0
-    usd: float = 0
+    unpriced_runs: int = 0
+    usd: float | None = None
 
     def add(
         self, *, status: str, live: bool, taken_back: bool, seconds: float, outcome: Outcome
@@ -59,8 +59,8 @@ class Tally:
         delivered, failed = self.statuses["delivered"], self.statuses["failed"]
         cost = {
             "runs": self.runs,
-            "usd": round(self.usd, 4) if self.priced_runs or not self.runs else None,
-            "runs_of_unknown_cost": self.runs - self.priced_runs,
+            "usd": None if self.runs and self.usd is None else round(self.usd or 0, 4),
+            "runs_of_unknown_cost": self.unpriced_runs,
         }
         return {
             "delivered": delivered,

@@ -9,9 +9,9 @@ view has `read_only`, so that pages offer no controls for it.
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, func
+from sqlalchemy import ColumnElement
 
-from bot.features.missions.views import missions_under_way
+from bot.features.missions.views import MISSION_SUBJECT, missions_under_way
 from bot.features.runs import overview
 from bot.features.runs.views import card_view, run_view
 from bot.store import names, queries
@@ -19,7 +19,6 @@ from bot.store.access import Access
 from bot.store.indexes import CARDS, StoredRun
 from bot.store.projection import Logged
 from bot.store.store import Store
-from bot.store.tables import STREAMS
 from kernel import facts
 from kernel.state import Question
 from pipeline.delivery.facts import DeliveryFact, LabelIgnored
@@ -83,19 +82,19 @@ def run(store: Store, access: Access, row: StoredRun) -> View:
     return _for_reader(view, _RUN_FOR_READERS) | {"summary": None}
 
 
-def missions(store: Store, access: Access) -> list[View]:
-    subject = func.substr(STREAMS.c.name, len(_MISSION) + 1)
+def missions(store: Store, access: Access, *only: ColumnElement[bool]) -> list[View]:
+    """Return the missions under way. `only` are conditions on `STREAMS`."""
     return [
         view
         if access.write.has(view["stream"].removeprefix(_MISSION))
         else _for_reader(view, _MISSION_FOR_READERS)
-        for view in missions_under_way(store, access.read.subjects(subject))
+        for view in missions_under_way(store, access.read.subjects(MISSION_SUBJECT), *only)
     ]
 
 
 def standing_for_reader(standing: Mapping[str, Any]) -> View:
     """Cut down how an item stands. Its delivery stays whole, as the status comment has it too."""
-    is_delivery = "steps" in standing
+    is_delivery = "steps" in standing or "waiting_revert" in standing
     shown: View = {**standing, "read_only": True} if is_delivery else {"read_only": True}
     if "mission" in standing:
         shown["mission"] = _for_reader(standing["mission"], _MISSION_FOR_READERS)

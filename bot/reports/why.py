@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from bot.errors import BadUsage, Failure
+from bot.features.delivery.waiting_reverts import reverted_by
 from bot.reports import visible
+from bot.reports.numbers import RUN_OR_CARD
 from bot.store import names, queries
 from bot.store.access import OWNER, Access
 from bot.store.projection import Logged
@@ -18,6 +20,8 @@ from bot.timestamps import iso
 from kernel import facts
 from kernel.records import Fact, Time
 from kernel.state import Question
+from kernel.text import Read
+from pipeline.delivery.facts import RevertOpened
 from pipeline.places import item_subject
 
 _LONGEST_CHAIN = 200
@@ -49,9 +53,14 @@ class Explanation:
         return {
             **self.standing,
             "subject": self.subject,
-            "facts": [vars(line) | {"at": iso(line.at)} for line in self.story],
+            "facts": [_line_view(line) for line in self.story],
             "causes": [vars(cause) | {"at": iso(cause.at)} for cause in self.causes],
         }
+
+
+def _line_view(line: StoryLine) -> dict[str, object]:
+    at = iso(line.at)
+    return {"seq": line.seq, "at": at, "fact": line.fact, "text": line.text, "event": line.event}
 
 
 def explain(store: Store, subject: str, access: Access = OWNER) -> Explanation:
@@ -89,7 +98,7 @@ def find_item(store: Store, name: str, access: Access = OWNER) -> str:
     with store.database.read() as connection:
         ids = names.repo_ids(connection, repository)
     for subject in (item_subject(id, number) for id in ids if access.read.has_repo(id)):
-        if store.history(subject, last=1):
+        if store.history(subject, last=1) or reverted_by(store, subject):
             return subject
     raise Failure(f"Nothing is recorded about {repository}#{number}.")
 
@@ -101,19 +110,47 @@ def story_of(store: Store, subject: str, access: Access = OWNER) -> list[StoryLi
     related = {other for entry in logged for link in links for other in link(entry.fact)}
     for other in related - {subject}:
         logged += store.history(other)
+    if not logged:  # A revert that awaits its label is known only from what it reverts.
+        for delivery in reverted_by(store, subject)[:1]:
+            logged = store.history(delivery.item.subject, [RevertOpened.tag], last=1)
     return _tell(store, logged, access)
 
 
 def sentence(store: Store, fact: Fact) -> str:
-    sentences = (narrate(fact, store.text) for narrate in store.logic.reporting.narrators)
+    return _worded(store, fact, store.text)
+
+
+def ids_in(store: Store, fact: Fact) -> tuple[str, ...]:
+    """Return the runs and cards that autoloop's own words about the fact name."""
+    own_words = _worded(store, fact, lambda words: words if isinstance(words, str) else "…")
+    return tuple(RUN_OR_CARD.findall(own_words))
+
+
+def _worded(store: Store, fact: Fact, read: Read) -> str:
+    sentences = (narrate(fact, read) for narrate in store.logic.reporting.narrators)
     return next((text for text in sentences if text is not None), fact.tag)
 
 
 def _tell(store: Store, logged: Iterable[Logged], access: Access) -> list[StoryLine]:
-    """Word the facts in the order of the log, each once, and leave out the hidden ones."""
+    """Word the facts in the order of the log, each once, and leave out the hidden ones.
+
+    A revert's lines are marked, or its "Delivered" would read as that of the change that failed.
+    """
     by_seq = {entry.seq: entry for entry in logged if visible.sees_fact(access, entry)}
+    marks = {
+        entry.fact.revert.subject: f"Revert #{entry.fact.revert.number} · "
+        for entry in by_seq.values()
+        if isinstance(entry.fact, RevertOpened)
+    }
     return [
-        StoryLine(seq=seq, at=entry.at, fact=entry.fact.tag, text=text, event=entry.input)
+        StoryLine(
+            seq=seq,
+            at=entry.at,
+            fact=entry.fact.tag,
+            text=marks.get(entry.subject, "") + text,
+            event=entry.input,
+            ids=ids_in(store, entry.fact),
+        )
         for seq, entry in sorted(by_seq.items())
         if (text := sentence(store, entry.fact))
     ]

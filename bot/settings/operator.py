@@ -61,6 +61,8 @@ class OperatorSettings:
     """All variables of the process, and those from `.env` that the process doesn't set."""
     client_id: str | None = _variable(str, default=None)
     client_secret: str | None = _variable(str, default=None, secret=True)
+    banner: str | None = _variable(str, default=None)
+    """A line that stands at the top of each page of the dashboard."""
 
     @property
     def signs_in_with_github(self) -> bool:

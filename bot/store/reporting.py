@@ -38,6 +38,8 @@ class StoryLine:
     text: str
     event: int
     """The number of the input that led to the fact."""
+    ids: tuple[str, ...] = ()
+    """The runs and cards that it names. `Q3` in somebody's title is none of them."""
 
 
 Narrate = Callable[[Fact, Read], str | None]

@@ -1,9 +1,11 @@
 """Submits a person's reply to a card, from its link, a chat button or the dashboard."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 
 from bot.context.context import Context
+from bot.features.runs.views import outcome_of
 from bot.store.queries import StoredCard
 from kernel.cards import AnswerCard, ResolveCard
 from kernel.facts import AnswerRefused
@@ -29,7 +31,8 @@ async def submit_card(
     number, texts = stored.card.number, context.text_buffer()
     choice, text = form.get("choice", ""), form.get("text", "")
     if not stored.open:
-        return f"Q{number} is no longer open, so this changed nothing."
+        how = await asyncio.to_thread(outcome_of, context.store, stored)
+        return f"Q{number} is no longer open, so this changed nothing. {how or ''}".strip()
     if isinstance(stored.card.content, Notice):
         await context.submit([Message(stored.stream, ResolveCard(number, "Seen.", by))], origin)
         return None

@@ -5,14 +5,16 @@ approve commands on these pages, so whatever else looks like markup is shown as 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-_RUN_OR_CARD = re.compile(r"\b([RQ])[0-9]{1,18}\b")
+from bot.reports.numbers import RUN_OR_CARD
+
+_CODE_OR_ID = re.compile(rf"<code>.*?</code>|{RUN_OR_CARD.pattern}")
 # These characters reorder what is shown, so a diff could read differently from how it runs.
 _DIRECTION = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 
@@ -31,12 +33,22 @@ def prose(text: str) -> Markup:
     return Markup("\n".join("".join(_line(line)) for line in re.split(r"\r\n?|\n", text)))
 
 
-def linked(text: str) -> Markup:
-    """Render prose in which the ids of runs and cards link to their pages."""
-    pages = {"R": "run?id=", "Q": "why?subject="}
-    return Markup(
-        _RUN_OR_CARD.sub(lambda id: f'<a href="{pages[id[1]]}{id[0]}">{id[0]}</a>', prose(text))
-    )
+def linked(text: str, ids: Iterable[str] | None = None) -> Markup:
+    """Render prose in which the ids of runs and cards link to their pages, except in code.
+
+    If the text quotes other people, `ids` names the real ones. Each links once for each mention.
+    """
+    pages, left = {"R": "run?id=", "Q": "why?subject="}, None if ids is None else list(ids)
+
+    def link(found: re.Match[str]) -> str:
+        id = found[0]
+        if id.startswith("<") or (left is not None and id not in left):
+            return id
+        if left is not None:
+            left.remove(id)
+        return f'<a href="{pages[id[0]]}{id}">{id}</a>'
+
+    return Markup(_CODE_OR_ID.sub(link, prose(text)))
 
 
 def blocks(text: str) -> Markup:

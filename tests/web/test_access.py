@@ -41,6 +41,7 @@ ADMITTED = {
     "POST /v1/rules/{rule:path}/pause": OWNER,
     "POST /v1/rules/{rule:path}/resume": OWNER,
     "POST /v1/rules/{rule:path}/run": OWNER,
+    "GET /inbox": EVERYBODY,
     "GET /github-signin": EVERYBODY,
     "GET /signin": SIGNED_IN,
     **{

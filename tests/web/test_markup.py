@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -78,3 +79,15 @@ def test_other_markdown_is_shown_as_it_was_written(text):
 @pytest.mark.parametrize("text", ["> " * 200 + "rm -rf", "``` rm -rf\n```", "> ```\n> rm -rf\n>"])
 def test_no_words_hide_in_a_deep_quote_or_after_a_fence(text):
     assert "rm -rf" in Reading(blocks(text)).text
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "links"),
+    [
+        ("Q3 asks: Is the Q3 report in R2?", ["Q3"], ["Q3"]),
+        ("Merged the Q3 report.", [], []),
+        ("`Q3 report` failed on acme/R2#4 (R7).", None, ["R7"]),
+    ],
+)
+def test_only_real_ids_become_links(text, ids, links):
+    assert re.findall(r">(\w+)</a>", linked(text, ids)) == links

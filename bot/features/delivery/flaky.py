@@ -5,6 +5,7 @@ from typing import cast
 
 from sqlalchemy import Column, Double, Index, String, Table, func, select
 
+from bot.store.access import EVERYTHING, Scope
 from bot.store.projection import Logged, Projection, Put
 from bot.store.reporting import SHOWN, Section
 from bot.store.store import Store
@@ -47,12 +48,14 @@ def _project(logged: Logged, state: State) -> Iterator[Put]:
 FLAKY_PROJECTION = Projection((FLAKY_CHECKS,), _project)
 
 
-def flaky_checks(store: Store, since: Time, limit: int) -> list[dict[str, object]]:
+def flaky_checks(
+    store: Store, since: Time, limit: int, scope: Scope = EVERYTHING
+) -> list[dict[str, object]]:
     """Return each check that was flaky since then, with on how many commits. Most often first."""
     columns = FLAKY_CHECKS.c
     query = (
         select(columns.repository, columns.name, func.count(), func.max(columns.at))
-        .where(columns.at >= since)
+        .where(columns.at >= since, scope.subjects(columns.subject))
         .group_by(columns.repository, columns.name)
         .order_by(func.count().desc(), columns.repository, columns.name)
         .limit(limit)

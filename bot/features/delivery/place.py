@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from bot.features.delivery import views
+from bot.features.delivery import views, waiting_reverts
 from bot.store.store import Store
 from pipeline.delivery.positions import Position, positions
 from pipeline.delivery.state import Deliveries
@@ -15,7 +15,7 @@ def standing(store: Store, subject: str) -> dict[str, object]:
     view = views.standing(store, subject)
     delivery = views.find_delivery(store, subject)
     if delivery is None:
-        return view
+        return waiting_reverts.standing(store, subject)
     everyone = cast(Deliveries, store.state(deliveries_stream(delivery.item.repo.id)).own)
     for position in positions(everyone):
         if position.delivery.number == delivery.number and position.place:

@@ -19,6 +19,8 @@ from pipeline.delivery.targets.progress import Progress
 from pipeline.delivery.targets.summary import reason_on
 from pipeline.delivery.verdicts import Done, Skipped, Step, Steps, Verdict
 
+_PROOFS_COMPARED = 10
+
 
 def latest_deliveries(store: Store, limit: int, *only: ColumnElement[bool]) -> list[Delivery]:
     """Return deliveries, most recently changed first. `only` are conditions on `DELIVERIES`."""
@@ -136,6 +138,17 @@ def last_shipped(
     for delivery in sorted(running, key=_merged_at, reverse=True):
         latest.setdefault((delivery.item.repo.id, delivery.base), delivery)
     return list(latest.values())
+
+
+def last_proven(store: Store, *only: ColumnElement[bool]) -> list[Delivery]:
+    """Like `last_shipped`, however long ago. It looks at each repository's latest few proofs."""
+    rank = func.row_number().over(
+        partition_by=DELIVERIES.c.stream, order_by=DELIVERIES.c.ended_at.desc()
+    )
+    proven = DELIVERIES.c.proof.in_(("deployed", "live")), DELIVERIES.c.taken_back.is_(None)
+    ranked = select(DELIVERIES.c.subject, rank.label("rank")).where(*proven, *only).subquery()
+    latest = select(ranked.c.subject).where(ranked.c.rank <= _PROOFS_COMPARED)
+    return last_shipped(store, 0, 10 * SHOWN * _PROOFS_COMPARED, DELIVERIES.c.subject.in_(latest))
 
 
 def times_to_live(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from bot.features.missions.agent_data import decisions
 from bot.store.codec import decode
@@ -17,6 +17,10 @@ from pipeline.mission.steps import MissionEnded
 from pipeline.repairs import StartRepair
 
 View = dict[str, Any]
+
+# A range of letters uses the index under any collation, which LIKE alone doesn't.
+IS_MISSION = STREAMS.c.name.between("mission", "missioo") & STREAMS.c.name.startswith("mission/")
+MISSION_SUBJECT = func.substr(STREAMS.c.name, len("mission/") + 1)
 
 _DOING: dict[Phase, str] = {
     "preparing": "Preparing",
@@ -123,10 +127,10 @@ def _was_on_pull_request(store: Store, subject: str) -> bool:
 
 def missions_under_way(store: Store, *only: ColumnElement[bool]) -> list[View]:
     """Return the missions' views. `only` are conditions on `STREAMS`."""
-    # A range of letters uses the index under any collation, which LIKE alone doesn't.
-    names = STREAMS.c.name.between("mission", "missioo"), STREAMS.c.name.startswith("mission/")
     with store.database.read() as connection:
-        found = connection.scalars(select(STREAMS.c.state).where(*names, *only).limit(SHOWN)).all()
+        found = connection.scalars(
+            select(STREAMS.c.state).where(IS_MISSION, *only).limit(SHOWN)
+        ).all()
     missions = filter(None, (current_mission(decode(state)) for state in found))
     return [mission_view(mission, store.text) for mission in missions if mission.phase != "applied"]
 

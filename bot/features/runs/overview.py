@@ -15,6 +15,13 @@ from bot.timestamps import iso
 from kernel.budgets import DAY
 from kernel.records import Time
 
+TOTALS = (
+    func.count(ATTEMPTS.c.run.distinct()).label("runs"),
+    func.sum(ATTEMPTS.c.usd).label("usd"),
+    func.count(ATTEMPTS.c.run.distinct()).filter(ATTEMPTS.c.usd.is_(None)).label("unpriced_runs"),
+)
+"""What a group of attempts adds up to."""
+
 
 def kernel_sections(store: Store) -> Iterator[Section]:
     yield Section("pauses", "Paused", ("scope", "by", "reason", "until"), pauses(store))
@@ -27,16 +34,18 @@ def kernel_sections(store: Store) -> Iterator[Section]:
 
 
 def spending(
-    store: Store, since: Time | None = None, scope: Scope = EVERYTHING
+    store: Store, since: Time | None = None, scope: Scope = EVERYTHING, until: Time | None = None
 ) -> list[dict[str, Any]]:
     """Total the spending by agent and repository, since midnight (UTC) by default.
 
-    A run that reported no cost is counted under `cost_unknown`, and never as zero.
+    A run counts once, however many attempts it took. One with an attempt that reported no cost is
+    counted under `cost_unknown`, and never as zero.
     """
     since = store.clock() // DAY * DAY if since is None else since
     by = ATTEMPTS.c.agent, ATTEMPTS.c.repo
-    totals = select(*by, func.count(), func.sum(ATTEMPTS.c.usd), func.count(ATTEMPTS.c.usd))
+    totals = select(*by, *TOTALS)
     totals = totals.where(ATTEMPTS.c.at >= since, scope.runs(ATTEMPTS.c.run))
+    totals = totals if until is None else totals.where(ATTEMPTS.c.at <= until)
     with store.database.read() as connection:
         rows = connection.execute(totals.group_by(*by).order_by(*by)).all()
     return [
@@ -44,10 +53,10 @@ def spending(
             "agent": agent,
             "repository": repo,
             "runs": runs,
-            "usd": round(usd, 4) if priced else None,
-            "cost_unknown": runs - priced,
+            "usd": None if usd is None else round(usd, 4),
+            "cost_unknown": unpriced,
         }
-        for agent, repo, runs, usd, priced in rows
+        for agent, repo, runs, usd, unpriced in rows
     ]
 
 

@@ -1,4 +1,4 @@
-"""Lays out bar charts with one bar for each day, in sizes relative to the SVG."""
+"""Lays out bar charts with one bar for each day or week, in sizes relative to the SVG."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ class Bar:
     reading: str
     share: float
     """The bar's height as a share of the axis, from 0 to 1."""
+    failed_share: float = 0
+    """The part of that height which stands for failures."""
 
 
 @dataclass(frozen=True)
@@ -33,28 +35,39 @@ class Chart:
 
 
 def chart(
-    days: range, values: Mapping[int, float], tops: Sequence[float], spell: Callable[[float], str]
+    days: range,
+    values: Mapping[int, float],
+    tops: Sequence[float],
+    spell: Callable[[float], str],
+    failed: Mapping[int, float] | None = None,
 ) -> Chart | None:
     """Return a chart of `values` by day, or None if there are none.
 
     `days` count from the epoch. The axis ends at the first of `tops` that is high enough, and
-    `spell` formats a value.
+    `spell` formats a value. `failed` are parts of the values, which get a colour of their own.
     """
     if not values:
         return None
     highest = max(values.values())
     top = next((top for top in tops if top >= highest), highest)
+    parts, has_years = failed or {}, len(days) * days.step > 366
+
+    def reading(day: int) -> str:
+        note = f", {spell(parts[day])} failed" if day in parts else ""
+        return spell(values[day]) + note if day in values else ""
+
     bars = [
         Bar(
-            day=_name(day),
-            reading=spell(values[day]) if day in values else "",
+            day=_name(day, has_years),
+            reading=reading(day),
             share=values.get(day, 0) / top,
+            failed_share=parts.get(day, 0) / top,
         )
         for day in days
     ]
     return Chart(bars, (spell(top), spell(top / 2)))
 
 
-def _name(day: int) -> str:
+def _name(day: int, with_year: bool) -> str:
     date = datetime.fromtimestamp(day * DAY, UTC)
-    return f"{date.day} {date:%b}"
+    return f"{date.day} {date:%b %Y}" if with_year else f"{date.day} {date:%b}"

@@ -1,32 +1,37 @@
 """The values that fill each page's template, cut down to what the visitor may see."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from statistics import median
-from typing import Any
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, cast
 
-from sqlalchemy import ColumnElement
-
+from bot.agents.credentials import agent_secrets
 from bot.context.context import Context
 from bot.errors import Failure
 from bot.features.delivery import views
 from bot.features.delivery.projection import DELIVERIES
-from bot.features.delivery.views import delivery_view, find_delivery, latest_deliveries
+from bot.features.delivery.views import find_delivery, latest_deliveries
+from bot.features.delivery.waiting_reverts import waiting_reverts
+from bot.features.missions.work import HALTED, count_halted, work_view
 from bot.features.notifications.views import failing_channels
 from bot.features.runs import overview
 from bot.reports import activity, visible
-from bot.reports.amounts import dollars, duration
+from bot.reports.conversation import entries_of
 from bot.reports.numbers import number_of
 from bot.reports.output import run_details
 from bot.reports.why import explain, find_item
+from bot.secrets import Scrubber
 from bot.store import queries
 from bot.store.access import OWNER, Access
 from bot.store.indexes import RUNS
 from bot.store.reporting import SHOWN
 from bot.store.store import Store
-from bot.web.dashboard import charts
+from bot.timestamps import iso
+from bot.web.dashboard.deliveries import deliveries, readable, repairs_of, rows
+from bot.web.dashboard.trends import trends
 from kernel.budgets import DAY
-from pipeline.delivery.state import Delivery
+
+__all__ = ["deliveries", "frame", "inbox", "missions", "run", "runs", "trends", "why"]
 
 Query = Mapping[str, str]
 DAYS = 30
@@ -35,51 +40,43 @@ LONGEST_OUTPUT = 100_000
 
 def frame(context: Context, access: Access = OWNER) -> dict[str, Any]:
     store = context.store
+    counts = {
+        "cards": activity.count_open_cards(store, access),
+        "blocked": views.count_blocked(store, readable(access)),
+        "halted": count_halted(store, access.read),
+        "reverts": len(waiting_reverts(store, access.read)),
+    }
     return {
-        "waiting": activity.count_open_cards(store, access)
-        + views.count_blocked(store, _readable(access)),
+        "waiting": sum(counts.values()),
+        "counts": counts,
         "pauses": visible.pauses(store, access),
         "failing": failing_channels(store) if access.is_owner else [],
     }
 
 
 def inbox(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
-    store, readable = context.store, _readable(access)
-    moving = DELIVERIES.c.open.is_(True), DELIVERIES.c.status == "waiting", readable
+    store, shown = context.store, readable(access)
+    moving = DELIVERIES.c.open.is_(True), DELIVERIES.c.status == "waiting", shown
     cards = activity.pressing_cards(store, SHOWN, access)
     unfinished = overview.unfinished_runs(store, access.read)
     return {
-        "cards": [visible.card(store, access, card) for card in cards],
-        "blocked": _views(store, views.blocked(store, SHOWN, readable)),
-        "halted": [
-            mission for mission in visible.missions(store, access) if mission["phase"] == "halted"
-        ],
-        "deliveries": _views(store, latest_deliveries(store, SHOWN, *moving)),
+        "cards": _cards(store, query, access, cards),
+        "reverts": waiting_reverts(store, access.read)[:SHOWN],
+        "blocked": rows(store, views.blocked(store, SHOWN, shown)),
+        "halted": [_with_work(store, each) for each in visible.missions(store, access, HALTED)],
+        "deliveries": rows(store, latest_deliveries(store, SHOWN, *moving)),
         "runs": [visible.run(store, access, row) for row in unfinished],
         "lately": activity.lately(store, 8, access),
         "today": overview.spending(store, scope=access.write),
         "runs_today": sum(activity.by_day(store, store.clock() // DAY * DAY, access)[0].values()),
-        "live_today": len(views.times_to_live(store, store.clock() // DAY * DAY, readable)),
+        "live_today": len(views.times_to_live(store, store.clock() // DAY * DAY, shown)),
         "budget": context.rules.current().budgets.usd_per_day if access.is_owner else None,
     }
 
 
-def deliveries(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
-    store, readable = context.store, _readable(access)
-    under_way = latest_deliveries(store, SHOWN, DELIVERIES.c.open.is_(True), readable)
-    since = store.clock() - DAYS * DAY
-    return {
-        "days": DAYS,
-        "under_way": _views(store, sorted(under_way, key=lambda delivery: delivery.requested_at)),
-        "shipped": _views(store, views.last_shipped(store, since, 10 * SHOWN, readable)),
-        "over": _views(
-            store, latest_deliveries(store, SHOWN, DELIVERIES.c.open.is_(False), readable)
-        ),
-    }
-
-
 def missions(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
-    return {"missions": visible.missions(context.store, access)}
+    store = context.store
+    return {"missions": [_with_work(store, each) for each in visible.missions(store, access)]}
 
 
 def runs(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
@@ -100,8 +97,14 @@ def run(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any
         return {"run": visible.run(context.store, access, row)}
     details = run_details(context.store, context.operator.home, number)
     assert details is not None
-    output = details["output"] or ""
-    return {"run": details, "output": output[-LONGEST_OUTPUT:], "cut": len(output) > LONGEST_OUTPUT}
+    # A secret that was streamed in pieces is whole only now, so the words are scrubbed again.
+    scrub, room, entries = _scrubber(context).scrub, LONGEST_OUTPUT, []
+    for entry in reversed(entries_of(details["output"] or "")):
+        text = scrub(entry.text)
+        entries.append(replace(entry, text=text[-room:]))
+        if (room := room - len(text)) <= 0:
+            break
+    return {"run": details, "output": entries[::-1], "cut": room <= 0}
 
 
 def why(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
@@ -110,49 +113,56 @@ def why(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any
     explanation = explain(store, subject, access)
     shown: dict[str, Any] = {
         "explanation": explanation.view(),
+        "story": [vars(line) | {"at": iso(line.at)} for line in explanation.story],
         "standing": explanation.standing,
+        "mission": None,
         "cards": [],
         "delivery": None,
     }
+    if "options" in explanation.standing:
+        is_held = str(explanation.standing["card"]) in query.get("held", "").split(",")
+        shown["cards"] = [{**explanation.standing, "held": is_held}]
     if "/" in subject:
         item = find_item(store, subject, access)
         asked = queries.questions_about(store, item)
-        shown["cards"] = [visible.card(store, access, card) for card in asked if card.open]
+        shown["cards"] = _cards(store, query, access, [card for card in asked if card.open])
+        if "stream" in (
+            mission := cast(Mapping[str, Any], explanation.standing.get("mission", {}))
+        ):
+            shown["mission"] = _with_work(store, mission)
         if delivery := find_delivery(store, item):
-            [view] = _views(store, [delivery])
-            shown["delivery"] = view | {"read_only": not access.write.has(item)}
+            [view] = rows(store, [delivery])
+            shown["delivery"] = view | {
+                "read_only": not access.write.has(item),
+                "repairs": list(repairs_of(store, delivery, access)),
+            }
     return shown
 
 
-def trends(context: Context, query: Query, access: Access = OWNER) -> dict[str, Any]:
-    store = context.store
-    today = int(store.clock() // DAY)
-    days = range(today - DAYS + 1, today + 1)
-    since = days[0] * DAY
-    times, by_day = views.times_to_live(store, since, _readable(access)), defaultdict(list)
-    for at, seconds in times:
-        by_day[int(at // DAY)].append(seconds)
-    runs, usd = activity.by_day(store, since, access)
-    counts = {day: len(durations) for day, durations in by_day.items()}
-    medians = {day: median(durations) for day, durations in by_day.items()}
-    return {
-        "days": DAYS,
-        "spent": overview.spending(store, since, access.write),
-        "run_count": sum(runs.values()),
-        "spending": charts.chart(days, usd, charts.DOLLARS, dollars),
-        "runs": charts.chart(days, runs, charts.COUNTS, "{:,.0f}".format),
-        "output": charts.chart(days, counts, charts.COUNTS, "{:,.0f}".format),
-        "proven_live": len(times),
-        "median": duration(median(seconds for _, seconds in times)) if times else "–",
-        "speed": charts.chart(days, medians, charts.SECONDS, duration),
-    }
+def _cards(
+    store: Store, query: Query, access: Access, open: list[queries.StoredCard]
+) -> list[dict[str, Any]]:
+    """Return the views of the open cards, and of the closed ones that the visitor holds on to.
 
-
-def _readable(access: Access) -> ColumnElement[bool]:
-    return access.read.subjects(DELIVERIES.c.subject)
-
-
-def _views(store: Store, found: Iterable[Delivery]) -> list[dict[str, object]]:
+    `held` lists the cards that have the visitor's words or focus. One that somebody else closes
+    stays on the page, to say who did.
+    """
+    numbers = dict.fromkeys(re.findall("[0-9]{1,18}", query.get("held", ""))[:SHOWN])
+    held = filter(None, (queries.find_card(store, int(number)) for number in numbers))
+    closed = [card for card in held if not card.open and visible.sees_card(access, card)]
     return [
-        delivery_view(delivery) | {"title": store.text(delivery.title or "")} for delivery in found
+        visible.card(store, access, card) | {"held": not card.open}
+        for card in sorted([*open, *closed], key=activity.urgency)
     ]
+
+
+def _with_work(store: Store, mission: Mapping[str, Any]) -> Mapping[str, Any]:
+    return (
+        mission if mission.get("read_only") else {**mission, **work_view(store, mission["stream"])}
+    )
+
+
+def _scrubber(context: Context) -> Scrubber:
+    rules, operator = context.rules.current(), context.operator
+    of_agents = (agent_secrets(agent, operator) for agent in rules.agents.values())
+    return Scrubber(operator.secrets().union(*of_agents))

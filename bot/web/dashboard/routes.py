@@ -7,7 +7,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from bot.context.context import Context
-from bot.errors import Failure
+from bot.errors import BadUsage, Failure
 from bot.github.links import item_link
 from bot.store.access import Access
 from bot.web.bodies import Rejected
@@ -35,7 +35,12 @@ def page_routes(context: Context) -> APIRouter:
     router, people = APIRouter(include_in_schema=False), People(context)
     for path in PAGES:
         router.add_api_route(f"/{path}", _route(context, people, path), methods=["GET", "POST"])
+    router.add_api_route("/inbox", _to_inbox)
     return router
+
+
+def _to_inbox() -> Response:
+    return see_other("./")
 
 
 def _route(context: Context, people: People, path: str) -> Callable[[Request], Awaitable[Response]]:
@@ -61,7 +66,7 @@ def _route(context: Context, people: People, path: str) -> Callable[[Request], A
             return await asyncio.to_thread(show, str(rejected), form, rejected.status)
         if problem:
             return await asyncio.to_thread(show, problem, form, 409)
-        return see_other(f"./{here}")
+        return see_other(f"./{here}#done")
 
     return respond
 
@@ -76,14 +81,18 @@ def _show(
     status: int = 200,
 ) -> Response:
     template, content = PAGES[path]
+    if "card" in sent:  # The form was refused. Its card stays, even if it is closed by now.
+        query = {**query, "held": f"{sent['card']},{query.get('held', '')}"}
     try:
         values = content(context, query, visitor.access)
     except Failure as failure:
-        status, template, values = 404, "missing", {"cause": str(failure)}
+        status = 400 if path == "trends" and isinstance(failure, BadUsage) else 404
+        template, values = "missing", {"cause": str(failure)}
     return page(
         template,
         status,
         path=path,
+        banner=context.operator.banner,
         visitor=visitor,
         problem=problem,
         sent=sent,

@@ -2,6 +2,7 @@
 
 import re
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -52,6 +53,79 @@ def test_half_written_words_survive_the_cards_around_them_changing(hub, shop, pa
 
     hub.until(lambda: len(shop.agent.given) == 3)
     assert shop.agent.given[2]["data"]["answers"][0]["text"] == "Only after midnight"
+
+
+def test_words_outlast_an_answer_to_another_card_and_somebody_elses_to_theirs(hub, shop, page):
+    asks = [ask("First?"), ask("Is the Q1 report `late`?")]
+    shop.agent.says(receipt(ask=asks)).says("Done.")
+    shop.send()
+    second = sign_in(page, hub).locator("#Q2")
+    expect(second.locator("h3 code")).to_have_text("late")
+    expect(page.locator("#lately p a")).to_have_text(["Q2"])
+    second.get_by_text("Answer in words").click()
+    words = second.get_by_role("textbox")
+    words.fill("Only after")
+
+    page.locator("#Q1").get_by_role("button", name="No").click()
+    expect(page.locator("#done")).to_have_text("Q1 is answered. You chose “No”.")
+    expect(page.locator("#done")).to_be_visible()
+    expect(page.locator("#Q1")).to_have_count(0)
+    expect(words).to_have_value("Only after")
+
+    words.focus()
+    shop.answer({"card": 2}, choice=0)
+    expect(second).to_contain_text("Answered by laptop")
+    expect(words).to_have_value("Only after")
+    expect(words).to_be_focused()
+    words.fill("")
+    page.get_by_role("heading", name="Lately").click()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+
+    # Without JavaScript, the page that refuses a late answer has the words.
+    late = Visitor(hub).post(card=2, text="Too late, then")
+    assert (late.status_code, "Answered by laptop" in late.text) == (409, True)
+    assert "Too late, then</textarea>" in late.text
+
+
+@pytest.mark.databases
+def test_a_run_counts_once_however_many_attempts_it_took(hub, shop):
+    shop.agent.says(code="sys.exit(1)").says(code="sys.exit(1)").says("Fine now.")
+    shop.send()
+    visitor = Visitor(hub)
+    for _ in range(2):
+        visitor.post(run=1, do="retry")
+        hub.settle()
+
+    assert hub.why("R1")["attempts"] == 3
+    assert "1 run today" in visitor.http.get("/").text
+    assert "<dt>Runs</dt><dd><b>1<" in visitor.http.get("/trends").text
+    [row] = shop.state["spending"]
+    assert (row["runs"], row["cost_unknown"]) == (1, 1)
+
+
+def test_a_browser_gets_a_page_where_a_program_gets_json(hub, page):
+    sign_in(page, hub).goto(f"{hub.url}/inbox")
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+
+    assert page.goto(f"{hub.url}/no/such/page").status == 404
+    page.get_by_role("link", name="Go to the Inbox").click()
+    expect(page).to_have_title("Inbox · autoloop")
+    assert httpx.get(f"{hub.url}/no/such", trust_env=False).json() == {"detail": "Not Found"}
+
+
+def test_a_secret_that_was_streamed_in_pieces_is_not_put_together(hub, shop):
+    secret = "a-long-and-private-token"
+    shop.rules(rule(), agents={"worker": shop.agent.settings | {"env": {"SHOP_TOKEN": secret}}})
+    chunks = (
+        {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}
+        for text in ("It is " + secret[:9], secret[9:])
+    )
+    events = [{"method": "session/update", "params": {"update": chunk}} for chunk in chunks]
+    shop.agent.says(code=f"for event in {events!r}: print(json.dumps(event), file=sys.stderr)")
+    shop.send()
+
+    shown = Visitor(hub).http.get("/run?id=R1").text
+    assert ("It is [redacted]" in shown, secret in shown) == (True, False)
 
 
 def test_a_runs_output_shows_while_it_runs_and_it_can_be_stopped(hub, shop, page):

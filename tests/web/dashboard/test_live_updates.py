@@ -1,7 +1,9 @@
 """live.js in Chromium, on the real templates and their security policy, with no service behind."""
 
+import re
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from bot.web import pages
@@ -10,7 +12,7 @@ from bot.web.dashboard.auth import Visitor
 
 def mission(number, **changes):
     checkpoints = [{"number": number, "round": 1} for number in (1, 2, 3)]
-    empty = dict.fromkeys(("usd", "reason", "pull_request", "criteria", "decisions"))
+    empty = dict.fromkeys(("usd", "reason", "pull_request", "criteria", "decisions", "cross_check"))
     return empty | {
         "stream": f"mission/{number}",
         "subject": f"acme/shop#{number}",
@@ -59,7 +61,8 @@ class MissionsPage:
 
 def test_an_update_keeps_input_and_never_changes_what_the_focused_control_does(page):
     shown = MissionsPage(page, mission(1), mission(2))
-    second, focused = page.locator('[id="mission/2"]'), page.locator(":focus")
+    second = page.locator('[id="mission/2"]')
+    focused_control = page.locator(":is(a, button, summary, select):focus")
 
     # The focus, an open panel and a choice all stay with their mission when the others move.
     second.get_by_text("Undo…").click()
@@ -74,19 +77,50 @@ def test_an_update_keeps_input_and_never_changes_what_the_focused_control_does(p
 
     # Without the chosen checkpoint, the button would undo the whole task.
     shown.update(mission(2, checkpoints=[{"number": 1, "round": 1}]))
-    expect(focused).to_have_count(0)
+    expect(focused_control).to_have_count(0)
 
     second.get_by_role("switch").focus()
     shown.update(mission(2, unattended_wanted=True))
     expect(second.get_by_role("switch")).to_be_checked()
-    expect(focused).to_have_count(0)
+    expect(focused_control).to_have_count(0)
 
     second.get_by_role("button", name="Go on").focus()
     shown.update(mission(4))
     expect(page.locator("article h3")).to_have_text("Task 4")
-    expect(focused).to_have_count(0)
+    expect(focused_control).to_have_count(0)
 
     shown.broken = True
     shown.update()
     expect(page.get_by_text("can't be reached")).to_be_visible()
     expect(page.locator("article h3")).to_have_text("Task 4")
+
+
+@pytest.mark.parametrize("control", ["summary", "button"])
+def test_stop_stays_stop_when_a_checkpoint_brings_undo(page, control):
+    working = {"phase": "working", "doing": "Working"}
+    shown = MissionsPage(page, mission(1, checkpoints=[], **working))
+    page.get_by_text("Stop…").click()
+    page.locator(".confirm").locator(control).focus()
+
+    shown.update(mission(1, **working))
+
+    expect(page.get_by_text("Undo…")).to_be_visible()
+    expect(page.locator(":focus")).to_have_text(re.compile("^Stop"))
+    expect(page.get_by_role("button", name="Stop")).to_have_attribute("value", "stop")
+    expect(page.get_by_role("button", name="Undo")).to_be_hidden()
+
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+    expect(page.get_by_text("Stop…")).to_be_focused()
+
+
+def test_a_lost_connection_is_seen_from_the_bottom_of_a_long_page(page):
+    shown = MissionsPage(page, *map(mission, range(1, 20)))
+    last = page.get_by_role("button", name="Go on").last
+    last.scroll_into_view_if_needed()
+
+    shown.broken = True
+    shown.update()
+    expect(page.get_by_text("can't be reached")).to_be_in_viewport()
+    last.click()
+    expect(page.get_by_role("alert")).to_contain_text("may not have arrived")

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.features.missions.agents import CURRENCY, DONE, PLAN, Crew, Shop, price
+from tests.features.missions.agents import CURRENCY, DONE, PLAN, Crew, Shop, block, price
 from tests.scripted import receipt
-from tests.web.dashboard.browser import MARKUP, sign_in, tab
+from tests.web.dashboard.browser import MARKUP, Visitor, sign_in, tab
 
 
 def test_a_mission_is_stopped_left_unattended_and_undone(github, autoloop, page, tmp_path):
@@ -21,6 +21,7 @@ def test_a_mission_is_stopped_left_unattended_and_undone(github, autoloop, page,
     expect(mission).to_contain_text("Halted")
     tab(page, "Inbox")
     expect(page.locator("#waiting")).to_contain_text("Halted")
+    expect(page).to_have_title("(1) Inbox · autoloop")
     tab(page, "Missions")
 
     mission.get_by_role("switch", name="Unattended").click()
@@ -35,3 +36,30 @@ def test_a_mission_is_stopped_left_unattended_and_undone(github, autoloop, page,
     mission.get_by_text("Undo…").click()
     mission.get_by_role("button", name="Undo").click()
     autoloop.until(lambda: shop.pull.state == "closed")
+
+
+def test_a_mission_shows_all_that_it_is_judged_by(github, autoloop, page, tmp_path):
+    crew = Crew(tmp_path / "agents")
+    shop = Shop(github, autoloop, crew)
+    shop.configure(cross_check=["reviewer"], max_rounds=1)
+    crew.coder.says(receipt("Unclear.", ask=[CURRENCY])).says(PLAN).says(DONE, price(2))
+    crew.reviewer.says(block("The tax is left out."))
+    shop.say("/autoloop fix Mind the VAT")
+    Visitor(autoloop).post(card=1, choice=0, text="As in the contract")
+    autoloop.settle()
+
+    tab(sign_in(page, autoloop), "Missions")
+    mission = page.get_by_role("article")
+    for words in (
+        "Mind the VAT",
+        "As in the contract",
+        "Blocking at app.py:1: The tax is left out.",
+    ):
+        expect(mission).to_contain_text(words)
+    mission.get_by_text("The latest change").click()
+    expect(mission.get_by_text("+price = 2")).to_be_visible()
+
+    shop.configure(verify=["grep -c tax app.py missing.txt"], max_rounds=1)
+    crew.coder.says(DONE, price(3))
+    shop.say("/autoloop fix Add the tax")
+    expect(mission.locator("dd pre", has_text="missing.txt: No such file")).to_be_visible()
