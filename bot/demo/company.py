@@ -10,8 +10,11 @@ from itertools import count
 
 import httpx
 
+from bot.demo.agent import CHANGELOG
 from bot.demo.github import PullRequest, Repo
-from bot.demo.installation import DemoInstallation
+from bot.demo.github.workflows import WorkflowRun
+from bot.demo.history import invent_history
+from bot.demo.installation import ONE_TARGET, DemoInstallation
 from bot.demo.site import Site
 from bot.errors import Failure
 from bot.store.keys import create_key
@@ -21,9 +24,23 @@ from bot.terminal import open_browser, print_text
 SECONDS_BETWEEN_CHANGES = 30
 _SECONDS_IN_CI = _SECONDS_TO_DEPLOY = 6
 _BREAKS_A_TEST, _BREAKS_THE_DEPLOY = "Upgrade the search index", "Round taxes by line"
+_IS_FLAKY = "Explain refunds"
+_SECONDS_TO_NOTICE_A_REVERT = 45
+_FOLLOWING = {
+    "shop": """\
+  targets:
+    staging: {{deploy: {{environment: staging}}}}
+    production:
+      deploy: {{environment: production}}
+      live: {{url: "{url}", field: build.commit, every: 0.5}}""",
+    "billing": ONE_TARGET,
+    "docs": f"{ONE_TARGET}\n  rerun: true",
+}
 _FIRST_CHANGES = (
     ("shop", "Show the delivery date in the basket"),
-    ("docs", "Explain refunds"),
+    ("shop", "Offer gift wrapping"),
+    ("shop", "Cache the `/products` list"),
+    ("docs", _IS_FLAKY),
     ("billing", "Number the credit notes"),
     ("shop", _BREAKS_A_TEST),
 )
@@ -51,9 +68,10 @@ def serve_company(demo: DemoInstallation) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service ends with us
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         products = {}
-        for name in ("shop", "billing", "docs"):
+        for name, following in _FOLLOWING.items():
             site = stack.enter_context(closing(Site()))
-            products[name] = _Product(demo.create_shop(f"acme/{name}", site), site)
+            products[name] = _Product(demo.create_shop(f"acme/{name}", site, following), site)
+        invent_history(demo.store, [product.repo for product in products.values()])
         _send_alert_and_issue(demo, products["shop"].repo)
         _invite(demo)
         jobs = [_developers(products), *map(_platform, products.values())]
@@ -69,7 +87,7 @@ def _invite(demo: DemoInstallation) -> None:
     link = f"{demo.url}/signin?code={invite(demo.store, 'you')}"
     print_text(f"\nThe dashboard is at {link}")
     print_text(f"To sign in again, use the key {create_key(demo.store, 'you')}")
-    print_text("It fills over the first minutes. Ctrl-C ends the demo, and removes its files.")
+    print_text("Its past weeks are made up. Ctrl-C ends the demo, and removes its files.")
     open_browser(link)
 
 
@@ -103,22 +121,36 @@ def _developers(products: dict[str, _Product]) -> Iterator[None]:
 def _ci_and_maintainer(repo: Repo) -> Iterator[None]:
     """Test each commit, and label every pull request once, including autoloop's drafts."""
     labelled: set[PullRequest] = set()
-    pushed: dict[str, int] = {}
+    runs: dict[str, WorkflowRun] = {}
+    began: dict[tuple[str, int], int] = {}
     for second in count():
         for pull in repo.pull_requests:
             if pull.state != "open":
                 continue
-            age = second - pushed.setdefault(pull.head.sha, second)
+            if (sha := pull.head.sha) not in runs:
+                runs[sha] = pull.head.workflow(event="pull_request", branch=pull.branch)
+            age = second - began.setdefault((sha, runs[sha].attempt), second)
             if age == 0:
-                pull.check("test", "in_progress")
+                runs[sha].job("test", "in_progress")
             elif age == _SECONDS_IN_CI:
-                pull.head.runs("test")[-1].set(_outcome(pull.title != _BREAKS_A_TEST))
-            if pull not in labelled:
+                _finish_tests(pull, runs[sha])
+            is_noticed = age >= _SECONDS_TO_NOTICE_A_REVERT or not pull.title.startswith("Revert")
+            if is_noticed and pull not in labelled:
                 labelled.add(pull)
                 if pull.draft:
                     pull.mark_ready(by="maintainer")
                 pull.label("deliver", by="maintainer")
         yield
+
+
+def _finish_tests(pull: PullRequest, run: WorkflowRun) -> None:
+    complaint = ""
+    if pull.title == _BREAKS_A_TEST and pull.repo.read(CHANGELOG, pull.head.sha) is None:
+        complaint = f"{CHANGELOG} has no entry for this change."
+    elif pull.title == _IS_FLAKY and run.attempt == 1:
+        complaint = "The link checker timed out."
+    run.job("test", _outcome(not complaint), log=complaint)
+    run.set(_outcome(not complaint))
 
 
 def _platform(product: _Product) -> Iterator[None]:
@@ -127,6 +159,7 @@ def _platform(product: _Product) -> Iterator[None]:
         yield
         if (head := repo.head) != deployed:
             deployed = head
+            repo.deploy(head, environment="staging")
             deployment = repo.deploy(head, "in_progress")
             yield from [None] * _SECONDS_TO_DEPLOY
             works = all(

@@ -30,12 +30,15 @@ deliver:
   checks: [test]
   settle: 0s
   repair: {{agent: coder}}
-  deploy: {{environment: production}}
-  live: {{url: "{url}", field: build.commit, every: 0.5}}
+{following}
 issues:
   triage: {{agent: triager, labels: [bug, question]}}
   fix: {{agent: coder}}
 """
+ONE_TARGET = """\
+  deploy: {{environment: production}}
+  live: {{url: "{url}", field: build.commit, every: 0.5}}"""
+_BANNER = "A demo: GitHub, CI, deploys, agents, people and the past weeks are simulated."
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,14 @@ class DemoInstallation:
     store: Store
     process: "subprocess.Popen[bytes]"
 
-    def create_shop(self, name: str = "acme/shop", site: Site | None = None) -> Repo:
+    def create_shop(
+        self, name: str = "acme/shop", site: Site | None = None, following: str = ONE_TARGET
+    ) -> Repo:
+        """Create a repository. `following` are its settings for what comes after a merge."""
         site = site or self.site
         files = {
             agent.FILE: f"def shipping(total):\n    return 0 if {agent.WRONG} else 5\n",
-            ".github/autoloop.yml": _SETTINGS.format(url=site.url),
+            ".github/autoloop.yml": _SETTINGS.format(following=following.format(url=site.url)),
         }
         shop = self.github.create_repo(name, files, writers=["maintainer"])
         site.commit = shop.head
@@ -104,6 +110,7 @@ def _variables(home: Path, github: GitHub) -> dict[str, str]:
         "AUTOLOOP_GITHUB_API_URL": github.url,
         "AUTOLOOP_PRIVATE_HOSTS": "127.0.0.1",
         "AUTOLOOP_SANDBOX": "none",
+        "AUTOLOOP_BANNER": _BANNER,
     }
 
 

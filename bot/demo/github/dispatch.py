@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from email.utils import formatdate
 
-from bot.demo.github import smart_http
+from bot.demo.github import smart_http, website
 from bot.demo.github.app import Token
 from bot.demo.github.faults import Faults
 from bot.demo.github.messages import Exchange, Refusal, Request, Response
@@ -61,6 +61,8 @@ class Dispatcher:
     def _answer(self, request: Request, exchange: Exchange) -> Response:
         if exchange.git:
             return smart_http.serve(self.world, request)
+        if page := website.serve(self.world, request):
+            return page
         if (version := request.headers.get("x-github-api-version", API_VERSION)) != API_VERSION:
             return Refusal(400, f"The simulator knows {API_VERSION}, not {version}").response()
         if exchange.token:

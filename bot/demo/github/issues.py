@@ -96,7 +96,7 @@ class Issue:
         check_body("Issue", body, may_be_blank=True)
         self.world, self.repo, self.by, self.title, self.body = repo.world, repo, by, title, body
         self.id = self.world.next_id()
-        self.number = len(repo.issues) + 1
+        self.number = repo.earlier_numbers + len(repo.issues) + 1
         self.state = "open"
         self.state_reason: str | None = None
         self.created_at = self.updated_at = self.world.clock.now()

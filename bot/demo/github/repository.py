@@ -46,6 +46,7 @@ class Repo:
         self.rules: list[Rules] = []
         self.labels: dict[str, Label] = {}  # Keyed by name in lower case.
         self.issues: dict[int, Issue] = {}  # This includes pull requests.
+        self.earlier_numbers = 0  # How many were opened before the simulation began.
         self.comments: dict[int, Comment] = {}
         self.commits: dict[str, Commit] = {}
         self.workflow_runs: list[WorkflowRun] = []
