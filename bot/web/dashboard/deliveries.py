@@ -1,7 +1,6 @@
 """The values of the Deliveries page: the lines, what is live, repairs and flaky checks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from sqlalchemy import ColumnElement
@@ -92,11 +91,14 @@ def _state(repair: Repair, delivery: Delivery) -> str:
 
 
 def _lines(store: Store, positions: Sequence[Position]) -> Iterator[View]:
-    def line_of(position: Position) -> tuple[str, str | None]:
-        return position.delivery.item.repo.name, position.delivery.base
-
-    for (repository, base), group in groupby(positions, key=line_of):
-        members = list(group)
+    lines: dict[tuple[str, str | None], list[Position]] = {}
+    bases: dict[str, str | None] = {}
+    # A new request has no base until its pull request is read. It stands last in a line meanwhile.
+    for position in sorted(positions, key=lambda position: position.delivery.base is None):
+        repository, base = position.delivery.item.repo.name, position.delivery.base
+        first_base = bases.setdefault(repository, base)
+        lines.setdefault((repository, base or first_base), []).append(position)
+    for (repository, base), members in lines.items():
         shown = members[:SHOWN]
         listed = rows(store, [position.delivery for position in shown])
         yield {
