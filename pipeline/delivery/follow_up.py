@@ -13,6 +13,7 @@ from pipeline.delivery.progress import observe_again
 from pipeline.delivery.repair_messages import call_off
 from pipeline.delivery.reverts import follow_automatic_reverts
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets.process import raise_alarms
 from pipeline.delivery.verdicts import Failed
 
 _SECONDS_TO_REMOVE_THE_LABEL = 10
@@ -42,6 +43,7 @@ def follow_up(turn: Turn[Deliveries], earlier: Deliveries) -> None:
         if _progress_for_a_stack(old) != _progress_for_a_stack(new):
             _wake_above(turn, number)
     _follow_trouble(turn, earlier)
+    raise_alarms(turn, earlier)
 
 
 def _release_after_revert(turn: Turn[Deliveries]) -> None:

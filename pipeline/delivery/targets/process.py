@@ -110,16 +110,29 @@ def _count(turn: Turn[Deliveries], target: Target, probe: VersionObservation, be
             since=series.since,
         )
         turn.record(None, changed)
-    _raise_alarm(turn, turn.own.targets[target.name])
+
+
+def raise_alarms(turn: Turn[Deliveries], earlier: Deliveries) -> None:
+    """Tell people of lasting trouble, as soon as no delivery is there to fail and ask them."""
+    for name, target in turn.own.targets.items():
+        if _needs_alarm(turn.own, name) and not _needs_alarm(earlier, name):
+            _raise_alarm(turn, target)
+
+
+def _needs_alarm(state: Deliveries, name: str) -> bool:
+    target = state.targets.get(name)
+    if not (target and target.trouble and target.trouble == target.series):
+        return False
+    followers = (delivery.targets[name] for delivery in state.following(name))
+    # A deploy that awaits its reviewer has no time-out, so its delivery may never ask.
+    will_ask = any(each.holds_line and each.deploy.on != "approval" for each in followers)
+    return target.trouble.steady and not will_ask
 
 
 def _raise_alarm(turn: Turn[Deliveries], target: Target) -> None:
-    """Tell people of lasting trouble, unless a delivery is there to fail and ask them."""
     trouble = target.trouble
-    if not (trouble and trouble == target.series and trouble.steady and target.proven):
-        return
-    if any(each.targets[target.name].holds_line for each in turn.own.following(target.name)):
-        return
+    assert trouble
+    assert target.proven
     where = (
         target.repo.name if target.settings.is_default else f"{target.repo.name} ({target.name})"
     )

@@ -1,5 +1,6 @@
 """A target that goes bad or is rolled back, before and after `delivered`."""
 
+from dataclasses import replace
 from itertools import cycle
 
 import pytest
@@ -91,6 +92,27 @@ def test_an_endpoint_that_flaps_raises_one_alarm():
 
     fleet.show("web", pull.merge_sha, 2 * 3600)
     assert fleet.cards == []
+
+
+def test_a_line_that_is_released_onto_a_bad_target_raises_the_alarm():
+    fleet = Fleet(site("web", soak=600))
+    fleet.show("web", fleet.deliver().merge_sha)
+    fleet.show("web", ERROR)
+    fleet.answer(3)
+
+    assert fleet.deliver().state == "blocked at merge"
+    assert [card.content.title for card in fleet.cards] == ["acme/shop (web) is not healthy"]
+
+
+def test_a_deploy_that_awaits_its_reviewer_does_not_hold_back_the_alarm():
+    fleet = Fleet(replace(site("web"), deploy=environment("web").deploy))
+    first = fleet.deliver()
+    fleet.deploy("web", first.merge_sha)
+    fleet.show("web", first.merge_sha)
+    fleet.deploy("web", fleet.deliver().merge_sha, "approval")
+    fleet.show("web", ERROR, 600)
+
+    assert [card.content.title for card in fleet.cards] == ["acme/shop (web) is not healthy"]
 
 
 def test_a_quiet_target_is_watched_for_a_day_without_asking_github():

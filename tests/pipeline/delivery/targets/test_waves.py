@@ -56,7 +56,8 @@ def test_one_answer_holds_for_all(fail, choice, status, stopped, reverts):
     assert {(pull.delivery.status, bool(pull.delivery.failure)) for pull in pulls} == {
         (status, stopped)
     }
-    assert (bool(fleet.ordered(OpenRevert)), fleet.cards) == (reverts, [])
+    questions = [card for card in fleet.cards if card.purpose]
+    assert (bool(fleet.ordered(OpenRevert)), questions) == (reverts, [])
 
 
 def test_all_are_delivered_if_their_deploy_succeeds_after_all():
