@@ -57,7 +57,9 @@ async def before_merge(git: Git, merge: str, pull_head: str) -> str:
         return parents[0]
     # A rebase copies the pull request's commits in one go, keeping author, date and subject.
     originals = Counter(mark for _, mark in await _log(git, "--no-merges", f"{merge}..{pull_head}"))
-    landed = await _log(git, "--first-parent", f"--max-count={originals.total()}", merge)
+    # What the head contains had landed before, such as the copies of the one below it in a stack.
+    newest = ("--first-parent", f"--max-count={originals.total()}")
+    landed = await _log(git, *newest, f"{pull_head}..{merge}")
     copies = 0
     for committed, mark in landed:
         if not originals[mark] or landed[0][0] - committed > _ONE_REBASE_SECONDS:

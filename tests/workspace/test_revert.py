@@ -58,6 +58,22 @@ async def test_a_commit_that_had_landed_earlier_is_not_reverted_with_a_rebase(or
     assert await mirror.changed_paths(origin.head, sha) == ("own",)
 
 
+async def test_the_one_below_in_a_stack_is_not_reverted_however_soon_both_landed(origin, mirror):
+    origin.git("switch", "-c", "pull")
+    below, own = origin.commit({"below": "1"}), origin.commit({"own": "2"})
+    origin.git("switch", "main")
+    origin.git("cherry-pick", below)
+    origin.git("switch", "pull")
+    origin.git("merge", "main")
+    head = origin.head
+    origin.git("switch", "main")
+    origin.git("cherry-pick", own)
+
+    sha = await mirror.revert(origin.head, head, origin.head, "Revert")
+
+    assert await mirror.changed_paths(origin.head, sha) == ("own",)
+
+
 async def test_a_revert_that_collides_names_the_file(origin, mirror):
     merge, head = merge_pull_request(origin, "squash")
     onto = origin.commit({"feature1": "built upon", ".gitattributes": "* merge=union"})
