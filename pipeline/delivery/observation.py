@@ -155,6 +155,8 @@ class BeforeMerge(Record):
     """The checks that fail on the base branch. Read only for `hold_on_red`."""
     is_inverse: bool = False
     """Whether merging it undoes exactly what `Request.reverts` names. Read only for such a one."""
+    revert_doubt: str | None = None
+    """What git or the deploys now say against an automatic revert, to follow "because"."""
     dependencies: tuple[Dependency, ...] = ()
     stack: StackView | None = None
 

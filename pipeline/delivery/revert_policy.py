@@ -1,8 +1,8 @@
 """When autoloop may revert by itself, and what it recommends when it asks instead.
 
 With `on_failure: revert`, a failed soak is judged three times: here when it fails (`why_ask`), by
-the handler of `OpenRevert` against git and the deploys, and here again at each observation of the
-revert until it merges (`why_withdraw`). Any doubt ends in the usual question.
+the handler of `OpenRevert` against git and the deploys, and by both again at each observation of
+the revert until it merges (`why_withdraw`). Any doubt ends in the usual question.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from kernel.records import Time
 from pipeline.delivery.observation import OpenPhase
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.verdicts import commit
 from pipeline.globs import matches_list
 
 SECONDS_A_FAILURE_IS_NEW = 3600
@@ -20,10 +21,12 @@ KEEP_WAITING, REVERT = 0, 1
 def why_ask(everyone: Deliveries, wave: Sequence[Delivery], target: str, now: Time) -> str | None:
     """Return why this wave's failed soak is for a person to decide, to follow "because"."""
     reverts = {other.revert for other in everyone.by_number.values()}
+    live = everyone.targets[target].settings.live
+    assert live, "Only a target with an endpoint has a soak."
     for member in wave:
         soak = member.targets[target].soak
-        # After autoloop's own downtime, a soak is still open although the change has run for long.
-        if soak and now > soak.ends_at + SECONDS_A_FAILURE_IS_NEW:
+        # Downtime and unknown probes keep a soak open although the change has run for long.
+        if soak and now > soak.began_at + live.soak + SECONDS_A_FAILURE_IS_NEW:
             return f"the soak of #{member.number} was due to end over an hour ago"
         if member.urgent:
             return f"#{member.number} is urgent"
@@ -34,6 +37,11 @@ def why_ask(everyone: Deliveries, wave: Sequence[Delivery], target: str, now: Ti
     # An error names no commit, so it may come from the deploy of one that isn't proven yet.
     if other := _another_on_its_way(everyone, wave, target):
         return f"#{other.number} is on its way there too, and may be the cause or the cure"
+    # A soak goes on under any later commit, also one that was pushed with no delivery.
+    progress = [member.targets[target] for member in wave]
+    proofs = {each.proven for each in progress}
+    if later := [each.soak for each in progress if each.soak and each.soak.commit not in proofs]:
+        return f"{commit(later[0].commit)} has gone live since the proof, and may be the cause"
     return None
 
 
@@ -51,6 +59,8 @@ def why_withdraw(everyone: Deliveries, revert: Delivery, phase: OpenPhase, now: 
         return "Merging it would no longer undo exactly the change that failed."
     if other := _another_on_its_way(everyone, wave, failure.target):
         return f"#{other.number} has been merged since the failure, and may be the cure."
+    if doubt := phase.before.revert_doubt:
+        return f"It is now for a person to decide, because {doubt}."
     target = everyone.targets.get(failure.target)
     if now > failure.at + SECONDS_A_FAILURE_IS_NEW and not (target and target.trouble):
         return "The failure is over an hour old, and the endpoint no longer shows it."

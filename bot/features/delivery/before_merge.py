@@ -14,7 +14,7 @@ from bot.features.delivery.failures import compare_with_base
 from bot.features.delivery.freezes import freeze_at
 from bot.features.delivery.pushes import read_pushes, updates_among
 from bot.features.delivery.red_base import read_red_checks
-from bot.features.delivery.revert_safety import is_exact_inverse
+from bot.features.delivery.revert_safety import is_exact_inverse, why_not_merge
 from bot.features.delivery.stacks import StackObserver, has_members_below, read_base_pull
 from bot.features.delivery.touched import read_touched
 from bot.features.runs.handlers import agent_problem
@@ -93,6 +93,9 @@ class BeforeMergeObserver:
             ),
             is_inverse=await is_exact_inverse(
                 self._context, api, repository, pull, branch.sha, delivery
+            ),
+            revert_doubt=await why_not_merge(
+                self._context, api, repository, branch.sha, settings, delivery
             ),
             on_default_branch=pull.base.ref == repository.default_branch,
             targets=await read_touched(self._context, api, repository, pull, branch.sha, settings),

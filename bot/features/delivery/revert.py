@@ -32,6 +32,8 @@ async def open_revert(
     wave = (effect.merged, *effect.earlier)
     branch = f"autoloop/revert-{number}" + ("" if effect.soak else f"-Q{effect.card}")
     pull = await pull_request_of(api, branch)
+    if pull and effect.soak and pull.user.login != await github.login():
+        return RevertDeclined(number, f"#{pull.number} is using the branch `{branch}`")
     if pull is None:
         code = await code_of(context, api)
         onto = await code.mirror.fetch_branch(base)

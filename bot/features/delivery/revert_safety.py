@@ -1,4 +1,4 @@
-"""Reads from git and the deploys whether to open an automatic revert, and whether it is exact."""
+"""Reads from git and the deploys whether an automatic revert may go on, and whether it is exact."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import cast
 
 from bot.context.context import Context
 from bot.features.delivery.ancestry import relation
-from bot.features.delivery.deploys import deploys
+from bot.features.delivery.deploys import NoSuchWorkflow, deploys
 from bot.features.delivery.views import find_delivery
 from bot.github import models
 from bot.github.reader import CachedResponse
@@ -18,10 +18,11 @@ from pipeline.delivery.effects import FailedSoak
 from pipeline.delivery.facts import Merged
 from pipeline.delivery.revert_policy import SECONDS_A_FAILURE_IS_NEW, never_reverted
 from pipeline.delivery.state import Delivery
-from pipeline.delivery.targets.membership import touched_by
+from pipeline.delivery.targets.membership import named, touched_by
 from pipeline.delivery.verdicts import commit, names
 from pipeline.globs import matches_list
 from pipeline.places import item_subject
+from pipeline.settings import DeliverSettings
 
 
 async def revert_all(mirror: Mirror, wave: Sequence[Merged], onto: str) -> str:
@@ -47,12 +48,62 @@ async def why_not_open(
     for merged in wave:
         await mirror.fetch_pull(merged.number, merged.head)
         before = await mirror.start_of_merge(merged.sha, merged.head)
+        if await undoes_an_earlier_commit(mirror.git, before, merged.sha):
+            return f"#{merged.number} is a revert itself"
+    return await _describe_doubt(api, mirror, wave, soak, tip)
+
+
+async def why_not_merge(
+    context: Context,
+    api: RepoApi,
+    repository: models.Repository,
+    tip: str,
+    settings: DeliverSettings,
+    revert: Delivery,
+) -> str | None:
+    """Check again what may have changed since an automatic revert was opened. Others get None."""
+    failed = await _read_wave(context, revert)
+    failure = failed[0].failure if failed else None
+    if failure is None or failure.target is None:
+        return None
+    targets, progress = named(settings, [failure.target]), failed[0].targets.get(failure.target)
+    if not (targets and progress and progress.soak):
+        return "the settings of the target that failed have changed"
+    soak = FailedSoak(
+        target=targets[0], commit=progress.soak.commit, at=failure.at, settings=settings
+    )
+    mirror = context.mirrors.of(api.remote(repository))
+    return await _describe_doubt(api, mirror, _merges(failed), soak, tip)
+
+
+async def _read_wave(context: Context, revert: Delivery) -> list[Delivery]:
+    """Return the deliveries that an automatic revert undoes, newest first."""
+    wave = []
+    for number in revert.request.reverts:
+        subject = item_subject(revert.item.repo.id, number)
+        failed = await asyncio.to_thread(find_delivery, context.store, subject)
+        assert failed
+        wave.append(failed)
+    return wave
+
+
+def _merges(wave: Sequence[Delivery]) -> list[Merged]:
+    return [member.merged for member in wave if member.merged]
+
+
+async def _describe_doubt(
+    api: RepoApi, mirror: Mirror, wave: Sequence[Merged], soak: FailedSoak, tip: str
+) -> str | None:
+    for merged in wave if soak.settings.never_revert else ():
+        await mirror.fetch_pull(merged.number, merged.head)
+        before = await mirror.start_of_merge(merged.sha, merged.head)
         paths = await mirror.changed_paths(before, merged.sha)
         if listed := never_reverted(paths, soak.settings.never_revert):
             return f"#{merged.number} changes {names(listed)}, which `deliver.never_revert` lists"
-        if await undoes_an_earlier_commit(mirror.git, before, merged.sha):
-            return f"#{merged.number} is a revert itself"
-    return await _describe_later_deploy(api, mirror, soak, wave[0].base, tip)
+    try:
+        return await _describe_later_deploy(api, mirror, soak, wave[0].base, tip)
+    except NoSuchWorkflow:
+        return "the workflow that deploys can't be found"
 
 
 async def _describe_later_deploy(
@@ -90,13 +141,7 @@ async def is_exact_inverse(
     key = api.repo.id, base_sha, pull.head.sha, revert.request.reverts, "inverse"
     if known := api.github.cache.get(key):
         return cast(bool, known.value)
-    wave = []
-    for number in revert.request.reverts:
-        subject = item_subject(api.repo.id, number)
-        failed = await asyncio.to_thread(find_delivery, context.store, subject)
-        assert failed
-        assert failed.merged
-        wave.append(failed.merged)
+    wave = _merges(await _read_wave(context, revert))
     mirror = context.mirrors.of(api.remote(repository))
     await mirror.fetch_pull(pull.number, pull.head.sha)
     try:

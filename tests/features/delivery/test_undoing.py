@@ -88,6 +88,31 @@ def test_a_writers_push_that_adds_to_the_revert_withdraws_it(shop):
     assert "no longer undo exactly" in pull.app_comments[-1].body
 
 
+def test_a_deploy_that_begins_while_the_revert_runs_its_checks_withdraws_it(shop):
+    soak(shop)
+    pull = shop.green(files=NEW)
+    shop.release(pull.merge_sha)
+    turn_to_500s(shop)
+
+    revert = shop.repo.pull_requests[-1]
+    shop.repo.deploy(shop.repo.commit({"fix.py": "mended = True\n"}), "in_progress")
+    revert.check("test")
+    assert (shop.state(revert), revert.merged) == ("withdrawn", False)
+    assert "is under way" in pull.app_comments[-1].body
+
+
+def test_somebody_elses_pull_request_on_the_reverts_branch_is_not_delivered(shop):
+    soak(shop, never_revert=["app.py"])
+    pull = shop.green(files=NEW)
+    shop.release(pull.merge_sha)
+    theirs = shop.open(files=OLD, branch=f"autoloop/revert-{pull.number}")
+    theirs.check("test")
+    turn_to_500s(shop)
+
+    assert not theirs.merged
+    assert f"#{theirs.number} is using the branch" in pull.app_comments[-1].body
+
+
 @pytest.mark.parametrize(
     ("files", "is_deploying", "cause"),
     [

@@ -93,6 +93,23 @@ def another_on_its_way():
     return fleet
 
 
+def a_push_was_deployed_in_the_soak():
+    fleet, _ = soaking()
+    fleet.history.append("f" * 40)
+    fleet.show("web", "f" * 40)
+    fleet.show("web", ERROR)
+    return fleet
+
+
+def unknown_for_days():
+    fleet = Fleet(site("web", holds_line=False, soak=600, every=60), on_failure="revert")
+    fleet.show("web", fleet.deliver().merge_sha, 400)
+    fleet.show("web", SILENT)
+    fleet.now += 2 * 86400
+    fleet.show("web", ERROR, 400)
+    return fleet
+
+
 def urgent():
     fleet = Fleet(site("web", soak=600), on_failure="revert", priority_label="hotfix")
     pull = fleet.deliver(priority=PullEvent(99, "labeled", "maintainer", START))
@@ -110,6 +127,8 @@ def urgent():
         (never_live, 0, ""),
         (deploy_failed, 1, ""),
         (another_on_its_way, 1, "because #2 is on its way"),
+        (a_push_was_deployed_in_the_soak, 1, "because `fffffff` has gone live since"),
+        (unknown_for_days, 1, "was due to end over an hour ago"),
         (urgent, 1, "because #1 is urgent"),
     ],
 )
