@@ -15,17 +15,21 @@ from pipeline.delivery import (
     checks,
     line,
     live,
+    merge,
     obstacles,
     process,
     repair,
     rerun,
     review,
+    stacks,
+    urgency,
 )
 from pipeline.delivery.auto import conditions, requests
+from pipeline.delivery.observation import StackView
 from pipeline.mission import moves
 from pipeline.rules import schedules
 from pipeline.rules import threads as rules
-from tests.simulation.parts import AUTO, DELIVERY, ISSUES, REPAIRS, RULES
+from tests.simulation.parts import AUTO, DELIVERY, ISSUES, LINE, REPAIRS, RULES
 from tests.simulation.promises import Promise
 
 
@@ -93,7 +97,7 @@ BUGS = {
         Promise.AUTHORISED,
         DELIVERY,
         authority.withdrawal,
-        "_base_was_changed(observation, request, bound)",
+        "_base_was_changed(observation, delivery, bound)",
         "False",
     ),
     "the branch of a closed pull request is a base like any other": Bug(
@@ -127,6 +131,28 @@ BUGS = {
     ),
     "an open revert lets everything pass the stopped line": Bug(
         Promise.LINE, DELIVERY, line.judge_line, "other.revert == delivery.number", "other.revert"
+    ),
+    "a branch that is up to date merges without room, like one that is updated": Bug(
+        Promise.LINE, DELIVERY, merge._in_line, "if observation.pull.behind:", "if True:"
+    ),
+    "a freeze holds nothing": Bug(
+        Promise.HELD, LINE, merge.judge_merge, "judge_freeze(before.freeze)", "None"
+    ),
+    "a red base holds only urgent deliveries": Bug(
+        Promise.HELD, LINE, merge.judge_merge, "not is_exempt and (red", "is_exempt and (red"
+    ),
+    "urgency outlasts its label": Bug(
+        None, LINE, urgency.follow_priority_label, "elif delivery.prioritised:", "elif False:"
+    ),
+    "a stack's patch is not compared": Bug(
+        Promise.AUTHORISED, LINE, StackView.applies, " and self.patch == patch", ""
+    ),
+    "a stack's patch is worked out anew at each observation": Bug(
+        Promise.AUTHORISED,
+        LINE,
+        stacks.follow_head,
+        "(stack.asked_for.head != bound.head and not bound.update)",
+        "stack.asked_for.patch != view.patch",
     ),
     "one good probe is live": Bug(
         Promise.LIVE, DELIVERY, live.steady, "times >= PROBES", "times > 0"

@@ -6,10 +6,12 @@ from tests.simulation.delivery.actions import GitHubWithActions, HostWithActions
 from tests.simulation.delivery.auditor import Auditor
 from tests.simulation.delivery.auto import Auto
 from tests.simulation.delivery.github import GitHub
+from tests.simulation.delivery.holds import BusyHolds, Holds
 from tests.simulation.delivery.host import Host
 from tests.simulation.delivery.people import People
 from tests.simulation.delivery.repairs import RepairAuditor, Repairs
 from tests.simulation.delivery.site import Site
+from tests.simulation.delivery.stacks import BusyStacks, Stacks
 from tests.simulation.missions import Missions
 from tests.simulation.rules import Rules
 from tests.simulation.runs import Runs
@@ -19,7 +21,15 @@ from tests.simulation.world import World
 STEPS_A_SEED = 2500
 
 CORE = {"runs": Runs, "agents": Agents, "conversation": Conversation}
-DELIVERY = {"github": GitHub, "site": Site, "people": People, "host": Host, "auditor": Auditor}
+DELIVERY = {
+    "github": GitHub,
+    "site": Site,
+    "people": People,
+    "holds": Holds,
+    "stacks": Stacks,
+    "host": Host,
+    "auditor": Auditor,
+}
 REPAIRS = DELIVERY | {
     "github": GitHubWithActions,
     "host": HostWithActions,
@@ -27,9 +37,10 @@ REPAIRS = DELIVERY | {
     "repairs": Repairs,
 }
 AUTO = DELIVERY | {"auto": Auto}
+LINE = DELIVERY | {"holds": BusyHolds, "stacks": BusyStacks}
 ISSUES = {"triage": Triage, "missions": Missions}
 RULES = {"rules": Rules}
-MIXES = (DELIVERY, DELIVERY, ISSUES, RULES, REPAIRS, AUTO, DELIVERY | ISSUES | RULES)
+MIXES = (DELIVERY, LINE, ISSUES, RULES, REPAIRS, AUTO, DELIVERY | ISSUES | RULES)
 
 
 def world_of(seed, trace=None):

@@ -51,7 +51,8 @@ class Auditor(Part):
         # Its own merges the product knows of at once, so they get no ten seconds of grace.
         room = max(n for n, at in self._last_in_flight.items() if self.world.now - at <= FRESH_FOR)
         no_line = self._github.protection.queue or pull.base != pull.judged_base
-        fits = no_line or len(self._ahead_of(pull)) < room
+        filling = [each for each in self._ahead_of(pull) if each.number not in self._failed]
+        fits = no_line or len(filling) < room
         require(fits, Promise.LINE, f"#{pull.number} is one more than {room} in flight")
         if pull not in self._unproven:
             self._unproven.append(pull)
@@ -106,13 +107,16 @@ class Auditor(Part):
             or any(
                 pull.head in grant.heads and grant.base == pull.base
                 for grant in pull.grants
+                if self.world.stacks.has_patch_of(pull, grant)
                 if grant.by in self._talk.writers
             ),
             Promise.REVIEWED: wanted.review is None or self._has_passed_review(pull),
             Promise.GREEN: self._github.is_green(pull.head),
             Promise.UNOPPOSED: in_force and not paused and not pull.opposed,
             Promise.BASE: pull.base not in self._github.base_pulls,
-            Promise.LINE: not any(each.number in self._failed for each in self._ahead_of(pull)),
+            Promise.LINE: self.world.holds.is_urgent(pull)
+            or not any(each.number in self._failed for each in self._ahead_of(pull)),
+            Promise.HELD: self.world.holds.lets_pass(pull),
         }
 
     def _has_passed_review(self, pull):
@@ -193,6 +197,9 @@ class Auditor(Part):
         return self._waits_for_a_person(pull)
 
     def _waits_for_a_person(self, pull):
+        stacks = self.world.stacks
+        if stacks.is_open_branch(pull.base) and pull.shown and pull.shown.status == "waiting":
+            return self._waits_for_a_person(stacks.layers[pull.number].below)
         if pull.shown is None or pull.shown.status != "blocked":
             return False
         unreviewed = self._talk.deliver.review and not self._has_passed_review(pull)
@@ -203,6 +210,7 @@ class Auditor(Part):
             for each in others
         )
         told_how = "`/autoloop " in pull.shown.reason or "has to bring" in pull.shown.reason
+        told_how |= any(words in pull.shown.reason for words in ("Bring it up", "Rebase the stack"))
         site = self.world.site
         rolled_back = "was rolled back" in pull.shown.reason and site.is_rolled_back()
         unfit = pull.draft or pull.conflict or pull.base in self._github.base_pulls

@@ -104,6 +104,7 @@ class Host(Part):
             me=ME,
             events=events,
             heard=effect.heard,
+            priority=self.world.holds.priorities.get(pull.number),
         )
         try:
             observation = yield from observe_delivery(reader, observation, delivery).__await__()

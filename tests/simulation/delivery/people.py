@@ -23,6 +23,7 @@ class People(Part):
         self._github, self._talk = world.github, world.conversation
         self._talk.deliver = DeliverSettings(
             checks=("test",),
+            priority_label="hotfix",
             deploy=world.pick(None, ByEnvironment("production"), ByEnvironment("production")),
             live=world.pick(None, LiveSettings("https://shop"), LiveSettings("https://shop")),
             timeouts=Timeouts(300, 600, 200, 100),

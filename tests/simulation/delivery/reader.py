@@ -34,6 +34,7 @@ class SimulatedPullReader:
             behind=self._github.is_behind(pull),
             merge_sha=pull.merge_sha,
             merged_by=pull.merged_by,
+            in_stack=self._world.stacks.is_native(pull),
             author=self._world.conversation.places[pull.item][1],
         )
         return self._shown
@@ -76,6 +77,10 @@ class SimulatedPullReader:
             pause=self._host.pause(),
             base_pull=github.base_pulls.get(shown.base),
             on_default_branch=shown.base == "main",
+            stacked=self._world.stacks.is_open_branch(shown.base),
+            stack=self._world.stacks.view(pull, shown, delivery),
+            freeze=self._world.holds.freeze,
+            red_on_base=self._world.holds.red_checks(shown.base),
         )
 
     async def read_merge(self, settings, delivery):
