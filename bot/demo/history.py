@@ -35,7 +35,9 @@ _THINGS = ("the checkout", "invoices", "the search", "sign-up", "receipts", "the
 _FLAKY_CHECKS = ("e2e (firefox)", "e2e (firefox)", "e2e (webkit)", "integration")
 
 
-class _Happened(Input, tag="demo.happened"):
+class _Happened(Input):
+    tag = "demo.happened"  # The log keeps only an input's tag, so this is no stored record.
+
     at: Time
     item: Item
     facts: tuple[Fact, ...]
