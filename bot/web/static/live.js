@@ -76,12 +76,12 @@ async function load(url, options) {
 }
 
 let refreshed = Date.now();
-let sending = false;
+const sending = new Set();
 let formsSent = 0;
 
 async function refresh() {
   try {
-    if (sending || (document.hidden && Date.now() - refreshed < HIDDEN_REFRESH_MS)) return;
+    if (sending.size || (document.hidden && Date.now() - refreshed < HIDDEN_REFRESH_MS)) return;
     const [url, sentBefore] = [address(), formsSent];
     const fresh = await load(url);
     // The response is out of date if the visitor has since sent a form, or moved to another card.
@@ -107,19 +107,19 @@ async function send(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   const choice = button?.querySelector(".label")?.textContent;
   const done = form.dataset.done + (choice ? ` You chose “${choice}”.` : "");
-  sending = true;
-  formsSent += 1;
+  sending.add(form);
+  const position = ++formsSent;
   try {
     const fresh = await load(address(form.closest("[data-card]")), { method: "POST", body });
     const problem = fresh.querySelector("[role=alert]").textContent;
     form.closest("details.confirm")?.removeAttribute("open");
     if (!problem) form.reset();
-    if (fresh.getElementById("main")) show(fresh);
+    if (position === formsSent && fresh.getElementById("main")) show(fresh);
     report(problem, done);
   } catch {
     report("autoloop gave no answer, so this may not have arrived. Try again.", "");
   } finally {
-    sending = false;
+    sending.delete(form);
   }
 }
 
@@ -137,7 +137,7 @@ addEventListener("offline", () => (byId("offline").hidden = false));
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.done) return;
   event.preventDefault();
-  if (!sending) send(event.target, event.submitter);
+  if (!sending.has(event.target)) send(event.target, event.submitter);
 });
 
 document.addEventListener("click", (event) => {
