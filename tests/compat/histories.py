@@ -23,6 +23,7 @@ from tests.simulation.world import Part
 SEEDS = 30
 NUMBERS_FOR_A_SEED = 100_000
 LOGIC = whole_logic()
+SHARED_FIELDS = {"number", "run", "thread", "target"}
 
 
 @dataclass(frozen=True)
@@ -72,20 +73,27 @@ def find_histories(tags, streams, first_number):
 
 
 def _simulate(seed, first_number):
-    """The facts of each subject in each stream."""
-    stories, world = defaultdict(list), world_of(seed)
+    """The facts of each subject in each stream: alone, and among those of the stream itself."""
+    stories, among_shared, world = defaultdict(list), {}, world_of(seed)
 
     class Recorder(Part):
         def witness(self, input, turn):
             for entry in turn.entries:
                 place = turn.stream, entry.subject
                 cause = turn.event, input.tag, round(turn.now, 3)
-                stories[place].append(Step(*place, *cause, entry.fact.tag, encode(entry.fact)))
+                step = Step(*place, *cause, entry.fact.tag, encode(entry.fact))
+                shared = stories.get((turn.stream, turn.stream), [])
+                among_shared.setdefault(place, list(shared))
+                for (stream, subject), story in among_shared.items():
+                    if stream == turn.stream and entry.subject in (subject, stream):
+                        story.append(step)
+                stories[place].append(step)
 
     world.store._numbers = (first_number,) * 3
     world.parts.append(Recorder(world))
     world.run(STEPS_A_SEED)
-    return stories.values()
+    longer = (story for place, story in among_shared.items() if story != stories[place])
+    return [*stories.values(), *longer]
 
 
 def _leading_to(tag, stories):
@@ -109,7 +117,7 @@ def _made_up(tag, stories, event):
     for start in starts:
         last = start[-1] if start else Step(stream, stream, 0, "", stories[0][0].at, "", "")
         known = {name: value for step in start for name, value in vars(step.fact).items()}
-        known = {name: known[name] for name in ("number", "run", "thread") if name in known}
+        known = {name: known[name] for name in known.keys() & SHARED_FIELDS}
         fields = {each.name for each in dataclasses.fields(kind)}
         fact = replace(_example(kind), **{name: known[name] for name in fields & known.keys()})
         made = replace(last, event=event, input="made.up", tag=tag, data=encode(fact))
