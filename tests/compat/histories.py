@@ -113,6 +113,8 @@ def _made_up(tag, stories, event):
     stream = next(beside, family)
     starts = [[]] if stream in LOGIC.processes and not kin else kin[:100]
     starts = starts or [story[:8] for story in stories[:100]]
+    siblings = [other for other, each in RECORDS.items() if each.__module__ == kind.__module__]
+    starts += [story for other in siblings for story in _leading_to(other, stories)[:10]]
     options = []
     for start in starts:
         last = start[-1] if start else Step(stream, stream, 0, "", stories[0][0].at, "", "")
