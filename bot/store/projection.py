@@ -59,7 +59,10 @@ class Pending:
         return len(self._puts)
 
     def add(self, put: Put) -> None:
-        key = (put.table, *[put.row[name] for name in _keys_of(put.table)])
+        keys = _keys_of(put.table)
+        if put.partial and len(put.row) == len(keys):
+            return  # It changes no column, and SQL has no UPDATE that sets nothing.
+        key = (put.table, *[put.row[name] for name in keys])
         if put.partial and (earlier := self._puts.get(key)):
             put = Put(put.table, earlier.row | put.row, earlier.partial)
         self._puts[key] = put
