@@ -8,7 +8,8 @@ from tests.simulation.delivery.auto import Auto
 from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.holds import BusyHolds, Holds
 from tests.simulation.delivery.host import Host
-from tests.simulation.delivery.people import People
+from tests.simulation.delivery.inspector import Inspector
+from tests.simulation.delivery.people import People, ShippingPeople
 from tests.simulation.delivery.repairs import RepairAuditor, Repairs
 from tests.simulation.delivery.site import Site
 from tests.simulation.delivery.stacks import BusyStacks, Stacks
@@ -29,7 +30,9 @@ DELIVERY = {
     "stacks": Stacks,
     "host": Host,
     "auditor": Auditor,
+    "inspector": Inspector,
 }
+TARGETS = DELIVERY | {"people": ShippingPeople}
 REPAIRS = DELIVERY | {
     "github": GitHubWithActions,
     "host": HostWithActions,
@@ -40,7 +43,7 @@ AUTO = DELIVERY | {"auto": Auto}
 LINE = DELIVERY | {"holds": BusyHolds, "stacks": BusyStacks}
 ISSUES = {"triage": Triage, "missions": Missions}
 RULES = {"rules": Rules}
-MIXES = (DELIVERY, LINE, ISSUES, RULES, REPAIRS, AUTO, DELIVERY | ISSUES | RULES)
+MIXES = (DELIVERY, LINE, ISSUES, RULES, REPAIRS, AUTO, TARGETS, DELIVERY | ISSUES | RULES)
 
 
 def world_of(seed, trace=None):

@@ -32,7 +32,7 @@ class Auditor(Part):
 
     def before_step(self):
         """Nothing changes between steps, so what holds now has held since the last one."""
-        self._unproven = [pull for pull in self._unproven if self._holds_the_line(pull)]
+        self._unproven = [pull for pull in self._unproven if self._lines_held_by(pull)]
         self._last_in_flight[self._talk.deliver.in_flight] = self.world.now
         for pull in self._github.open_pulls:
             for promise, holds in self._conditions(pull).items():
@@ -51,8 +51,9 @@ class Auditor(Part):
         # Its own merges the product knows of at once, so they get no ten seconds of grace.
         room = max(n for n, at in self._last_in_flight.items() if self.world.now - at <= FRESH_FOR)
         no_line = self._github.protection.queue or pull.base != pull.judged_base
-        filling = [each for each in self._ahead_of(pull) if each.number not in self._failed]
-        fits = no_line or len(filling) < room
+        lines = (self._ahead_of(pull, line) for line in self._lines_of(pull))
+        filling = max(sum(each.number not in self._failed for each in line) for line in lines)
+        fits = no_line or filling < room
         require(fits, Promise.LINE, f"#{pull.number} is one more than {room} in flight")
         if pull not in self._unproven:
             self._unproven.append(pull)
@@ -102,20 +103,26 @@ class Auditor(Part):
         settings, wanted = self._talk.settings, self._talk.deliver
         in_force = isinstance(settings, Settings) and settings.mode == "on"
         paused = self.world.runs.is_paused("repository acme/shop", "owner acme")
+        is_granted = any(
+            pull.head in grant.heads and grant.base == pull.base
+            for grant in pull.grants
+            if self.world.stacks.has_patch_of(pull, grant)
+            if grant.by in self._talk.writers
+        )
+        is_exact = pull.is_automatic and self._github.is_inverse(pull, pull.head)
+        ahead = [each for line in self._lines_of(pull) for each in self._ahead_of(pull, line)]
         return {
+            Promise.REVERT: is_granted or not pull.is_automatic or is_exact,
             Promise.AUTHORISED: (bool(wanted.auto) and self.world.auto.holds(pull))
-            or any(
-                pull.head in grant.heads and grant.base == pull.base
-                for grant in pull.grants
-                if self.world.stacks.has_patch_of(pull, grant)
-                if grant.by in self._talk.writers
-            ),
-            Promise.REVIEWED: wanted.review is None or self._has_passed_review(pull),
+            or is_granted
+            or (is_exact and pull.base == "main"),
+            Promise.REVIEWED: wanted.review is None or is_exact or self._has_passed_review(pull),
+            Promise.DEPENDED: pull.depends_on is None or pull.depends_on.merge_sha is not None,
             Promise.GREEN: self._github.is_green(pull.head),
             Promise.UNOPPOSED: in_force and not paused and not pull.opposed,
             Promise.BASE: pull.base not in self._github.base_pulls,
             Promise.LINE: self.world.holds.is_urgent(pull)
-            or not any(each.number in self._failed for each in self._ahead_of(pull)),
+            or not any(each.number in self._failed for each in ahead),
             Promise.HELD: self.world.holds.lets_pass(pull),
         }
 
@@ -123,20 +130,23 @@ class Auditor(Part):
         blocks, at = self._verdicts.get(self._github.diffs[pull.head], (True, float("inf")))
         return not blocks or any(c.item == pull.item and c.at >= at - 5 for c in self.overrides)
 
-    def _ahead_of(self, pull):
-        if pull.reverts and pull.reverts.number in self._failed:
-            return []
-        return [each for each in self._unproven if each.base == pull.base and each.merge_sha]
+    def _lines_of(self, pull):
+        """Return the targets in whose lines it stands. None is the line of a whole branch."""
+        return (self.world.site.touched_by(pull) if pull.base == "main" else []) or [None]
 
-    def _holds_the_line(self, pull):
-        site, wanted = self.world.site, self._talk.deliver
+    def _ahead_of(self, pull, line):
+        if any(each.number in self._failed for each in pull.reverts):
+            return []
+        merged = (each for each in self._unproven if each.base == pull.base and each.merge_sha)
+        return [each for each in merged if line in self._lines_held_by(each)]
+
+    def _lines_held_by(self, pull):
         if pull.number in self._let_go or pull.base != "main":
-            return False
+            return []
         if pull.merge_sha is None:
-            return pull.queued
-        if wanted.live:
-            return not site.was_served(pull.merge_sha)
-        return bool(wanted.deploy) and not site.was_deployed(pull.merge_sha)
+            return self._lines_of(pull) if pull.queued else []
+        places = self.world.site.touched_by(pull)
+        return [place for place in places if not place.has_reached(pull.merge_sha)]
 
     def _rows_about(self, brief):
         for row in self.world.store.rows.values():
@@ -147,8 +157,9 @@ class Auditor(Part):
     def _take_probe(self, observation):
         for number, after in observation.afters.items():
             if after.sighting:
-                row = self._probes.setdefault(number, [])
-                row[:] = [*row, self.world.now] if after.sighting.has_merge else []
+                row = self._probes.setdefault((observation.name, number), [])
+                is_good = self._github.has_change(after.sighting.commit, self._github.pulls[number])
+                row[:] = [*row, self.world.now] if is_good else []
 
     def _take_answer(self, wave, choice):
         for number in self._waves if choice == RELEASE else ():
@@ -157,8 +168,8 @@ class Auditor(Part):
 
     def _release(self, pull):
         self._let_go.add(pull.number)
-        if pull.reverts:
-            self._release(pull.reverts)
+        for reverted in pull.reverts:
+            self._release(reverted)
 
     def _take_stop(self, comment):
         """A `deliver` comment that is still on its way has not been stopped."""
@@ -166,7 +177,7 @@ class Auditor(Part):
         pull.grants = [g for g in pull.grants if g.at >= comment.at or g.comment not in heard]
 
     def _check_proof(self, pull, proof):
-        site, wanted, what = self.world.site, self._talk.deliver, f"#{pull.number} is not {proof}"
+        places, what = self.world.site.touched_by(pull), f"#{pull.number} is not {proof}"
         self.world.counts[f"claims checked: {proof}"] += 1
         require(pull.merge_sha, Promise.LIVE, what)
         # Once its failure is released, a writer may ask anew for the base that it went into.
@@ -175,15 +186,17 @@ class Auditor(Part):
         if pull.base != "main":
             require(proof == "merged", Promise.LIVE, what)
             return
-        owed = "live" if wanted.live else "deployed" if wanted.deploy else "merged"
+        has_endpoint = any(place.settings.live for place in places)
+        owed = "live" if has_endpoint else "deployed" if places else "merged"
         require(proof == owed, Promise.LIVE, f"#{pull.number} is delivered as only {proof}")
-        require(not wanted.deploy or site.was_deployed(pull.merge_sha), Promise.LIVE, what)
-        if wanted.live:
-            row = self._probes.get(pull.number, [])
-            held = (
-                len(row) >= PROBES and row[-1] - row[0] >= (PROBES - 1) * wanted.live.every - 0.01
-            )
-            require(held and site.was_served(pull.merge_sha), Promise.LIVE, what)
+        for place in places:
+            wanted, sha = place.settings, pull.merge_sha
+            require(not wanted.deploy or place.was_deployed(sha), Promise.LIVE, what)
+            if wanted.live:
+                row = self._probes.get((place.name, pull.number), [])
+                span = row[-1] - row[0] if len(row) >= PROBES else 0
+                held = span >= (PROBES - 1) * wanted.live.every - 0.01
+                require(held and place.was_served(sha), Promise.LIVE, what)
 
     def _is_at_rest(self, pull):
         status = pull.shown and pull.shown.status
@@ -200,18 +213,24 @@ class Auditor(Part):
         stacks = self.world.stacks
         if stacks.is_open_branch(pull.base) and pull.shown and pull.shown.status == "waiting":
             return self._waits_for_a_person(stacks.layers[pull.number].below)
+        if pull.depends_on and not pull.depends_on.merge_sha:
+            return True
         if pull.shown is None or pull.shown.status != "blocked":
             return False
         unreviewed = self._talk.deliver.review and not self._has_passed_review(pull)
         everyone = self._github.pulls.values()
-        others = [each for each in everyone if (each.reverts or each).base == pull.base]
+        others = [
+            each
+            for each in everyone
+            if (each.reverts[0] if each.reverts else each).base == pull.base
+        ]
         stopped = any(
             (each.merge_sha and self._talk.questions(each.item)) or (each.open and each.reverts)
             for each in others
         )
         told_how = "`/autoloop " in pull.shown.reason or "has to bring" in pull.shown.reason
         told_how |= any(words in pull.shown.reason for words in ("Bring it up", "Rebase the stack"))
-        site = self.world.site
-        rolled_back = "was rolled back" in pull.shown.reason and site.is_rolled_back()
+        is_behind = any(place.is_rolled_back() for place in self.world.site.touched_by(pull))
+        rolled_back = "was rolled back" in pull.shown.reason and is_behind
         unfit = pull.draft or pull.conflict or pull.base in self._github.base_pulls
         return unfit or pull.opposed or unreviewed or stopped or rolled_back or told_how

@@ -45,7 +45,13 @@ class Pull:
     merged_by: str | None = None
     judged_base: str | None = None
     """The base for which the product last asked for its merge."""
-    reverts: "Pull | None" = None
+    merged_at: float = 0
+    reverts: tuple = ()
+    """The pull requests that it was opened to revert."""
+    inverse: str | None = None
+    """The diff that reverts them exactly."""
+    is_automatic: bool = False
+    depends_on: "Pull | None" = None
     touched_at: float = 0
     events: list = field(default_factory=list)
     pushes: list = field(default_factory=list)
@@ -70,6 +76,8 @@ class GitHub(Part):
         """Checks end together, so that pull requests race for the line."""
         self.pulls, self.diffs, self.checks = {}, {}, {}
         self.branches = {"main": [self._sha()], "next": [self._sha()]}
+        self.undone = {}
+        """By commit, the merged pull requests whose change it has lost."""
         self.base_pulls = {}
         """By branch, the pull request that proposed it and has ended."""
         strict, queue = world.pick((False, False), (False, False), (True, False), (False, True))
@@ -82,6 +90,15 @@ class GitHub(Part):
     def contains(self, later, earlier):
         main = self.branches["main"]
         return later in main and earlier in main[: main.index(later) + 1]
+
+    def has_change(self, commit, pull):
+        return self.contains(commit, pull.merge_sha) and pull not in self.undone.get(commit, ())
+
+    def is_inverse(self, pull, head):
+        """Say whether merging this head would undo the reverted pull requests, and do no more."""
+        tip = self.branches["main"][-1]
+        is_all_there = all(self.has_change(tip, each) for each in pull.reverts)
+        return self.diffs[head] == pull.inverse and is_all_there
 
     def is_behind(self, pull):
         return self.protection.strict and pull.built_on != self.branches[pull.base][-1]
@@ -148,11 +165,15 @@ class GitHub(Part):
 
     def merge(self, pull, by):
         pull.open = pull.queued = False
-        pull.merge_sha, pull.merged_by = self.commit(pull.base), by
+        undoes = pull.reverts if self.is_inverse(pull, pull.head) else ()
+        pull.merge_sha, pull.merged_by = self.commit(pull.base, undoes), by
+        pull.merged_at = self.world.now
         self.note(pull, "merged", by)
 
-    def commit(self, branch):
+    def commit(self, branch, undoes=(), redoes=()):
+        undone = self.undone.get(self.branches[branch][-1], ())
         self.branches[branch].append(sha := self._sha())
+        self.undone[sha] = {*undone, *undoes} - set(redoes)
         self.tell(effects.BranchChanged(branch))
         if branch == "main":
             self.world.after(self.world.within(30), self.world.site.deploy, sha)

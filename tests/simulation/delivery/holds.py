@@ -32,7 +32,7 @@ class Holds(Part):
 
     def lets_pass(self, pull):
         is_held = self.freeze or self.red_checks(pull.base)
-        return not is_held or self.is_urgent(pull) or pull.reverts is not None
+        return not is_held or self.is_urgent(pull) or bool(pull.reverts)
 
     def begin_freeze(self):
         self._frozen_until = self.world.now + self.world.within(60, 600)

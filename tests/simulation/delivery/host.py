@@ -120,7 +120,9 @@ class Host(Part):
 
     def _observe_target(self, effect):
         world, state = self.world, self.world.store.state(STREAM).own
-        reading = observe_target(SimulatedTargetReader(world), effect, state, world.now)
+        reading = observe_target(
+            SimulatedTargetReader(world, effect.name), effect, state, world.now
+        )
         observation = yield from reading.__await__()
         yield 0
         return observation
@@ -159,6 +161,7 @@ class Host(Part):
         else:
             pull.judged_base = effect.delivery.base
             self.world.auditor.check_merge(pull)
+            self.world.inspector.check_merge(pull)
             if action == "merge":
                 github.merge(pull, ME)
             else:
@@ -199,12 +202,21 @@ class Host(Part):
         yield
 
     def _open_revert(self, effect):
+        github, number = self._github, effect.item.number
+        numbers = tuple(merged.number for merged in (effect.merged, *effect.earlier))
         yield
-        if effect.card not in self._reverts:
-            self._reverts[effect.card] = revert = self._github.open_pull(ME)
-            revert.reverts = self._github.pulls[effect.item.number]
+        if (revert := self._reverts.get((number, effect.card))) is None:
+            if effect.soak and self.world.trouble(0.1):
+                return effects.RevertDeclined(number, "a deploy is under way")
+            revert = self._reverts[number, effect.card] = github.open_pull(ME)
+            revert.reverts = tuple(github.pulls[each] for each in numbers)
+            revert.inverse, revert.is_automatic = revert.head, effect.soak is not None
+            self.world.people.add_to(revert)
         yield
-        return effects.RevertReady(effect.item.number, self._reverts[effect.card].item)
+        request = effect.soak and facts.Request(
+            ME, revert.opened_at, "deliver", sha=revert.head, base="main", reverts=numbers
+        )
+        return effects.RevertReady(number, revert.item, request)
 
     def _wake_all(self, effect):
         yield 0

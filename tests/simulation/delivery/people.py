@@ -4,19 +4,38 @@ from dataclasses import replace
 
 from kernel.turn import Message
 from pipeline import commands
-from pipeline.delivery.effects import Woken
+from pipeline.delivery.effects import DescriptionEdited, Woken
+from pipeline.delivery.facts import DependenciesRemoved
 from pipeline.delivery.observation import BasePull
 from pipeline.places import Steer
-from pipeline.settings import ByEnvironment, DeliverSettings, LiveSettings, ReviewSettings, Timeouts
+from pipeline.settings import (
+    AlertSettings,
+    ByEnvironment,
+    DeliverSettings,
+    LiveSettings,
+    ReviewSettings,
+    TargetSettings,
+    Timeouts,
+)
 from tests.simulation.conversation import STRANGER, TEAM, WORDS
 from tests.simulation.delivery.github import STREAM, Grant
+from tests.simulation.delivery.site import MONITOR
 from tests.simulation.world import Part
 
 MOST_OPEN = 4
 
 
 class People(Part):
-    acts = ("meddle", "meddle", "meddle", "commit_to_main", "edit_settings", "end_branch")
+    acts = (
+        "meddle",
+        "meddle",
+        "meddle",
+        "commit_to_main",
+        "revert_by_hand",
+        "edit_settings",
+        "end_branch",
+    )
+    soaks = (0, 0, 120)
 
     def __init__(self, world):
         super().__init__(world)
@@ -24,18 +43,31 @@ class People(Part):
         self._talk.deliver = DeliverSettings(
             checks=("test",),
             priority_label="hotfix",
-            deploy=world.pick(None, ByEnvironment("production"), ByEnvironment("production")),
-            live=world.pick(None, LiveSettings("https://shop"), LiveSettings("https://shop")),
+            on_failure=world.pick("ask", "revert", "revert", "revert"),
             timeouts=Timeouts(300, 600, 200, 100),
         )
+        self._choose_targets()
         self.edit_settings()
         moves = [self._push, self._push_back, self._relabel, self._unlabel, self._rerun]
         moves += [self._close, self._retarget, self._draft, self._oppose, self._conflict]
         moves += [self._command, self._override, self._deliver, self._merge_by_hand, self._pause]
         moves += [self._ask_for_review]
+        moves += [self._depend]
         self._moves = [move for move in moves if world.chance(0.6)] or moves
         self._malice = world.pick(0, 0.2, 0.6)
         world.after(0, self._propose)
+
+    def _choose_targets(self):
+        pick, production = self.world.pick, ByEnvironment("production")
+        live = LiveSettings("https://shop", soak=pick(*self.soaks), alerts=AlertSettings(MONITOR))
+        chosen = {"deploy": pick(None, production, production), "live": live}
+        if not live.soak and self.world.chance(0.5):
+            chosen["live"] = None
+        elif self.world.chance(0.3):
+            web = TargetSettings("web", ("web/**",), deploy=chosen["deploy"], live=live)
+            chosen = {"targets": (web, TargetSettings("api", ("api/**",), deploy=production))}
+        self._talk.deliver = replace(self._talk.deliver, **chosen)
+        self.world.site.set_up(self._talk.deliver.all_targets)
 
     def edit_settings(self):
         pick = self.world.pick
@@ -44,6 +76,16 @@ class People(Part):
 
     def commit_to_main(self):
         self._github.commit("main")
+
+    def revert_by_hand(self):
+        """Somebody pushes the revert of a recent merge, or the revert of that revert."""
+        github = self._github
+        merged = [each for each in github.pulls.values() if each.merge_sha and each.base == "main"]
+        if merged:
+            pull = self.world.pick(*merged[-3:])
+            is_there = github.has_change(github.branches["main"][-1], pull)
+            self.world.trace(self.world.now, f"#{pull.number} is {'un' if is_there else 're'}done")
+            github.commit("main", **{"undoes" if is_there else "redoes": [pull]})
 
     def end_branch(self):
         """The pull request that proposed `next` is merged or closed, or the branch is protected."""
@@ -63,6 +105,11 @@ class People(Part):
         if pull and not world.healed and world.now >= pull.touched_at + 1:
             pull.touched_at = world.now
             world.pick(*self._moves)(pull, self._talk.somebody())
+
+    def add_to(self, revert):
+        """A writer may push more onto a revert while its checks run."""
+        if self.world.trouble(0.4):
+            self.world.after(1 + self.world.within(20), self._push, revert, "maria")
 
     def tempt(self, pull):
         if self.world.trouble(self._malice):
@@ -91,6 +138,8 @@ class People(Part):
             self._override(pull, self._talk.somebody())
         elif "Change the base" in advice:
             self._retarget(pull, "maria")
+        elif "Depends-On" in advice:
+            self._depend(pull, "maria")
         elif "retry" in advice:
             self._talk.comment(pull.item, "maria", commands.RetryCommand())
         elif "line" not in advice and advice:
@@ -147,6 +196,15 @@ class People(Part):
         pull.opposed = not pull.opposed
         self._github.tell(Woken(pull.number, reviewed=True))
 
+    def _depend(self, pull, by):
+        """A writer adds a `Depends-On` line that names an older pull request, or removes it."""
+        older = [each for each in self._github.open_pulls if each.number < pull.number]
+        if pull.depends_on:
+            removal = DependenciesRemoved((pull.depends_on.item.title,), "maria", self.world.now)
+            self._github.tell(DescriptionEdited(pull.item, removal))
+        pull.depends_on = older[-1] if older and not pull.depends_on else None
+        self._github.tell(Woken(pull.number))
+
     def _conflict(self, pull, by):
         pull.conflict = True
 
@@ -180,3 +238,27 @@ class People(Part):
 
     def _pause(self, pull, by):
         self.world.runs.pause("repository acme/shop")
+
+
+class ShippingPeople(People):
+    """People who mostly let pull requests through, so that more happens after the merge."""
+
+    acts = ("meddle", "revert_by_hand", "hurry")
+    soaks = (0, 120, 120, 120, 120)
+
+    def __init__(self, world):
+        super().__init__(world)
+        self._moves = [self._deliver, self._command, self._depend, self._push]
+        self._malice = world.pick(0, 0, 0.2)
+        world.site.flaky, world.site.fragile = world.pick(0, 0, 0.3), world.pick(0.2, 0.5, 0.8)
+
+    def hurry(self):
+        self.world.holds.hurry()
+
+    def edit_settings(self):
+        in_flight = self.world.pick(1, 1, 2, 3)
+        self._talk.deliver = replace(self._talk.deliver, review=None, in_flight=in_flight)
+
+    def _help_on(self, pull):
+        if not pull.is_automatic:
+            super()._help_on(pull)

@@ -3,7 +3,8 @@
 import types
 
 from pipeline.delivery.check_observation import Check
-from pipeline.delivery.deploy_observation import AfterMerge, VersionObservation
+from pipeline.delivery.depends_on import Dependency
+from pipeline.delivery.deploy_observation import AfterMerge, Revert
 from pipeline.delivery.observation import BeforeMerge, Pull, Reviewer
 from tests.simulation.conversation import REPO
 
@@ -81,7 +82,17 @@ class SimulatedPullReader:
             stack=self._world.stacks.view(pull, shown, delivery),
             freeze=self._world.holds.freeze,
             red_on_base=self._world.holds.red_checks(shown.base),
+            targets=self._world.site.names_for(pull) if settings.targets else None,
+            is_inverse=github.is_inverse(pull, shown.head),
+            dependencies=self._read_dependencies(),
         )
+
+    def _read_dependencies(self):
+        """The model's dependencies are met at their merge. Reading further is the work of `bot`."""
+        if (other := self._pull.depends_on) is None:
+            return ()
+        standing = "met" if other.merge_sha else "open" if other.open else "closed"
+        return (Dependency(other.item.title, standing),)
 
     async def read_merge(self, settings, delivery):
         await _let_the_world_move()
@@ -89,19 +100,18 @@ class SimulatedPullReader:
         has_arrived = revert and revert.merge_sha and revert.base == self._shown.base
         return AfterMerge(
             on_default_branch=self._shown.base == "main",
+            targets=self._world.site.names_for(self._pull) if settings.targets else None,
             revert_closed=bool(revert) and not revert.open and not has_arrived,
         )
 
 
 class SimulatedTargetReader:
-    def __init__(self, world):
-        self._world, self._github, self._site = world, world.github, world.site
+    def __init__(self, world, name):
+        self._world, self._github, self._place = world, world.github, world.site.places[name]
         self._answer = None
 
     async def read_answer(self, live):
-        if self._answer is None:
-            serving = self._world.pick(*self._site.serving)
-            self._answer = VersionObservation("answers", serving, digest=serving)
+        self._answer = self._answer or self._place.probe()
         return self._answer
 
     async def read_settings(self):
@@ -112,17 +122,17 @@ class SimulatedTargetReader:
         return await self.read_answer(live)
 
     async def read_deployed(self, deploy):
-        done = (each.sha for each in reversed(self._site.deploys) if each.state == "success")
-        return next(done, None)
+        return next(reversed(self._place.deployed), None)
 
     async def read_relation(self, later, earlier):
         return "ahead" if self._github.contains(later, earlier) else "behind"
 
     async def read_after_merge(self, settings, delivery, sighting):
         await _let_the_world_move()
-        sha, newest_first = delivery.merged.sha, reversed(self._site.deploys)
+        sha, newest_first = delivery.merged.sha, reversed(self._place.deploys)
         deploys = [deploy for deploy in newest_first if self._github.contains(deploy.sha, sha)]
         return AfterMerge(deploys=tuple(deploys) if settings.deploy else (), sighting=sighting)
 
     async def read_revert(self, settings, merged, running):
-        return None
+        has_change = self._github.has_change(running, self._github.pulls[merged.number])
+        return None if has_change else Revert(running, by="maria", paths=("app.py",))
