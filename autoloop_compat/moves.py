@@ -577,6 +577,9 @@ NAMES: dict[str, dict[str, str]] = {
     "pipeline.comments.said": {
         "Reply": "pipeline.comments.records:PostReply",
     },
+    "pipeline.delivery.aftermath": {
+        "SECONDS_TO_SHOW_PROGRESS": "pipeline.delivery.display:SECONDS_TO_SHOW_PROGRESS",
+    },
     "pipeline.delivery.after_merge": {
         "judge_after_merge": "pipeline.delivery.judge:judge_after_merge",
         "proof_of": "pipeline.delivery.judge:proof_of",
