@@ -27,6 +27,7 @@ _SECONDS_ABSENT, _SECONDS_ABSENT_AT_A_MERGE = 900, 60
 
 # A 404 counts against the rate limit, and most owners have no `.github` repository.
 _absent_at: WeakKeyDictionary[GitHub, dict[str, Time]] = WeakKeyDictionary()
+_forgotten_at: WeakKeyDictionary[GitHub, dict[str, Time]] = WeakKeyDictionary()
 _read_settings = lru_cache(maxsize=1024)(read_settings)
 
 
@@ -68,13 +69,15 @@ async def settings_of(
 
 def forget_absence(github: GitHub, owner: str) -> None:
     """Forget that the owner had no shared settings, so that the next read asks GitHub again."""
-    _absent_at.get(github, {}).pop(owner.lower(), None)
+    if _absent_at.get(github, {}).pop(owner.lower(), None) is not None:
+        _forgotten_at.setdefault(github, {})[owner.lower()] = github.clock()
 
 
-async def has_unseen_shared_settings(api: RepoApi) -> bool:
-    """Say whether the owner has shared settings that were taken to be missing until now."""
-    owner = api.repo.name.partition("/")[0]
-    if owner.lower() not in _absent_at.get(api.github, {}):
+async def has_unseen_shared_settings(api: RepoApi, seen_at: Time) -> bool:
+    """Say whether the owner has shared settings that were taken to be missing at `seen_at`."""
+    github, owner = api.github, api.repo.name.partition("/")[0].lower()
+    is_just_forgotten = seen_at <= _forgotten_at.get(github, {}).get(owner, 0) <= github.clock()
+    if not (is_just_forgotten or owner in _absent_at.get(github, {})):
         return False
     return await _inherited(api, None, _SECONDS_ABSENT_AT_A_MERGE) != _Found()
 

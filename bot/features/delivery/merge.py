@@ -98,7 +98,7 @@ class MergeHandlers:
                 read_stop(api, effect.delivery, texts),
                 _history_if_merging(api, effect),
                 find_own_check(api, effect.head),
-                has_unseen_shared_settings(api),
+                has_unseen_shared_settings(api, effect.seen_at),
                 self._renew(effect, texts),
             )
             if stop:

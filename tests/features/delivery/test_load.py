@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.github.repo_settings import forget_absence
 from bot.github.webhooks import parse_hook
 from bot.web import webhooks
 from tests.features.delivery.shop import SETTINGS
@@ -121,14 +122,14 @@ def test_a_rate_limit_proves_nothing_that_needs_github(shop):
     assert shop.state(pull) == "delivered"
 
 
-def slow_observations(shop, pull, then=lambda: None):
-    """Have 12 seconds pass in each observation that is not a merge's own last look."""
+def slow_observations(shop, pull, then=lambda: None, seconds=12):
+    """Have so many seconds pass in each observation that is not a merge's own last look."""
     observer = shop.autoloop.service.wiring.handlers
     kind = next(kind for kind in observer if kind.__name__ == "Observe")
 
     async def slowly(effect, texts):
         observation = await observer[kind](effect, texts)
-        shop.autoloop.skip(12)
+        shop.autoloop.skip(seconds)
         then()
         return observation
 
@@ -175,6 +176,22 @@ def test_shared_settings_whose_webhook_was_lost_are_seen_before_a_merge(shop):
 
     assert not pull.merged
     assert "`audit`" in shop.why(pull)["reason"]
+
+
+def test_shared_settings_that_are_heard_of_after_the_observation_hold_its_merge(shop):
+    pull = running(shop)
+    shop.github.webhook_url = None
+    freeze = 'deliver: {freeze: [{from: "2020-01-01 00:00", to: "2090-01-01 00:00"}]}'
+    shop.github.create_repo("acme/.github", {SETTINGS: freeze})
+    # A late webhook does this, and so does the merge of another of the owner's pull requests.
+    github = shop.autoloop.context.github
+    slow_observations(shop, pull, lambda: forget_absence(github, "acme"), seconds=0)
+
+    pull.check("test")
+    shop.autoloop.jump(61)
+
+    assert not pull.merged
+    assert "Merges are frozen" in shop.why(pull)["reason"]
 
 
 def test_it_merges_after_the_clock_has_stepped_back_past_the_start(shop):
