@@ -71,7 +71,8 @@ def _seconds_between_polls(everyone: Deliveries, delivery: Delivery, has_webhook
     deliveries that are polled each minute would send over a thousand requests.
     """
     steps = delivery.steps
-    is_many = len(everyone.by_number) > _MANY and not delivery.has_turn and steps.merge.on != "line"
+    is_ready = delivery.has_turn or steps.merge.on in ("line", "merge")
+    is_many = len(everyone.by_number) > _MANY and not is_ready
     is_slow = delivery.status == "blocked" or (has_webhooks and (steps.checks.watched or is_many))
     return SECONDS_WHILE_BLOCKED if is_slow else SECONDS_WHILE_WAITING
 

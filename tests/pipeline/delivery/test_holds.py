@@ -2,6 +2,7 @@
 
 import pytest
 
+from kernel.turn import Order
 from pipeline.commands import DeliverCommand
 from pipeline.delivery.check_observation import Check, WorkflowRun
 from pipeline.delivery.effects import CommitChecked, Dequeue, Observe
@@ -79,6 +80,19 @@ def test_it_takes_a_pull_request_out_of_the_merge_queue(hold):
     pull = stream.green(protection=Protection(queue=True)).github_answers()
     pull.event("added_to_merge_queue", ME).observe(**hold)
     assert stream.ordered(Dequeue)
+
+
+def test_a_queued_pull_request_is_observed_each_minute_among_many_and_after_a_new_label():
+    stream = Stream()
+    for _ in range(11):
+        stream.labelled()
+    pull = stream.green(protection=Protection(queue=True), has_webhooks=True).github_answers()
+
+    pull.event("added_to_merge_queue", ME).label()
+
+    assert pull.delivery.reason == "It is in GitHub's merge queue."
+    orders = {order.effect.key: order for order in stream.orders if isinstance(order, Order)}
+    assert orders[Observe(pull.item).key].due == START + 60
 
 
 def ci(state, name="test", suite=None):
