@@ -70,6 +70,8 @@ class StackView(Record):
     """The id of what a merge into the present base would change. None if it has conflicts."""
     has_merge_below: bool = False
     """Whether the head contains the commit as which the one below was merged."""
+    patch_before_repair: str | None = None
+    """Like `patch`, for the head that was last asked for. Read only after a repair."""
 
     def applies(self, patch: str | None) -> bool:
         return self.patch is not None and self.patch == patch

@@ -107,6 +107,11 @@ def follow_head(
         return None
     # A writer's push or a repair asks for a new patch. An update or a rebase must keep the old one.
     if stack is None or (stack.asked_for.head != bound.head and not bound.update):
+        if stack and bound.repaired and not _adds_only_the_repair(stack, view):
+            return Withdrawn(
+                f"It was repaired, but #{stack.below} has changed or conflicts with it, so a merge "
+                f"may bring more than was asked for. Look at its diff. {AGAIN}"
+            )
         stack = _note_patch(turn, delivery, view, observation)
     if stack.moved_at is None:
         if view.below.merged and _is_on_branch_below(view, before):
@@ -135,6 +140,14 @@ def take_result(turn: Turn[Deliveries], ended: RestackEnded) -> None:
 def _is_on_branch_below(view: StackView, before: BeforeMerge) -> bool:
     """Say whether the base is still just that one's branch: not protected, or proposed anew."""
     return before.base_pull is not None and before.base_pull.number == view.below.number
+
+
+def _adds_only_the_repair(stack: Stack, view: StackView) -> bool:
+    """Say whether the patch under a repair is still the one that was asked for.
+
+    Nobody has asked for a commit that the one below has dropped since, and this branch still has.
+    """
+    return stack.asked_for.patch is not None and stack.asked_for.patch == view.patch_before_repair
 
 
 def _note_patch(

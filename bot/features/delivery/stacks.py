@@ -1,5 +1,7 @@
 """Reads whether a pull request is stacked on another, and which patch its merge would apply."""
 
+from dataclasses import replace
+
 from cachetools import LRUCache
 
 from bot.context.context import Context
@@ -7,6 +9,7 @@ from bot.github import models
 from bot.github.repo_api import RepoApi
 from bot.workspace import diffs
 from bot.workspace.git import Git, commit_id
+from bot.workspace.mirror import Mirror
 from pipeline.delivery.observation import BasePull, StackView
 from pipeline.delivery.state import Delivery
 
@@ -70,15 +73,22 @@ class StackObserver:
         else:
             return None
         mirror, head = self._context.mirrors.of(api.remote(repository)), pull.head.sha
-        ends = base_sha, head
-        if merge_sha or ends not in self._patches:
+        if merge_sha or (base_sha, head) not in self._patches:
             await mirror.fetch_pull(pull.number, head)
             await mirror.ensure(base_sha, merge_sha or base_sha)
-        if ends not in self._patches:
-            self._patches[ends] = await _identify_patch(mirror.git, base_sha, head)
-        patch = self._patches[ends]
         has_merge = merge_sha is not None and await _contains(mirror.git, head, merge_sha)
-        return StackView(below=below, patch=patch, has_merge_below=has_merge)
+        patch = await self._patch(mirror, base_sha, head)
+        view = StackView(below=below, patch=patch, has_merge_below=has_merge)
+        if delivery.stack and any(repair.made(head) for repair in delivery.repairs.all):
+            earlier = await self._patch(mirror, base_sha, delivery.stack.asked_for.head)
+            return replace(view, patch_before_repair=earlier)
+        return view
+
+    async def _patch(self, mirror: Mirror, base_sha: str, head: str) -> str | None:
+        if (ends := (base_sha, head)) not in self._patches:
+            await mirror.ensure(*ends)
+            self._patches[ends] = await _identify_patch(mirror.git, *ends)
+        return self._patches[ends]
 
 
 async def _identify_patch(git: Git, base_sha: str, head: str) -> str | None:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.features.missions.agents import DONE, Crew, writes
+
 LINES = "".join(f"line {number}\n" for number in range(30))
 
 
@@ -68,6 +70,28 @@ def test_what_was_dropped_from_the_one_below_does_not_ride_along(shop):
 
     assert (shop.state(lower), shop.state(upper), upper.merged) == ("delivered", "withdrawn", False)
     assert "would not apply the patch that was asked for" in shop.comment(upper)
+
+
+@pytest.mark.parametrize(("dropped", "state"), [(False, "waiting at checks"), (True, "withdrawn")])
+def test_a_repair_adds_only_its_own_work_to_the_request(shop, autoloop, tmp_path, dropped, state):
+    crew = Crew(tmp_path)
+    crew.hire(autoloop)
+    crew.coder.says(DONE, writes({"b.txt": "repaired"}))
+    shop.configure(checks=["test"], review=False, repair={"agent": "coder", "approve": "always"})
+    lower, upper = a_stack(shop, {"a.txt": "a", "secret.txt": "dropped"}, {"b.txt": "b"})
+    if dropped:
+        lower.force_push({"a.txt": "a"})
+    broken = upper.head_sha
+    upper.check("test", "failure")
+    autoloop.settle()
+    upper.comment("/autoloop answer 1", by="maintainer")
+    autoloop.settle()
+    assert upper.head_sha != broken
+
+    lower.check("test")
+    autoloop.wait(10)
+
+    assert (lower.merged, shop.state(upper)) == (True, state)
 
 
 def test_a_squash_that_leaves_conflicts_asks_for_a_rebase(shop):
