@@ -114,9 +114,25 @@ class Mirror:
         if await self.git.text("merge-base", "--all", base_sha, head_sha) == start:
             return start, head_sha
         # With several merge bases, the diff from any one of them can hide part of the merge.
+        return base_sha, await self._merged_tree(base_sha, head_sha)
+
+    async def merge_paths(self, base_sha: str, head_sha: str) -> list[str]:
+        """Return the files in a pull request's diff, and any others that its merge would change.
+
+        A merge follows a file that the base has renamed, while the diff has only its old name.
+        """
+        start, end = await self.merge_ends(base_sha, head_sha)
+        changes = await diffs.changes(self.git, start, end)
+        if start != base_sha:
+            merged = await self._merged_tree(base_sha, head_sha)
+            changes += await diffs.changes(self.git, base_sha, merged)
+        return list(dict.fromkeys(change.path for change in changes))
+
+    async def _merged_tree(self, base_sha: str, head_sha: str) -> str:
+        """Return the tree of the merge, which has markers where there are conflicts."""
         options = ("--write-tree", "--no-messages", base_sha, head_sha)
         merged = await self.git.run("merge-tree", *options, ok=(0, 1))
-        return base_sha, commit_id(merged.data.partition(b"\n")[0].decode())
+        return commit_id(merged.data.partition(b"\n")[0].decode())
 
     async def diff(self, base_sha: str, head_sha: str, limit: int) -> tuple[str, bool]:
         """Return a pull request's diff, in whole lines up to `limit` bytes.

@@ -66,7 +66,7 @@ BUGS = {
         "False",
     ),
     "a rule's approval outlives a push": Bug(
-        Promise.AUTHORISED, AUTO, conditions._approved_at, "push.after in evidence.updates", "True"
+        Promise.AUTHORISED, AUTO, conditions._approved_at, "push in ours", "True"
     ),
     "whoever pushed may approve for a rule": Bug(
         Promise.AUTHORISED, AUTO, conditions._approved_at, ", *(push.by for push in pushes)", ""

@@ -15,7 +15,6 @@ from bot.github.repo_api import RepoApi
 from bot.github.repo_settings import forget_absence, settings_of
 from bot.github.webhooks import Hook
 from bot.store.store import Store
-from bot.workspace import diffs
 from bot.workspace.git import readable
 from kernel.text import TextBuffer
 from kernel.turn import Message
@@ -77,13 +76,12 @@ async def read_evidence(
         mirror.fetch_pull(pull.number, head),
     )
     ours = (push for push in pushes if push.by == me and push.at >= pull.created_at)
-    changes = await diffs.changes(mirror.git, *await mirror.merge_ends(base.sha, head))
     evidence = Evidence(
         on_default_branch=True,
         changed_at=pull.updated_at,
         pushes=pushes,
         updates=await updates_among(api, ours),
-        paths=tuple(readable(change.path) for change in changes),
+        paths=tuple(map(readable, await mirror.merge_paths(base.sha, head))),
         approvals=approvals,
     )
     if not any(rule.updates for rule in rules):

@@ -60,7 +60,7 @@ async def read_description(
         description = replace(
             description,
             editors=tuple(sorted({edit.by for edit in edits})),
-            edited_at=max((edit.at for edit in edits), default=0),
+            edited_at=max((edit.at for edit in edits if edit.by == pull.user.login), default=0),
         )
         if edited_body != body:  # It was edited between the two reads, so both texts count.
             steps = description.steps | steps_in_description(pull.title, edited_body)

@@ -27,8 +27,8 @@ async def read_touched(
     merge = pull.merge_commit_sha if pull.merged_at else None
     if merge and merge != head:
         await mirror.ensure(merge)
-        ends = await merges.before_merge(mirror.git, merge, head), merge
+        before = await merges.before_merge(mirror.git, merge, head)
+        paths = [change.path for change in await diffs.changes(mirror.git, before, merge)]
     else:
-        ends = await mirror.merge_ends(base_sha, head)
-    changes = await diffs.changes(mirror.git, *ends)
-    return touched_by([readable(change.path) for change in changes], settings.targets)
+        paths = await mirror.merge_paths(base_sha, head)
+    return touched_by([readable(path) for path in paths], settings.targets)

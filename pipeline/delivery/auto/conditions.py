@@ -65,7 +65,10 @@ def judge_rule(rule: AutoRule, observation: PullObservation) -> Holds | Unmet | 
             return unapproved
         since = max(since, approved_at)
     else:
-        since = max([since, *(push.at for push in pushes if push.by != observation.me)])
+        pushed_at = max((push.at for push in pushes if push.by != observation.me), default=0)
+        if _was_moved_since(observation, pushed_at):
+            return Unmet("its base was changed after the last push")
+        since = max(since, pushed_at)
     doubt = _judge_updates(rule, observation, evidence, pushes) if rule.updates else None
     return doubt or Holds(since, pushes)
 
@@ -140,6 +143,19 @@ def _why_not_pushes(
     return None
 
 
+def _was_moved_since(observation: PullObservation, at: Time) -> bool:
+    """Say whether anybody but the author has changed the base since then.
+
+    A merge would bring along commits of the old base, which the author has not proposed.
+    """
+    return any(
+        event.kind in _BASE_CHANGES
+        and event.at >= at
+        and (event.kind, event.by) != ("base_ref_changed", observation.pull.author)
+        for event in observation.events
+    )
+
+
 def _approved_at(
     observation: PullObservation, evidence: Evidence, pushes: Sequence[Push]
 ) -> Time | None:
@@ -149,7 +165,9 @@ def _approved_at(
     where branches must be up to date. GitHub can move a review's `commit_id` to the head of a later
     force push (max-sixty/tend#884), so the approval must also be later than the push.
     """
-    updates = list(takewhile(lambda push: push.after in evidence.updates, pushes[:-1]))
+    # Anybody can force a branch back to the commit of an earlier update.
+    ours = [push for push in pushes if push.by == observation.me and push.after in evidence.updates]
+    updates = list(takewhile(lambda push: push in ours, pushes[:-1]))
     last = pushes[len(updates)]
     commits = {push.after for push in (*updates, last)}
     involved = {observation.pull.author, *(push.by for push in pushes)}

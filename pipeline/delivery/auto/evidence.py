@@ -20,6 +20,7 @@ class Description(Record):
     editors: tuple[str, ...] = ()
     """Who has edited the description. It is not read if the commits name the steps."""
     edited_at: Time = 0
+    """When the author last edited it."""
 
 
 class Evidence(Record):

@@ -68,6 +68,20 @@ def test_what_a_rule_leaves_gets_no_write_and_why_says_the_reason(shop):
     assert (shop.state(major), shop.why(major)["rule"]) == ("delivered", None)
 
 
+def test_a_file_counts_under_the_name_that_the_base_has_given_it_since(shop):
+    owners = "".join(f"/part{number} @maintainer\n" for number in range(20))
+    shop.repo.commit({"docs/CODEOWNERS": owners})
+    set_rules(shop, docs=DOCS)
+    files = {"docs/CODEOWNERS": f"{owners}* @writer\n"}
+    pull = propose(shop, ("Explain", ""), by="writer", files=files)
+    shop.repo.commit({"docs/CODEOWNERS": None, ".github/CODEOWNERS": owners})
+
+    pull.review(by="maintainer")
+
+    assert "it changes `.github/CODEOWNERS`" in story(shop, pull)
+    assert not pull.merged
+
+
 def test_renovates_new_commit_waits_for_its_description(shop):
     set_rules(shop, bumps=BUMPS)
     pull = propose(shop, renovate("`0.4.0` → `0.4.1`"), by=RENOVATE, green=False)
@@ -77,6 +91,9 @@ def test_renovates_new_commit_waits_for_its_description(shop):
     assert "time to describe its new commit" in shop.why(pull)["reason"]
 
     shop.autoloop.wait(3)
+    pull.edit(body=f"{pull.body}\nLooks harmless.", by="maintainer")
+    assert "time to describe its new commit" in shop.why(pull)["reason"]
+
     pull.edit(body=renovate("`0.4.0` → `0.5.0`")[1])
     assert (shop.state(pull), pull.labels) == ("withdrawn", [])
     assert "a major update" in shop.comment(pull)

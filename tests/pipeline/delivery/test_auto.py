@@ -58,6 +58,13 @@ RESTORED = (
     Push(NOTHING, HEAD, "helper[bot]", 99),
 )
 REUSED = (Push(NOTHING, HEAD, BOT, 99), Push(OLD, NOTHING, ME, 50), Push(NOTHING, OLD, "x", 9))
+DROPPED = "e" * 40
+BACK_TO_AN_UPDATE = (
+    Push(DROPPED, HEAD, "ann", 400),
+    Push(HEAD, DROPPED, "ann", 250),
+    Push(OLD, HEAD, ME, 200),
+    Push(NOTHING, OLD, "ann", 99),
+)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +88,12 @@ REUSED = (Push(NOTHING, HEAD, BOT, 99), Push(OLD, NOTHING, ME, 50), Push(NOTHING
         ({"then": (ME, 200), "updates": (HEAD,)}, "holds"),
         ({"then": (ME, 200), "approved_repairs": (HEAD,)}, "holds"),
         ({"then": (ME, 200), "approved_repairs": (OLD,)}, "no approved repair"),
+        (event("base_ref_changed", "helper[bot]"), "its base was changed"),
+        (event("base_ref_changed", "ann"), "its base was changed"),
+        (event("base_ref_changed", BOT), "holds"),
+        (event("automatic_base_change_succeeded", BOT), "its base was changed"),
+        (event("base_ref_changed", ME) | {"then": (BOT, 300)}, "holds"),
+        (event("base_ref_changed", ME) | {"then": (ME, 300), "updates": (HEAD,)}, "its base was"),
         ({"pushes": RESTORED}, "helper[bot], who is not"),
         ({"pushes": REUSED}, "holds"),
         ({"pushes": (), "changed_at": NOW - 5}, "undecided"),
@@ -116,6 +129,7 @@ def test_a_rule_by_authors(case, told):
         ({"then": ("ann", 400)}, False),  # GitHub has moved the review to the new head.
         ({"then": (ME, 400), "updates": (HEAD,)} | approved("bob", OLD), True),
         ({"then": (ME, 400), "approved_repairs": (HEAD,)} | approved("bob", OLD), False),
+        ({"pushes": BACK_TO_AN_UPDATE, "updates": (HEAD,)} | approved("bob", DROPPED), False),
         (event("base_ref_changed", "ann", 400), False),
         (event("base_ref_changed", "ann", 200), True),
     ],
