@@ -20,16 +20,20 @@ from pipeline.delivery import (
     process,
     repair,
     rerun,
+    revert_policy,
     review,
     stacks,
+    stopped_line,
     urgency,
 )
 from pipeline.delivery.auto import conditions, requests
 from pipeline.delivery.observation import StackView
+from pipeline.delivery.targets import gate, soak, take_back
+from pipeline.delivery.targets import judge as target_judge
 from pipeline.mission import moves
 from pipeline.rules import schedules
 from pipeline.rules import threads as rules
-from tests.simulation.parts import AUTO, DELIVERY, ISSUES, LINE, REPAIRS, RULES
+from tests.simulation.parts import AUTO, DELIVERY, ISSUES, LINE, REPAIRS, RULES, TARGETS
 from tests.simulation.promises import Promise
 
 
@@ -159,6 +163,53 @@ BUGS = {
     ),
     "a bad probe doesn't break the row": Bug(
         Promise.LIVE, DELIVERY, live.count_probe, "if row and row.commit else", "if False else"
+    ),
+    "a change that was reverted before it ran is live": Bug(
+        Promise.RUNNING,
+        TARGETS,
+        target_judge.judge_target,
+        "if after.revert and after.revert.whole:",
+        "if False:",
+    ),
+    "a revert after delivery goes unnoticed": Bug(
+        Promise.RUNNING,
+        TARGETS,
+        take_back.follow_running,
+        "reverts.get(number) if reverts else None",
+        "None",
+    ),
+    "a soak ends at its first good probe": Bug(
+        Promise.RUNNING, TARGETS, soak.judge_soak, "is_steady and now >= soak.ends_at", "is_steady"
+    ),
+    "a merge goes onto a target that is bad": Bug(
+        Promise.IN_ORDER,
+        TARGETS,
+        gate.judge_trouble,
+        "trouble := target.trouble",
+        "trouble := None",
+    ),
+    "a merge doesn't look at its target first": Bug(
+        Promise.IN_ORDER,
+        TARGETS,
+        gate.judge_check,
+        "in guarded_targets(everyone, delivery)",
+        "in ()",
+    ),
+    "a probe that gets no answer counts as bad": Bug(
+        Promise.REVERT,
+        TARGETS,
+        soak.count_in_soak,
+        "sighting.commit is None and not sighting.bad",
+        "False",
+    ),
+    "an alert from before the deploy fails the soak": Bug(
+        Promise.REVERT, TARGETS, target_judge._judge_health, "alert if is_new else None", "alert"
+    ),
+    "a revert merges with what was pushed onto it": Bug(
+        Promise.REVERT, TARGETS, revert_policy.why_withdraw, "not phase.before.is_inverse", "False"
+    ),
+    "a failed soak is reverted whatever the settings say": Bug(
+        Promise.REVERT, TARGETS, stopped_line.fail_wave, 'settings.on_failure == "revert"', "True"
     ),
     "a failing observation is never tried again": Bug(
         Promise.REST,
