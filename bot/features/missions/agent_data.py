@@ -1,6 +1,7 @@
 """Builds a mission's part of the data file that an agent reads. Each text names its writer."""
 
 from bot.agents.data_file import OnlyInFiles
+from bot.features.missions.views import decisions
 from pipeline.mission.state import BaseMerge, Checked, Mission, Remark
 from pipeline.places import Item
 from pipeline.repairs import StartRepair
@@ -43,19 +44,6 @@ def to_cross_check(mission: Mission) -> Data:
     """Return the task and people's decisions, with none of the author's summary or decisions."""
     by_people = [decision for decision in decisions(mission) if not decision["alone"]]
     return _task(mission) | {"criteria": _criteria(mission), "decisions": by_people}
-
-
-def decisions(mission: Mission) -> list[Data]:
-    return [
-        {
-            "question": answer.question.title,
-            "chosen": None if answer.choice is None else answer.question.options[answer.choice],
-            "text": answer.text,
-            "by": answer.by,
-            "alone": answer.card is None,
-        }
-        for answer in mission.decisions
-    ]
 
 
 def _task(mission: Mission) -> Data:

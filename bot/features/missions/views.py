@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 
-from bot.features.missions.agent_data import decisions
 from bot.store.codec import decode
 from bot.store.reporting import SHOWN, Section
 from bot.store.store import Store
@@ -188,3 +187,16 @@ def _spelled_out(value: object, read: Read) -> object:
             return [_spelled_out(item, read) for item in value]
         case _:
             return value
+
+
+def decisions(mission: Mission) -> list[dict[str, object]]:
+    return [
+        {
+            "question": answer.question.title,
+            "chosen": None if answer.choice is None else answer.question.options[answer.choice],
+            "text": answer.text,
+            "by": answer.by,
+            "alone": answer.card is None,
+        }
+        for answer in mission.decisions
+    ]
