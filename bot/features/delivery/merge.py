@@ -7,6 +7,7 @@ read again just before the request, and nothing is sent if it differs from what 
 
 import asyncio
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import assert_never
 
@@ -30,7 +31,7 @@ from bot.runtime.effects import Cancelled, Postponed
 from kernel.records import Time
 from kernel.text import TextBuffer
 from pipeline.delivery.effects import FRESH_FOR, Advance, Advanced, Dequeue, Observe
-from pipeline.delivery.freshness import fingerprint, needs_renewal
+from pipeline.delivery.freshness import RENEWED_UNTIL, fingerprint, needs_renewal
 from pipeline.delivery.obstacles import explain_queue_refusal, explain_skip_marker
 from pipeline.delivery.verdicts import code, names
 from pipeline.places import Item, Steer
@@ -38,6 +39,7 @@ from pipeline.settings import BadSettings
 
 _WAITS_FOR_A_BACKGROUND_MERGE = (0, 0.5, 1, 2, 4)
 _WRITES_OF_A_MERGE = 2
+_ATTEMPTS_AT_ONCE = 2
 _RULES_MET = ("clean", "unstable", "has_hooks")
 _WORKFLOWS = ".github/workflows/"
 _ABOUT_WORKFLOWS = "`workflows` permission"
@@ -71,11 +73,23 @@ class MergeHandlers:
         self._github = github
         self._observer = observer or Observer(context, github)
         self._started = context.clock()
+        self._places: dict[int, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_ATTEMPTS_AT_ONCE)
+        )
         self._postponed: dict[Item, Time] = {}
         """For each attempt that had to wait for the limit on writes, its observation's time."""
 
     async def advance(self, effect: Advance, texts: TextBuffer) -> Advanced | Steer:
         """Send the request unless a pause or a stop has come since, and report GitHub's answer."""
+        # On a busy host, twenty attempts at once slow each other until all of them are too late.
+        places = self._places[effect.item.repo.id]
+        must_wait = places.locked()
+        async with places:
+            if must_wait and self._context.clock() > effect.seen_at + RENEWED_UNTIL:
+                return Advanced(effect.item.number, counted=False)
+            return await self._advance(effect, texts)
+
+    async def _advance(self, effect: Advance, texts: TextBuffer) -> Advanced | Steer:
         number, api = effect.item.number, self._github.repo(effect.item.repo)
         paused = await asyncio.to_thread(pause_over, self._context.store, api.repo.name)
         # While the service was down, the webhook about a removed label may have been lost.

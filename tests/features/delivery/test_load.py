@@ -1,5 +1,7 @@
 """Long lines, GitHub's limits, a slow GitHub and a clock that steps back."""
 
+import time
+
 import pytest
 
 from bot.github.repo_settings import forget_absence
@@ -231,3 +233,21 @@ def test_what_was_read_ahead_is_read_again_if_the_head_has_moved(shop):
 
     paths = [each.path for each in requests_since(shop, earlier)]
     assert paths.count(f"/repos/acme/shop/pulls/{pull.number}/reviews") == 2
+
+
+def test_a_repository_makes_two_attempts_to_merge_at_a_time(shop):
+    shop.configure(in_flight=5)
+    pulls, under_way, most = [running(shop) for _ in range(5)], [], []
+
+    def merge_slowly():
+        under_way.append(None)
+        most.append(len(under_way))
+        time.sleep(0.5)
+        under_way.pop()
+
+    shop.github.faults.before("PUT", "/merge$", merge_slowly, times=None)
+    for pull in pulls:
+        pull.check("test")
+
+    assert [shop.state(pull) for pull in pulls] == ["delivered"] * 5
+    assert max(most) <= 2
