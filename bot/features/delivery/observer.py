@@ -6,6 +6,7 @@
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from bot.context.context import Context
@@ -53,7 +54,7 @@ class Observer:
     def __init__(self, context: Context, github: GitHub) -> None:
         self._context = context
         self._github = github
-        self._before_merge = BeforeMergeObserver(context)
+        self._new_reader = pull_readers(context)
         self._damper = Damper(context.clock)
 
     async def observe(self, effect: Observe, texts: TextBuffer) -> PullObservation:
@@ -102,14 +103,7 @@ class Observer:
             has_webhooks=bool(self._context.operator.webhook_secret),
             priority=_added(priority_label_of(settings), pull, events),
         )
-        reader = GitHubPullReader(
-            context=self._context,
-            before_merge=self._before_merge,
-            api=api,
-            repository=repository,
-            pull=pull,
-            texts=texts,
-        )
+        reader = self._new_reader(api=api, repository=repository, pull=pull, texts=texts)
         try:
             return await observe_delivery(reader, observation, delivery)
         except EventsLag as error:
@@ -119,6 +113,11 @@ class Observer:
         """Return the item's delivery. This queries the database, so call it in a thread."""
         state = self._context.store.state(deliveries_stream(item.repo.id)).own
         return cast(Deliveries, state).by_number.get(item.number)
+
+
+def pull_readers(context: Context) -> "partial[GitHubPullReader]":
+    """Return a function that makes the reader of one observation."""
+    return partial(GitHubPullReader, context=context, before_merge=BeforeMergeObserver(context))
 
 
 @dataclass(frozen=True)

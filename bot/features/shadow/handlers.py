@@ -4,8 +4,7 @@ import asyncio
 from typing import cast
 
 from bot.context.context import Context
-from bot.features.delivery.before_merge import BeforeMergeObserver
-from bot.features.delivery.observer import GitHubPullReader, observe_pull
+from bot.features.delivery.observer import observe_pull, pull_readers
 from bot.features.shadow.projection import SHADOWS, latest_shadows
 from bot.github import models
 from bot.github.client import GitHub
@@ -30,7 +29,7 @@ class ShadowHandlers:
     def __init__(self, context: Context, github: GitHub) -> None:
         self._context = context
         self._github = github
-        self._before_merge = BeforeMergeObserver(context)
+        self._new_reader = pull_readers(context)
 
     async def list_open_pulls(self, effect: ListOpenPulls, texts: TextBuffer) -> OpenPullsListed:
         api = self._github.repo(effect.repo)
@@ -59,14 +58,7 @@ class ShadowHandlers:
             pull=observe_pull(pull, "", texts),
             me=me,
         )
-        reader = GitHubPullReader(
-            context=self._context,
-            before_merge=self._before_merge,
-            api=api,
-            repository=repository,
-            pull=pull,
-            texts=texts,
-        )
+        reader = self._new_reader(api=api, repository=repository, pull=pull, texts=texts)
         observation = await observe_shadow(
             reader, observation, shadow.delivery, shadow.review_wanted
         )

@@ -56,7 +56,6 @@ KeyAccess = Annotated[Access, Depends(_access)]
 """What an owner's or a viewer's key may see. The route must cut its answer down to that."""
 AnyKey = Annotated[ApiKey, Depends(_any_key)]
 OwnerKey = Annotated[ApiKey, Depends(_owner_key)]
-OWNERS_ONLY = Depends(_owner_key)
 
 
 async def fields_of(request: Request) -> Fields:
