@@ -39,7 +39,9 @@ jobs:
       - run: docker build --tag autoloop .
       - name: Deliver a pull request inside the image, with no network
         run: docker run --rm --network none autoloop demo
-      - name: Start the sandbox with the options that docs/install.md gives
+      - run: docker build --tag autoloop-claude examples/docker
+      - run: docker run --rm --entrypoint claude autoloop-claude --version
+      - name: Start the sandbox with the options that docs/docker.md gives
         run: |
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
           docker run --rm --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
