@@ -23,7 +23,7 @@ from tests.simulation.world import Part
 SEEDS = 30
 NUMBERS_FOR_A_SEED = 100_000
 LOGIC = whole_logic()
-SHARED_FIELDS = {"number", "run", "thread", "target"}
+SHARED_FIELDS = {"number", "run", "thread", "target", "rule"}
 
 
 @dataclass(frozen=True)
