@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import groupby
+from string import digits
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
@@ -18,7 +19,7 @@ from bot.features.runs.overview import TOTALS
 from bot.reports.tally import Tally
 from bot.store.access import OWNER, Access, Scope
 from bot.store.codec import decode
-from bot.store.indexes import ATTEMPTS
+from bot.store.indexes import ATTEMPTS, RUNS
 from bot.store.names import NAMES, repo_ids_in
 from bot.store.store import Store
 from bot.store.tables import FACTS
@@ -132,19 +133,23 @@ def _flaky(
 def _spending(
     connection: Connection, selection: Selection, scope: Scope
 ) -> Iterator[tuple[int, AnyRow]]:
-    """Yield what runs cost under each name of a repository, with that repository's id."""
-    # An attempt records only the name. One that was used twice counts for its latest bearer.
-    bearers = select(NAMES.c.name, func.max(NAMES.c.repo).label("repo")).group_by(NAMES.c.name)
-    bearer = bearers.subquery()
-    found = (
-        select(bearer.c.repo, *TOTALS)
-        .join_from(ATTEMPTS, bearer, func.lower(ATTEMPTS.c.repo) == bearer.c.name)
-        .where(ATTEMPTS.c.at >= selection.since, ATTEMPTS.c.at <= selection.until)
-        .group_by(bearer.c.repo)
-    )
-    for row in connection.execute(found):
-        if scope.has_repo(row.repo) and selection.access.write.has_repo(row.repo):
-            yield row.repo, row
+    """Yield what runs cost, with the id of their repository. An id can come more than once."""
+    attempts = select(*TOTALS).join_from(ATTEMPTS, RUNS, ATTEMPTS.c.run == RUNS.c.number)
+    attempts = attempts.where(ATTEMPTS.c.at.between(selection.since, selection.until))
+    on_an_item = Scope(repos=None).subjects(RUNS.c.subject)
+    by_id = attempts.add_columns(func.rtrim(RUNS.c.subject, digits).label("prefix"))
+    by_id = by_id.where(on_an_item).group_by("prefix")
+    found = [(_repo_of(row.prefix), row) for row in connection.execute(by_id)]
+    if selection.access.is_owner:
+        # A rule's run records only a name. One that was used twice counts for its latest bearer.
+        bearers = select(NAMES.c.name, func.max(NAMES.c.repo).label("repo")).group_by(NAMES.c.name)
+        bearer = bearers.subquery()
+        by_name = attempts.join(bearer, func.lower(ATTEMPTS.c.repo) == bearer.c.name)
+        by_name = by_name.add_columns(bearer.c.repo).where(~on_an_item).group_by(bearer.c.repo)
+        found += [(row.repo, row) for row in connection.execute(by_name)]
+    for repo, row in found:
+        if scope.has_repo(repo) and selection.access.write.has_repo(repo):
+            yield repo, row
 
 
 def _name(connection: Connection, repo: int) -> str:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, bindparam, func, select, true
 from bot.store.indexes import RUNS
 
 _DIGITS = "0123456789"
-_ITEM = re.compile("([0-9]+)#[0-9]+")
+_ITEM = re.compile("([0-9]{1,19})#[0-9]+")
 
 
 @dataclass(frozen=True, kw_only=True)

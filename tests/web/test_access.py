@@ -207,6 +207,22 @@ def test_counts_charts_and_costs_cover_only_a_visitors_part(autoloop, callers):
         set_costs(None)
 
 
+def test_what_a_rule_spends_in_a_repository_shows_only_to_the_operator(autoloop, company, callers):
+    def spent(name):
+        page = callers[name].http.get("/trends?place=acme/billing").text
+        return re.search(r"<td>acme/billing</td>.*?(\$[0-9.]+)</td>", page, re.DOTALL)[1]
+
+    with autoloop.context.store.database.write() as connection:
+        connection.execute(ATTEMPTS.update().values(usd=1))
+        connection.execute(ATTEMPTS.update().where(ATTEMPTS.c.run == 7).values(repo="acme/billing"))
+    try:
+        assert (spent("writer"), spent("operator")) == ("$2", "$3")
+    finally:
+        with autoloop.context.store.database.write() as connection:
+            connection.execute(ATTEMPTS.update().values(usd=None))
+            connection.execute(ATTEMPTS.update().where(ATTEMPTS.c.run == 7).values(repo=None))
+
+
 def test_no_form_changes_what_its_sender_may_not(autoloop, company, callers):
     autoloop.cli("pause", "acme/billing")
 
@@ -232,6 +248,7 @@ def test_no_form_changes_what_its_sender_may_not(autoloop, company, callers):
         ("reader", 403, forms("garden")),
         ("reader", 409, [*forms("billing"), *operators]),
         ("writer", 409, [*forms("garden"), *forms("vault"), *operators]),
+        ("writer", 409, [{"mission": f"mission/{'1' * 5000}#2", "do": "stop"}]),
         ("viewer", 403, forms("billing")),
         ("viewer", 409, operators),
     ]:

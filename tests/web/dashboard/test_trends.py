@@ -89,3 +89,21 @@ def test_each_list_and_chart_keeps_to_what_the_visitor_may_see(autoloop, repos):
         assert read[part] == written[part] == operators[part]
     assert (written["spending"], written["spent"]) == (operators["spending"], operators["spent"])
     assert (read["spending"], read["spent"], read["sees_costs"]) == (None, [], False)
+
+
+@pytest.mark.databases
+def test_costs_stay_with_a_repository_when_another_takes_its_name(github, autoloop, repos):
+    def row(repo):
+        only = Scope(repos=frozenset({repo.id}))
+        shown = trends(autoloop.context, {"since": "2020-01-01"}, Access(read=only, write=only))
+        [figures] = shown["report"]["repositories"]
+        assert figures["runs"] == shown["run_count"]
+        return figures
+
+    before = row(repos[0])
+    repos[0].rename("archive")
+    newcomer = github.create_repo("acme/shop")
+    invent_history(autoloop.context.store, [newcomer])
+
+    assert row(newcomer)["usd"] > 0
+    assert row(repos[0]) == before
