@@ -20,7 +20,10 @@ from bot.errors import BadUsage, Failure
 from bot.settings.operator import OperatorSettings
 from bot.store.database import DATABASE_FILE
 from bot.store.envelopes import Envelope
+from bot.store.github_sessions import GITHUB_SESSIONS
+from bot.store.keys import list_keys
 from bot.store.replay import verify
+from bot.store.sessions import VISITS
 from bot.store.store import Store
 from bot.workspace.folders import delete
 from bot.workspace.worktrees import relocate
@@ -39,6 +42,8 @@ class RestoredBackup:
     differs: bool
     """Whether the backup's stored state differs from its replayed log, and needs a `rebuild`."""
     set_aside: Path | None
+    keys: tuple[str, ...] = ()
+    """The names of the backup's API keys. It can't know which of them were revoked later."""
 
 
 def restore(
@@ -57,17 +62,27 @@ def restore(
         with closing(store.database):
             store.commit([Envelope(operator.STREAM, operator.Restore(backed_up_at), "a restore")])
             verified = verify(store)
+            _sign_everybody_out(store)
+            keys = tuple(key.name for key in list_keys(store))
         relocate(staging / "worktrees", former_home, home)
         return RestoredBackup(
             backed_up_at=backed_up_at,
             facts=verified.facts,
             differs=bool(verified.differences),
             set_aside=_swap(staging, home),
+            keys=keys,
         )
     except Damaged as damage:
         raise Failure(f"{file} is no usable backup: {damage}. Nothing was replaced.") from None
     finally:
         asyncio.run(delete(staging))
+
+
+def _sign_everybody_out(store: Store) -> None:
+    """End the dashboard's sessions, or those that ended after the backup would work again."""
+    with store.database.write() as connection:
+        for table in (VISITS, GITHUB_SESSIONS):
+            connection.execute(table.delete())
 
 
 def _read_label(staging: Path) -> tuple[Time, Path]:

@@ -14,6 +14,7 @@ from contextlib import closing
 import pytest
 
 from bot.settings.operator import load_operator
+from bot.store import github_sessions, sessions
 from bot.workspace import checkpoints
 from bot.workspace.mirror import Mirrors, Remote
 from bot.workspace.worktrees import Worktrees
@@ -159,6 +160,23 @@ def test_what_a_restore_replaces_is_set_aside_even_if_it_is_broken(laptop, file)
 
     assert (laptop.home / restored["set_aside"] / "autoloop.db").read_text() == "ruined"
     assert "everything" in laptop.cli("status").out.lower()
+
+
+def test_a_restore_revives_no_sign_in_and_names_the_keys_that_work_again(laptop, file):
+    laptop.cli("key", "create", "leaked")
+    with closing((store := laptop.open_store()).database):
+        cookie, code = sessions.begin_session(store, "admin"), sessions.invite(store, "admin")
+        persons = github_sessions.begin(store, "token")
+    laptop.cli("backup", file)
+    laptop.cli("key", "revoke", "leaked")
+
+    restored = laptop.cli("restore", file)
+
+    store = laptop.open_store()
+    assert sessions.find_session(store, cookie) is None
+    assert sessions.accept_invitation(store, code) is None
+    assert github_sessions.find_token(store, persons) is None
+    assert "even if they were revoked since: leaked." in restored.err
 
 
 def repacked(data, change):

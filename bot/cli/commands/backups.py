@@ -57,6 +57,11 @@ def restore(
         done = restoring.restore(file, home, open_store)
     if done.differs:
         print_error("warning: the state differs from the log. Run `autoloop rebuild`.")
+    if done.keys:
+        print_error(
+            "warning: the backup's keys work again, even if they were revoked since: "
+            f"{', '.join(done.keys)}. `autoloop key revoke NAME` ends one."
+        )
     if as_json:
         aside = done.set_aside and str(done.set_aside)
         print_json(
