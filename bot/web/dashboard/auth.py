@@ -85,10 +85,20 @@ def set_cookie(
     name: str,
     value: str,
     seconds: int,
+    *,
+    at_public_address: bool = False,
 ) -> None:
+    """Set a cookie, which is `Secure` if anything shows that the browser uses HTTPS.
+
+    The request's own address may not show it, since nginx replaces `Host` by default.
+    """
     public = urlsplit(operator.public_url or "")
-    behind_tls = public.scheme == "https" and public.hostname == request.url.hostname
-    secure = behind_tls or request.url.scheme == "https"
+    is_public = at_public_address or public.hostname == request.url.hostname
+    secure = "https" in (
+        request.url.scheme,
+        request.headers.get("origin", "").partition(":")[0],
+        public.scheme if is_public else None,
+    )
     response.set_cookie(name, value, max_age=seconds, path=None, secure=secure, httponly=True)
 
 

@@ -8,6 +8,7 @@ from the browser that asked for it, and nothing is stored for somebody who never
 import asyncio
 import hmac
 import logging
+from functools import partial
 from secrets import token_urlsafe
 from urllib.parse import quote, unquote
 
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
 
 def github_auth_routes(context: Context) -> APIRouter:
     router, operator = APIRouter(include_in_schema=False), context.operator
+    keep = partial(set_cookie, operator, at_public_address=True)
 
     def callback_of(request: Request) -> str:
         if not operator.signs_in_with_github:
@@ -53,7 +55,7 @@ def github_auth_routes(context: Context) -> APIRouter:
         callback = callback_of(request)
         response = see_other(sign_in.authorize_url(operator, callback, _state(secret), secret))
         pending = f"{secret}.{then if len(then) <= _LONGEST_THEN else ''}"
-        set_cookie(operator, request, response, _pending(request), pending, _SECONDS_TO_RETURN)
+        keep(request, response, _pending(request), pending, _SECONDS_TO_RETURN)
         return response
 
     @router.get(sign_in.CALLBACK_PATH)
@@ -88,8 +90,8 @@ def github_auth_routes(context: Context) -> APIRouter:
         cookie = await asyncio.to_thread(github_sessions.begin, context.store, token)
         # The prefix `./` keeps the redirect on this site, whatever `then` holds.
         response, seconds = see_other(f"./{then}"), github_sessions.SESSION_SECONDS
-        set_cookie(operator, request, response, cookie_name(request), cookie, seconds)
-        set_cookie(operator, request, response, _pending(request), "", 0)
+        keep(request, response, cookie_name(request), cookie, seconds)
+        keep(request, response, _pending(request), "", 0)
         return response
 
     return router

@@ -209,6 +209,8 @@ def test_behind_a_proxy_the_sign_in_begins_and_ends_at_the_public_address(autolo
     leaving = autoloop.http("GET", "/github-signin", headers={"Host": "example.com"})
     assert "=https%3A%2F%2Fexample.com%2Fbot%2Fgithub-callback&" in leaving.headers["location"]
     assert {"Secure", "HttpOnly"} <= set(leaving.headers["set-cookie"].split("; "))
+    # Unless it is told otherwise, nginx replaces the `Host` header.
+    assert "Secure" in autoloop.http("GET", "/github-signin").headers["set-cookie"]
 
 
 def test_without_a_client_secret_only_keys_are_offered(autoloop):

@@ -109,3 +109,11 @@ def test_behind_tls_the_cookie_is_secure(hub):
     response = hub.http("GET", link, headers={"Host": "autoloop.example"})
 
     assert "Secure" in response.headers["set-cookie"]
+
+
+def test_the_cookie_is_secure_behind_a_proxy_that_replaces_the_host(hub):
+    form = {"key": key_for(hub)}
+
+    for origin, is_secure in (("https://autoloop.example", True), (hub.url, False)):
+        response = hub.http("POST", "/signin", data=form, headers={"Origin": origin})
+        assert ("Secure" in response.headers["set-cookie"]) == is_secure
