@@ -198,6 +198,7 @@ def _decide_under_way(turn: Turn[Missions], mission: Mission, input: Input) -> N
         case requests.GoOn(by=by, settings=settings):
             if not requests.why_no_retry(mission, turn.desk):
                 requests.retry(turn, mission, by, settings)
+                _reset_rounds(turn, by)
         case _:
             pass  # The input is out of date, such as an undo to a checkpoint that is gone.
 

@@ -28,7 +28,7 @@ class SwitchMode(Input, tag="mission.switch_mode"):
 
 
 class GoOn(Input, tag="mission.go_on"):
-    """A retry from the command line, with the settings that the checkout has now."""
+    """A retry from the command line or the dashboard, with the settings as they are now."""
 
     by: str
     settings: FixSettings

@@ -15,6 +15,8 @@ from pipeline.mission import requests, steps
 from pipeline.mission.process import MissionProcess
 from pipeline.mission.reports import Plan
 from pipeline.mission.state import Checked, Ground, Verification, stream_of
+from pipeline.places import Steer
+from pipeline.repair_rounds import RoundsReset
 from pipeline.settings import FixSettings, Settings
 from tests.pipeline.mission.samples import CRITERIA, ISSUE, ISSUE_TEXT, PULL, WORDS, request
 
@@ -28,7 +30,7 @@ class Stream:
     """An issue's stream. Steps and the analysis succeed at once, and work waits for `work`."""
 
     def __init__(self, outcome="met", progress=True, steers=False, topic=ISSUE):
-        self._topic, self.messages = topic, []
+        self._topic, self.messages, self.facts = topic, [], []
         self._outcome, self._progress, self._steers = outcome, progress, steers
         self._process, self._event, self._numbers = MissionProcess(), 0, (1, 1)
         self.state, self.effects = loop.initial_state(self._process), {}
@@ -72,6 +74,7 @@ class Stream:
         turn = loop.decide(self._process, self.state, input, context)
         self.state, self._numbers = turn.state, (turn.next_run, turn.next_card)
         self.messages += turn.messages
+        self.facts += [entry.fact for entry in turn.entries]
         for order in turn.orders:
             match order if isinstance(order, Cancel) else order.effect:
                 case Cancel(key=key):
@@ -236,3 +239,19 @@ def test_a_refused_command_changes_nothing(command, settings, reply):
 
     assert reply in stream.replies[0]
     assert stream.mission == before
+
+
+@pytest.mark.parametrize(
+    "retry", [Steer(0, "retry", "writer"), requests.GoOn("writer", FIXING.fix)]
+)
+def test_going_on_starts_the_count_of_repairs_again_as_a_comment_does(retry):
+    stream = Stream()
+    stream.command(FIX)
+    stream.work(DONE)
+    stream.command(FIX)
+    stream.command(commands.StopCommand())
+    stream.facts.clear()
+
+    stream.give(retry)
+
+    assert [fact.by for fact in stream.facts if isinstance(fact, RoundsReset)] == ["writer"]
