@@ -29,7 +29,7 @@ class Entry:
 def entries_of(output: str) -> list[Entry]:
     reader = _Reader()
     for line in output.removesuffix("\n").split("\n"):
-        if not reader.take(_parsed(line)):
+        if not reader.take_line(line):
             reader.extend("printed", f"{line}\n")
     return [Entry(each.kind, each.text.strip("\n")) for each in reader.entries if each.text.strip()]
 
@@ -50,6 +50,13 @@ class _Reader:
             self.entries[-1].text += text
         else:
             self.add(kind, text)
+
+    def take_line(self, line: str) -> bool:
+        """Return whether the line is an event. One that is nested too deeply to read is none."""
+        try:
+            return line.startswith("{") and self.take(json.loads(line))
+        except (ValueError, RecursionError):
+            return False
 
     def take(self, event: object) -> bool:
         """Return whether this is an event of one of the programs."""
@@ -133,13 +140,6 @@ class _Reader:
                 result.text = _text_in(update.get("content")) or result.text
             case _:
                 pass
-
-
-def _parsed(line: str) -> object:
-    try:
-        return json.loads(line) if line.startswith("{") else None
-    except (ValueError, RecursionError):
-        return None
 
 
 def _acp_call(update: Event) -> str:

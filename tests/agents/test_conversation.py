@@ -45,3 +45,10 @@ def update(kind, **fields):
 )
 def test_other_lines(lines, entries):
     assert entries_of("\n".join(lines)) == [Entry(*entry) for entry in entries]
+
+
+def test_no_depth_of_nesting_keeps_the_rest_from_being_read():
+    for depth in range(100, 2000, 100):
+        nested = f'{{"type": "tool_result", "result": {"[" * depth}"x"{"]" * depth}}}'
+        entries = entries_of(f'{nested}\n{{"type": "text", "text": "Done."}}')
+        assert entries[-1] == Entry("said", "Done."), depth
