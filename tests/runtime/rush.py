@@ -23,7 +23,8 @@ class Rush(ExitStack):
         self._github, self._deployed, self._sent_again = github, set(), set()
         self.shops, self.pulls = [], []
         for number in range(repositories):
-            shop = Shop(github, None, self.enter_context(closing(Site())), f"acme/shop{number}")
+            # Each has its own installation, since one may write only 80 times a minute.
+            shop = Shop(github, None, self.enter_context(closing(Site())), f"acme{number}/shop")
             shop.deploys(live={"url": shop.site.url, "field": "commit", "every": "1s"})
             self.shops.append(shop)
         for number in range(each):
