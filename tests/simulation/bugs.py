@@ -1,9 +1,9 @@
-"""Plausible bugs, each one edit to one function of the product."""
+"""Plausible bugs, each an edit to the source of the product. `seeds` says where each is caught."""
 
 import inspect
 import textwrap
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from kernel import budgets, threads, timers
@@ -33,8 +33,36 @@ from pipeline.delivery.targets import judge as target_judge
 from pipeline.mission import moves
 from pipeline.rules import schedules
 from pipeline.rules import threads as rules
-from tests.simulation.parts import AUTO, DELIVERY, ISSUES, LINE, REPAIRS, RULES, TARGETS
-from tests.simulation.promises import Promise
+from tests.simulation.delivery import rare
+from tests.simulation.delivery.auto import RationedAuto, VetoedAuto
+from tests.simulation.parts import (
+    AUTO,
+    CORE,
+    DELIVERY,
+    ISSUES,
+    LINE,
+    REPAIRS,
+    RULES,
+    STEPS_A_SEED,
+    TARGETS,
+)
+from tests.simulation.promises import Broken, Promise
+from tests.simulation.world import World
+
+SEEDS_TO_FIND_A_BUG = 200
+QUIET = {"github": rare.GreenGitHub, "people": rare.QuietPeople}
+
+
+@contextmanager
+def edited(function, right, wrong):
+    source, names = textwrap.dedent(inspect.getsource(function)), {}
+    assert source.count(right) == 1, f"{function.__name__} has changed: edit the bug"
+    exec(source.replace(right, wrong), function.__globals__, names)
+    code, function.__code__ = function.__code__, names.popitem()[1].__code__
+    try:
+        yield
+    finally:
+        function.__code__ = code
 
 
 @dataclass(frozen=True)
@@ -45,17 +73,25 @@ class Bug:
     function: Callable
     right: str
     wrong: str
+    second_guard: tuple[Callable, str, str] | None = None
+    """The edit that takes out another check, which would make the bug harmless."""
 
-    @contextmanager
-    def put_in(self):
-        source, edited = textwrap.dedent(inspect.getsource(self.function)), {}
-        assert source.count(self.right) == 1, f"{self.function.__name__} has changed: edit the bug"
-        exec(source.replace(self.right, self.wrong), self.function.__globals__, edited)
-        right, self.function.__code__ = self.function.__code__, edited.popitem()[1].__code__
+    def find_seed(self, first):
+        """Return a seed that catches the bug, or None. The search starts at `first` and wraps."""
+        seeds = (*range(first, SEEDS_TO_FIND_A_BUG), *range(first))
+        second_edit = edited(*self.second_guard) if self.second_guard else nullcontext()
+        with edited(self.function, self.right, self.wrong), second_edit:
+            return next(filter(self._is_caught, seeds), None)
+
+    def simulate(self, seed):
+        World(seed, CORE | self.parts).run(STEPS_A_SEED)
+
+    def _is_caught(self, seed):
         try:
-            yield
-        finally:
-            self.function.__code__ = right
+            self.simulate(seed)
+        except Broken as broken:
+            return self.breaks in (None, broken.promise)
+        return False
 
 
 BUGS = {
@@ -82,10 +118,18 @@ BUGS = {
         Promise.AUTHORISED, AUTO, conditions._doubt_description, "observation.at < until", "False"
     ),
     "a rule puts back a label that was removed": Bug(
-        Promise.AUTHORISED, AUTO, conditions.why_not_pull, '"unlabeled"', '"unlabelled"'
+        Promise.AUTHORISED,
+        AUTO | {"auto": VetoedAuto},
+        conditions.why_not_pull,
+        '"unlabeled"',
+        '"unlabelled"',
     ),
     "a rule goes on after its delivery failed": Bug(
-        Promise.AUTHORISED, AUTO, requests._judge_again, "state.off.get(name)", "None"
+        Promise.AUTHORISED,
+        AUTO | QUIET | {"people": rare.PeopleWhoseDeploysFail},
+        requests._judge_again,
+        "state.off.get(name)",
+        "None",
     ),
     "a new rule takes what was open before": Bug(
         Promise.AUTHORISED,
@@ -95,23 +139,36 @@ BUGS = {
         "False",
     ),
     "a rule's limit for a day is off by one": Bug(
-        Promise.BUDGET, AUTO, requests._next_free, "len(others) <", "len(others) <="
+        Promise.BUDGET,
+        AUTO | {"auto": RationedAuto},
+        requests._next_free,
+        "len(others) <",
+        "len(others) <=",
     ),
     "a changed base goes unnoticed": Bug(
         Promise.AUTHORISED,
-        DELIVERY,
+        DELIVERY | QUIET | {"people": rare.PeopleWhoRetarget},
         authority.withdrawal,
         "_base_was_changed(observation, delivery, bound)",
         "False",
+        second_guard=(stacks.follow_base, "delivery.base == pull.base", "True"),
     ),
     "the branch of a closed pull request is a base like any other": Bug(
-        Promise.BASE, DELIVERY, obstacles._explain_base, "below.closed_at is not None", "False"
+        Promise.BASE,
+        DELIVERY | QUIET | {"people": rare.PeopleOnADeadBranch},
+        obstacles._explain_base,
+        "below.closed_at is not None",
+        "False",
     ),
     "a merge into a base that changed at the last moment is delivered": Bug(
         Promise.BASE, DELIVERY, alarms.went_to_wrong_base, "bound.base != pull.base", "False"
     ),
     "an observation's age counts from its end": Bug(
-        None, DELIVERY, before_merge._advance, "observation.at", "turn.now"
+        None,
+        DELIVERY | QUIET | {"host": rare.HostThatIsSlow},
+        before_merge._advance,
+        "observation.at",
+        "turn.now",
     ),
     "a review outlives its diff": Bug(
         Promise.REVIEWED,
@@ -131,22 +188,30 @@ BUGS = {
         '"changes_requested"',
     ),
     "a merge that is under way takes no room in the line": Bug(
-        Promise.LINE, DELIVERY, line.judge_line, "if other.has_turn]", "if False]"
+        Promise.LINE, DELIVERY | QUIET, line.judge_line, "if other.has_turn]", "if False]"
     ),
     "an open revert lets everything pass the stopped line": Bug(
         Promise.LINE, DELIVERY, line.judge_line, "other.revert == delivery.number", "other.revert"
     ),
     "a branch that is up to date merges without room, like one that is updated": Bug(
-        Promise.LINE, DELIVERY, merge._in_line, "if observation.pull.behind:", "if True:"
+        Promise.LINE,
+        DELIVERY | QUIET | {"github": rare.StrictGitHub},
+        merge._in_line,
+        "if observation.pull.behind:",
+        "if True:",
     ),
     "a freeze holds nothing": Bug(
-        Promise.HELD, LINE, merge.judge_merge, "judge_freeze(before.freeze)", "None"
+        Promise.HELD, LINE | QUIET, merge.judge_merge, "judge_freeze(before.freeze)", "None"
     ),
     "a red base holds only urgent deliveries": Bug(
         Promise.HELD, LINE, merge.judge_merge, "not is_exempt and (red", "is_exempt and (red"
     ),
     "urgency outlasts its label": Bug(
-        None, LINE, urgency.follow_priority_label, "elif delivery.prioritised:", "elif False:"
+        None,
+        LINE | QUIET,
+        urgency.follow_priority_label,
+        "elif delivery.prioritised:",
+        "elif False:",
     ),
     "a stack's patch is not compared": Bug(
         Promise.AUTHORISED, LINE, StackView.applies, " and self.patch == patch", ""
@@ -162,7 +227,11 @@ BUGS = {
         Promise.LIVE, DELIVERY, live.steady, "times >= PROBES", "times > 0"
     ),
     "a bad probe doesn't break the row": Bug(
-        Promise.LIVE, DELIVERY, live.count_probe, "if row and row.commit else", "if False else"
+        Promise.LIVE,
+        DELIVERY | QUIET,
+        live.count_probe,
+        "if row and row.commit else",
+        "if False else",
     ),
     "a change that was reverted before it ran is live": Bug(
         Promise.RUNNING,
@@ -183,7 +252,7 @@ BUGS = {
     ),
     "a merge goes onto a target that is bad": Bug(
         Promise.IN_ORDER,
-        TARGETS,
+        DELIVERY | QUIET | {"people": rare.PeopleWhoseTargetBreaks},
         gate.judge_trouble,
         "trouble := target.trouble",
         "trouble := None",
@@ -206,30 +275,42 @@ BUGS = {
         Promise.REVERT, TARGETS, target_judge._judge_health, "alert if is_new else None", "alert"
     ),
     "a revert merges with what was pushed onto it": Bug(
-        Promise.REVERT, TARGETS, revert_policy.why_withdraw, "not phase.before.is_inverse", "False"
+        Promise.REVERT,
+        DELIVERY | QUIET | {"people": rare.PeopleWhoAddToReverts},
+        revert_policy.why_withdraw,
+        "not phase.before.is_inverse",
+        "False",
     ),
     "a failed soak is reverted whatever the settings say": Bug(
         Promise.REVERT, TARGETS, stopped_line.fail_wave, 'settings.on_failure == "revert"', "True"
     ),
     "a failing observation is never tried again": Bug(
         Promise.REST,
-        DELIVERY,
+        DELIVERY | QUIET | {"host": rare.HostThatRecoversLate},
         process._take_failure,
         "case Observe() if delivery:",
         "case Observe() if False:",
     ),
     "any push of an agent keeps the request": Bug(
         Promise.AUTHORISED,
-        REPAIRS,
+        REPAIRS | {"people": rare.QuietPeople, "repairs": rare.FixesDuringDeliveries},
         authority._trusted,
         "delivery.repairs.made(push, observation.pull.base)",
         "True",
     ),
     "a repair with no yes merges once the review is switched off": Bug(
-        Promise.REVIEWED, REPAIRS, repair.find_unreviewed_repair, "Skipped", "Blocked"
+        Promise.REVIEWED,
+        REPAIRS | {"people": rare.PeopleWhoWantReviews, "repairs": rare.RepairsThatLoseTheirReview},
+        repair.find_unreviewed_repair,
+        "Skipped",
+        "Blocked",
     ),
     "a repair that changes a test needs no yes": Bug(
-        Promise.CONSENT, REPAIRS, push_approval._reasons_for_repair, "push.changes_tests", "False"
+        Promise.CONSENT,
+        REPAIRS | {"people": rare.PeopleWhoWantReviews, "repairs": rare.RepairsOfTests},
+        push_approval._reasons_for_repair,
+        "push.changes_tests",
+        "False",
     ),
     "the rounds are off by one": Bug(
         Promise.ROUNDS, REPAIRS, repair._why_no_repair, ">= settings.rounds", "> settings.rounds"

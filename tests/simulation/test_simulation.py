@@ -6,11 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.simulation.bugs import BUGS
-from tests.simulation.parts import CORE, MIXES, STEPS_A_SEED, world_of
-from tests.simulation.promises import Broken
-from tests.simulation.world import World
-
-SEEDS_TO_FIND_A_BUG = 200
+from tests.simulation.parts import MIXES, STEPS_A_SEED, world_of
+from tests.simulation.seeds import read_seeds
 
 
 @pytest.mark.parametrize("seed", range(4 * len(MIXES)))
@@ -21,19 +18,15 @@ def test_every_promise_is_kept(seed):
 
 @pytest.mark.parametrize("name", BUGS)
 def test_a_bug_that_is_put_in_is_caught(name):
+    """If this has become slow, `python -m tests.simulation.seeds` finds the seeds again."""
     bug = BUGS[name]
-
-    def is_caught(seed):
-        try:
-            World(seed, CORE | bug.parts).run(STEPS_A_SEED)
-        except Broken as broken:
-            return bug.breaks in (None, broken.promise)
-        return False
-
-    with bug.put_in():
-        seed = next(filter(is_caught, range(SEEDS_TO_FIND_A_BUG)), None)
+    seed = bug.find_seed(read_seeds().get(name, 0))
     assert seed is not None
-    assert not is_caught(seed)
+    bug.simulate(seed)
+
+
+def test_each_bug_has_a_recorded_seed():
+    assert set(read_seeds()) == set(BUGS), "Run `python -m tests.simulation.seeds`."
 
 
 def test_a_seed_tells_the_same_story_in_any_process():

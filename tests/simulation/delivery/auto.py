@@ -27,11 +27,12 @@ MOST_OPEN, DAY = 7, 24 * 3600
 
 class Auto(Part):
     acts = ("edit_rules", "bump_again", "bump_again", "approve", "approve", "edit_description")
+    daily_limits = (None, None, 4)
 
     def __init__(self, world):
         super().__init__(world)
         self._github, self._talk = world.github, world.conversation
-        self._per_day = world.pick(None, None, 4)
+        self._per_day = world.pick(*self.daily_limits)
         self._history = []  # When the rules were set, and to what.
         self._paths, self._steps = {}, {}  # By commit.
         self._descriptions, self._approvals = defaultdict(Description), defaultdict(dict)
@@ -265,3 +266,26 @@ class Auto(Part):
         require(len(today) <= (rule.per_day or len(today)), Promise.BUDGET, f"the rule {name}")
         self._restarts[pull.number] += self.world.healed
         require(self._restarts[pull.number] < 5, Promise.REST, f"#{pull.number} starts on and on")
+
+
+class RationedAuto(Auto):
+    """The rule for bumps reaches its limit for a day at once."""
+
+    daily_limits = (1,)
+
+
+class VetoedAuto(Auto):
+    """A writer removes the label that a rule has added, and then the author pushes again."""
+
+    def witness(self, input, turn):
+        super().witness(input, turn)
+        for entry in turn.entries:
+            if isinstance(fact := entry.fact, facts.Requested) and fact.request.rule:
+                self.world.after(5, self._veto, self._github.pulls[fact.number])
+
+    def _veto(self, pull):
+        world = self.world
+        if pull.labelled and not world.healed and world.now >= pull.touched_at + 1:
+            pull.touched_at = world.now
+            self._github.unlabel(pull, "maria")
+            world.after(15, self._push, pull, self._author(pull))
