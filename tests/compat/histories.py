@@ -60,8 +60,8 @@ def find_histories(tags, streams, first_number):
     # The longest first, since they hold most other kinds too.
     for tag in sorted(tags, key=lambda tag: (-len(options[tag][0]), tag)):
         for history in options[tag] if tag in wanted else ():
-            if history[0].event not in used and _replays(history):
-                used.add(history[0].event)
+            if used.isdisjoint(step.event for step in history) and _replays(history):
+                used.update(step.event for step in history)
                 wanted -= {step.tag for step in history}
                 history = _in_repository(history, id := next(repos))
                 if history[0].stream in taken:
@@ -114,7 +114,7 @@ def _made_up(tag, stories, event):
     starts = [[]] if stream in LOGIC.processes and not kin else kin[:100]
     starts = starts or [story[:8] for story in stories[:100]]
     siblings = [other for other, each in RECORDS.items() if each.__module__ == kind.__module__]
-    starts += [story for other in siblings for story in _leading_to(other, stories)[:10]]
+    starts += [story for other in siblings for story in _leading_to(other, stories)]
     options = []
     for start in starts:
         last = start[-1] if start else Step(stream, stream, 0, "", stories[0][0].at, "", "")
