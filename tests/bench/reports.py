@@ -21,7 +21,7 @@ DAYS = 80
 def report():
     with stores.scene() as (member, autoloop, _), closing(Site()) as site:
         shop = Shop(member.github, autoloop, site)
-        shop.deploys()
+        shop.deploys(review=False)
         shop.release(shop.green().merge_sha)
         autoloop.stop()
         runs = []
