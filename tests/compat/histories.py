@@ -20,7 +20,7 @@ from tests.simulation.conversation import REPO
 from tests.simulation.parts import STEPS_A_SEED, world_of
 from tests.simulation.world import Part
 
-SEEDS = 30
+SEEDS = 64
 NUMBERS_FOR_A_SEED = 100_000
 LOGIC = whole_logic()
 SHARED_FIELDS = {"number", "run", "thread", "target", "rule"}
