@@ -118,7 +118,9 @@ def multiply(member, names, copies):
         database.row_factory = sqlite3.Row
         for table in ("inputs", "facts", "effects"):
             if rows := [dict(row) for row in database.execute(f"SELECT * FROM {table}")]:
-                insert = f"INSERT INTO {table} VALUES (:{', :'.join(rows[0])})"
+                # An effect of the service as a whole, such as its hourly timer, exists only once.
+                verb = "INSERT OR IGNORE" if table == "effects" else "INSERT"
+                insert = f"{verb} INTO {table} VALUES (:{', :'.join(rows[0])})"
                 more = (copy_of(row, copy) for copy in range(1, copies + 1) for row in rows)
                 database.executemany(insert, more)
         count_from(database, FIRST + (copies + 1) * STEP)
