@@ -21,6 +21,8 @@ INTERRUPTED = 130
 def main() -> NoReturn:
     # At the default threshold of 700, start-up spends much of its time collecting garbage.
     gc.set_threshold(50_000)
+    # httpx loads its own command line, with click, rich and pygments, unless that import fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
         # Names may be in any script, and the terminal's encoding may not have it.
         if hasattr(stream, "reconfigure"):
