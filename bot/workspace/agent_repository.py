@@ -21,6 +21,8 @@ _ALTERNATES = "objects/info/alternates"
 async def write_git_directory(git: Git, sha: str, directory: Path, mirror: Mirror) -> None:
     """Write a git directory at `sha` for the files and the index of `git`."""
     assert git.tree
+    # The index goes first and comes back last, so that `is_whole` can tell after a crash.
+    (directory / "index").unlink(missing_ok=True)
     await delete(directory)
     config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n"
     if remote := mirror.remote:
@@ -30,10 +32,17 @@ async def write_git_directory(git: Git, sha: str, directory: Path, mirror: Mirro
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_text(content)
     await lend_history(mirror, sha, directory)
-    shutil.copy2(git.index, directory / "index")  # git compares the index's time with the files'
     if (mirror.path / "shallow").exists():
         shutil.copy(mirror.path / "shallow", directory)
+    # git compares the index's time with the files', so the copy keeps it.
+    shutil.copy2(git.index, directory / "index.new")
+    (directory / "index.new").replace(directory / "index")
     await point(git.tree, directory)
+
+
+def is_whole(directory: Path) -> bool:
+    """Return False if the service was killed while `write_git_directory` was writing this one."""
+    return (directory / "index").exists()
 
 
 async def lend_history(mirror: Mirror, sha: str, directory: Path) -> None:

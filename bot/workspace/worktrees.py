@@ -19,6 +19,7 @@ from pathlib import Path
 
 from bot.workspace.agent_repository import (
     borrows_only_lent,
+    is_whole,
     lend_history,
     point,
     write_git_directory,
@@ -144,7 +145,7 @@ class Worktrees:
         folder = self._folder(key)
         if not folder.exists():
             return None
-        async with held(folder):
+        async with held(folder) as lock:
             state = _State.read(folder)
             if not state or state.mirrors[0] != mirror.folder.name:
                 return None
@@ -154,6 +155,10 @@ class Worktrees:
                 await point(worktree.path, folder / "git/0")
             if not all(path.exists() for path in worktree.read_only):
                 return None
+            if not is_whole(folder / "git/0"):
+                with replace(mirror.git, locks=(lock,)).on(worktree.path) as git:
+                    await git.run("read-tree", state.head)
+                    await write_git_directory(git, state.head, folder / "git/0", mirror)
             if mirror.remote:
                 await self._hide_other_work(folder, mirror, state)
             return self._worktree(folder, mirror, state)

@@ -2,6 +2,9 @@ import os
 import subprocess
 from unittest.mock import AsyncMock
 
+import pytest
+
+from bot.workspace.folders import delete
 from tests.needs import need, need_program
 
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
@@ -49,6 +52,18 @@ async def test_a_half_made_worktree_is_not_resumed(origin, mirror, worktrees):
     worktree = await worktrees.checkout("T1", mirror, origin.head)
     (worktree.path.parent / "state.json").unlink()
     assert await worktrees.resume("T1", mirror) is None
+
+
+@pytest.mark.parametrize("missing", [["."], ["index"], ["index", "HEAD", "objects"]])
+async def test_a_kill_while_the_head_moves_loses_no_work(origin, mirror, worktrees, at, missing):
+    worktree = await worktrees.checkout("T1", mirror, origin.head)
+    at(worktree.path).write({"draft": "half done"})
+    for name in missing:
+        await delete(worktree.path.parent / "git/0" / name)
+
+    agent = at((await worktrees.resume("T1", mirror)).path)
+
+    assert (agent.head, agent.git("status", "--short")) == (origin.head, "?? draft")
 
 
 async def test_a_resume_never_offers_a_swapped_link_to_the_sandbox(
