@@ -20,7 +20,7 @@ from bot.reports.tally import Tally
 from bot.store.access import OWNER, Access, Scope
 from bot.store.codec import decode
 from bot.store.indexes import ATTEMPTS, RUNS
-from bot.store.names import NAMES, repo_ids_in
+from bot.store.names import NAMES, scope_of
 from bot.store.store import Store
 from bot.store.tables import FACTS
 from bot.timestamps import iso
@@ -45,10 +45,9 @@ class Selection:
 def report(store: Store, selection: Selection) -> dict[str, Any]:
     total = Tally()
     tallies: dict[int, Tally] = defaultdict(Tally)
-    scope, shows_cost = selection.access.read, selection.access.write.has_repo
+    shows_cost = selection.access.write.has_repo
     with store.database.read() as connection:
-        if selection.place is not None:
-            scope = Scope(repos=frozenset(repo_ids_in(connection, selection.place, scope)))
+        scope = scope_of(connection, selection.place, selection.access.read)
         for delivery, outcome in _finished(connection, selection, scope):
             for tally in (total, tallies[_repo_of(delivery.subject)]):
                 tally.add(

@@ -15,11 +15,6 @@ from pipeline.delivery.state import Deliveries
 from pipeline.places import deliveries_stream
 
 
-def line_of(store: Store, repos: Collection[int] | None = None) -> list[dict[str, Any]]:
-    """Return a view of each delivery under way in these repositories, or in all, in line order."""
-    return [_view(store, position) for position in positions_in(store, repos)]
-
-
 def positions_in(store: Store, repos: Collection[int] | None) -> list[Position]:
     streams = select(DELIVERIES.c.stream).where(DELIVERIES.c.open.is_(True)).distinct()
     if repos is not None:
@@ -32,12 +27,10 @@ def positions_in(store: Store, repos: Collection[int] | None) -> list[Position]:
 
 
 def line_in(store: Store, place: str | None, scope: Scope = EVERYTHING) -> list[dict[str, Any]]:
-    """Like `line_of`, for `OWNER` or `OWNER/REPO`, or for the whole scope if `place` is None."""
-    if place is None:
-        return line_of(store, scope.repos)
+    """Return each delivery under way in `OWNER`, `OWNER/REPO` or the scope, in line order."""
     with store.database.read() as connection:
-        repos = names.repo_ids_in(connection, place, scope)
-    return line_of(store, repos)
+        repos = names.scope_of(connection, place, scope).repos
+    return [_view(store, position) for position in positions_in(store, repos)]
 
 
 def _view(store: Store, position: Position) -> dict[str, Any]:

@@ -30,16 +30,18 @@ def repo_ids(connection: Connection, name: str) -> list[int]:
     return list(connection.scalars(found.order_by(NAMES.c.repo.desc())))
 
 
-def repo_ids_in(connection: Connection, place: str, scope: Scope = EVERYTHING) -> list[int]:
-    """Return the ids of the repositories in `OWNER` or `OWNER/REPO`, or fail if there is none.
+def scope_of(connection: Connection, place: str | None, scope: Scope = EVERYTHING) -> Scope:
+    """Narrow the scope to the repositories in `OWNER` or `OWNER/REPO`, or fail if there is none.
 
-    A repository outside the scope is neither returned nor suggested.
+    With no place, the scope stays whole. A repository outside it is neither returned nor suggested.
     """
+    if place is None:
+        return scope
     name = place.strip().strip("/").lower()
     inside = NAMES.c.name.startswith(f"{name}/", autoescape=True) | (NAMES.c.name == name)
     ids = connection.scalars(select(NAMES.c.repo).where(inside).distinct())
-    if found := list(filter(scope.has_repo, ids)):
-        return found
+    if found := frozenset(filter(scope.has_repo, ids)):
+        return Scope(repos=found)
     known = {each.name for each in connection.execute(select(NAMES)) if scope.has_repo(each.repo)}
     choices = known if "/" in name else {each.partition("/")[0] for each in known}
     raise Failure(f"Nothing is recorded about `{place}`.{did_you_mean(name, choices)}")

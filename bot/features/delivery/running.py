@@ -1,6 +1,5 @@
 """Says what runs on each target, or ran at some moment, and which pull requests came with it."""
 
-from collections.abc import Collection
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, select
@@ -23,28 +22,20 @@ MOST_RECENT = 50
 _HISTORY = TARGET_HISTORY.c
 
 
-def running_at(
-    store: Store, at: Time | None = None, repos: Collection[int] | None = None
-) -> list[dict[str, Any]]:
-    """Return a view of each target's last seen commit, now or at `at`, in these repositories."""
-    targets = select(_HISTORY.stream, _HISTORY.target).distinct()
-    if repos is not None:
-        targets = targets.where(_HISTORY.stream.in_(map(deliveries_stream, repos)))
-    with store.database.read() as connection:
-        places = connection.execute(targets).all()
-    views = (_view(store, stream, target, at) for stream, target in places)
-    return sorted(filter(None, views), key=lambda view: (view["repository"], view["target"]))
-
-
 def running_in(
     store: Store, place: str | None, at: Time | None, scope: Scope = EVERYTHING
 ) -> list[dict[str, Any]]:
-    """Like `running_at`, for `OWNER` or `OWNER/REPO`, or for the whole scope if `place` is None."""
-    if place is None:
-        return running_at(store, at, scope.repos)
+    """Return a view of each target's last seen commit, now or at the time `at`.
+
+    `place` is `OWNER` or `OWNER/REPO`, or None for the whole scope.
+    """
+    targets = select(_HISTORY.stream, _HISTORY.target).distinct()
     with store.database.read() as connection:
-        repos = names.repo_ids_in(connection, place, scope)
-    return running_at(store, at, repos)
+        if (repos := names.scope_of(connection, place, scope).repos) is not None:
+            targets = targets.where(_HISTORY.stream.in_(map(deliveries_stream, repos)))
+        found = connection.execute(targets).all()
+    views = (_view(store, stream, target, at) for stream, target in found)
+    return sorted(filter(None, views), key=lambda view: (view["repository"], view["target"]))
 
 
 def recently_live(store: Store, repo: int, now: Time) -> list[dict[str, object]]:

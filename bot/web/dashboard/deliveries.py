@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement
 from bot.context.context import Context
 from bot.features.delivery import flaky, views
 from bot.features.delivery.projection import DELIVERIES
-from bot.features.delivery.running import running_at
+from bot.features.delivery.running import running_in
 from bot.reports.line import positions_in
 from bot.store.access import OWNER, Access, Scope
 from bot.store.reporting import SHOWN
@@ -117,7 +117,7 @@ def _running(store: Store, scope: Scope) -> list[View]:
 
     The released version kept no history of targets, so an upgraded store begins with none.
     """
-    seen = running_at(store, None, scope.repos)
+    seen = running_in(store, place=None, at=None, scope=scope)
     for view in seen:
         view["target"] = "" if view["target"] == DEFAULT_TARGET else view["target"]
     recorded = Scope(repos=frozenset(view["repository_id"] for view in seen))

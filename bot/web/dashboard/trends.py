@@ -26,10 +26,8 @@ _LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 def trends(context: Context, query: Mapping[str, str], access: Access = OWNER) -> dict[str, Any]:
     store = context.store
     selection = _selection(query, access, store.clock())
-    scope = access.read
-    if selection.place:
-        with store.database.read() as connection:
-            scope = Scope(repos=frozenset(names.repo_ids_in(connection, selection.place, scope)))
+    with store.database.read() as connection:
+        scope = names.scope_of(connection, selection.place, access.read)
     series = series_of(store, selection, scope)
     paid = scope if access.is_owner else _writable(scope, access)
     return {
