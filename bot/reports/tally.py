@@ -43,7 +43,7 @@ class Tally:
     def add(
         self, *, status: str, live: bool, taken_back: bool, seconds: float, outcome: Outcome
     ) -> None:
-        """Count a delivery that ended this many seconds after its request."""
+        """Count one finished delivery. `seconds` is the time from its request to its end."""
         self.statuses[status] += 1
         self.proven_live += live
         self.taken_back += taken_back

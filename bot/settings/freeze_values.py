@@ -53,7 +53,7 @@ def edge_text(text: str) -> str:
 
 
 def find_mistake(start: Edge, end: Edge) -> str | None:
-    """Say what is wrong with the end of a freeze that has this start."""
+    """Return why a freeze's `to` doesn't fit its `from`, or None if it does."""
     if start.repeat != end.repeat:
         return "must have the same form as `from`: both with a weekday, a date, or neither."
     starts, ends = start.near(date(2000, 1, 1)), end.near(date(2000, 1, 1))

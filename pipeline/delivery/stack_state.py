@@ -31,7 +31,7 @@ class RestackRefused(DeliveryFact, tag="delivery.restack_refused"):
 
 
 class Restacked(DeliveryFact, tag="delivery.restacked"):
-    """The one below is merged, and the request has followed the pull request to that one's base."""
+    """The pull request below in the stack is merged, so the request is now for its base branch."""
 
     below: int
     base: str

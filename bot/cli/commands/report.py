@@ -51,7 +51,10 @@ def _print_csv(found: Mapping[str, Any]) -> None:
 
 
 def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from reading the cell as a formula, or `2030/1` as a date."""
+    """Put `'` before a cell that starts with no letter, so that a spreadsheet keeps it as text.
+
+    It would otherwise read `=1` as a formula, and the repository `2030/1` as a date.
+    """
     return plain(cell) if cell[:1].isalpha() else f"'{plain(cell)}"
 
 

@@ -104,7 +104,10 @@ def _in_threads(
 def _naming_a_finding(
     comments: Sequence[models.IssueComment], app_login: str
 ) -> Iterator[tuple[str, models.IssueComment]]:
-    """A finding in a review's body has no thread, so a comment that names its id is its reply."""
+    """Yield each person's comment that names a finding's id, together with that id.
+
+    A finding in a review's body has no thread, so such a comment is the only way to reply to it.
+    """
     for comment in comments:
         if comment.user.login != app_login:
             yield from ((finding, comment) for finding in set(_FINDING_ID.findall(comment.body)))

@@ -50,7 +50,7 @@ class Progress(Record, tag="target.progress"):
     outlived_by: str | None = None
     """A later commit that has been running since the failure."""
     reverted: Revert | None = None
-    """Set if the commit that runs there has undone the whole change."""
+    """The revert, if the commit that runs on the target no longer has any of this change."""
 
     @property
     def done(self) -> bool:
