@@ -7,12 +7,12 @@ the service's own, belongs to the operator.
 
 import re
 from dataclasses import dataclass
+from string import digits
 
 from sqlalchemy import ColumnElement, bindparam, func, select, true
 
 from bot.store.indexes import RUNS
 
-_DIGITS = "0123456789"
 _ITEM = re.compile("([0-9]{1,19})#[0-9]+")
 
 
@@ -40,9 +40,9 @@ class Scope:
         """Return the condition that a column of subjects holds one of this scope's."""
         if self.everything:
             return true()
-        prefix = func.rtrim(column, _DIGITS)
+        prefix = func.rtrim(column, digits)
         if self.repos is None:
-            return func.ltrim(prefix, _DIGITS) == "#"
+            return func.ltrim(prefix, digits) == "#"
         # The values are written into the statement, since databases limit its parameters.
         prefixes = [f"{id:d}#" for id in sorted(self.repos)]
         return prefix.in_(bindparam(None, prefixes, expanding=True, literal_execute=True))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from kernel.records import Record, Time
+from pipeline.delivery.authority import BASE_CHANGES
 from pipeline.delivery.auto.evidence import Evidence
 from pipeline.delivery.facts import Push
 from pipeline.delivery.observation import PullObservation
@@ -17,7 +18,6 @@ from pipeline.settings import AutoRule
 
 _SECONDS_THE_LOG_MAY_LAG = 120
 _SECONDS_A_DESCRIPTION_MAY_LAG = 120
-_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 
 
 class Holds(Record):
@@ -149,7 +149,7 @@ def _was_moved_since(observation: PullObservation, at: Time) -> bool:
     A merge would bring along commits of the old base, which the author has not proposed.
     """
     return any(
-        event.kind in _BASE_CHANGES
+        event.kind in BASE_CHANGES
         and event.at >= at
         and (event.kind, event.by) != ("base_ref_changed", observation.pull.author)
         for event in observation.events
@@ -179,7 +179,7 @@ def _approved_at(
         and not approval.by.endswith("[bot]")
         and approval.commit in commits
         and approval.at >= last.at
-        and approval.at > observation.time_of(*_BASE_CHANGES)
+        and approval.at > observation.time_of(*BASE_CHANGES)
     )
     return max(times, default=None)
 

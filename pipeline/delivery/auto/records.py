@@ -3,11 +3,10 @@
 from dataclasses import field, replace
 from typing import assert_never
 
+from kernel.budgets import DAY
 from kernel.records import Effect, Fact, Input, Record, Time
 from pipeline.places import Item, Repo
 from pipeline.settings import AutoRule, BadSettings, Settings
-
-DAY = 24 * 3600
 
 
 class SettingsChanged(Input, tag="auto.settings_changed"):

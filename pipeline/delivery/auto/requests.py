@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import assert_never
 
+from kernel.budgets import DAY
 from kernel.records import Time
 from kernel.turn import Turn
 from pipeline.delivery.authority import Withdrawn
 from pipeline.delivery.auto.conditions import Holds, Undecided, Unmet, judge_rule, lists
 from pipeline.delivery.auto.observer import rules_of
-from pipeline.delivery.auto.records import DAY, AutoState, Preview, RuleApplied, RulesPassedOver
+from pipeline.delivery.auto.records import AutoState, Preview, RuleApplied, RulesPassedOver
 from pipeline.delivery.effects import Observe
 from pipeline.delivery.facts import Bound, Request
 from pipeline.delivery.observation import PullObservation
