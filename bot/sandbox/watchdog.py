@@ -93,7 +93,9 @@ class Watchdog:
             assert self._limits
             began = time.thread_time()
             processes = usage.descendants(warden)
-            self._exceeded = self._exceeded or measure(self._limits, processes)
+            # The other measure runs in another thread, so finding nothing must not write anything.
+            if exceeded := measure(self._limits, processes):
+                self._exceeded = exceeded
             # The warden sees its child end, and kills whatever has been started since.
             for process in processes if self._exceeded else ():
                 with suppress(psutil.Error):

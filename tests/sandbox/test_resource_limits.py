@@ -3,11 +3,14 @@
 import asyncio
 import os
 import sys
+import threading
 from dataclasses import replace
 
 import pytest
 
 from bot.agents.command_runner import CommandRunner
+from bot.sandbox import usage
+from bot.sandbox.watchdog import Watchdog
 from bot.settings.rules_schema import AgentSettings
 from bot.settings.sizes import parse_size
 from pipeline.guard.policy import Policy
@@ -62,6 +65,35 @@ async def test_the_limits_hold_without_a_sandbox(host, way):
     reply = await host.turn(TOO_MUCH[way], timeout=40)
 
     assert reply.trouble.kind == "hopeless"
+
+
+async def test_a_slow_measuring_of_the_disk_does_not_hide_another_limit(host, monkeypatch):
+    disk_is_measured, disk_is_within_limit = threading.Event(), threading.Event()
+    measure_disk, count_threads = usage.files_in_memory, usage.threads
+    finish = Watchdog.finish
+
+    def slow_disk(processes):
+        if processes and not disk_is_measured.is_set():
+            disk_is_measured.set()
+            assert disk_is_within_limit.wait(30)
+        return measure_disk(processes)
+
+    def threads_meanwhile(processes):
+        assert disk_is_measured.wait(30)
+        return count_threads(processes)
+
+    async def finish_after_both(watchdog):
+        disk_is_within_limit.set()
+        await asyncio.wait(watchdog._tasks, timeout=2)
+        await finish(watchdog)
+
+    monkeypatch.setattr(usage, "files_in_memory", slow_disk)
+    monkeypatch.setattr(usage, "threads", threads_meanwhile)
+    monkeypatch.setattr(Watchdog, "finish", finish_after_both)
+
+    reply = await host.turn(TOO_MUCH["daemons"], timeout=40)
+
+    assert "`maxProcesses`" in reply.trouble.cause
 
 
 async def test_shared_memory_counts_once(host):
