@@ -126,7 +126,7 @@ class AfterMerge(Record):
     problem: str | None = None
     """Why deploys can't be read."""
     tip: str | None = None
-    """The commit at the tip of the default branch."""
+    """The commit at the tip of the default branch. It is read only if a deploy was skipped."""
     workflow: WorkflowFile | None = None
     """The workflow that `deploy` names."""
     environments: tuple[str, ...] = ()

@@ -131,8 +131,10 @@ async def _with_deploys(
         async for deploy in runs_without_deployment(api, target.environment, branch, since, known):
             if await contains(api, deploy.sha, merge_sha):
                 found.append(deploy)
-    # Read after the deploys, so that it includes any push that cancelled one of them.
-    tip = await branch_tip(api, branch)
+    # The tip tells whether a later commit will make up for a deploy that was skipped. It is read
+    # after the deploys, so that it includes any push that cancelled one of them.
+    has_skipped = any(outcome_of(deploy, target).state == "skipped" for deploy in found)
+    tip = await branch_tip(api, branch) if has_skipped else None
     workflow, environments = await read_target(api, target, branch)
     return replace(
         after, deploys=tuple(found), tip=tip, workflow=workflow, environments=environments

@@ -1,5 +1,6 @@
 """Resolves a version string to a commit, and asks GitHub whether one commit contains another."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from hashlib import sha256
 from urllib.parse import quote
@@ -59,7 +60,8 @@ async def observe_version(
     credentials: Credentials = NO_CREDENTIALS,
 ) -> VersionObservation:
     """Probe the version endpoint once, and find the commit that its answer names."""
-    observation = await resolve_answer(api, await ask_endpoint(api, live, credentials), merge_sha)
+    answer = await ask_endpoint(api, live, credentials)
+    observation = await resolve_answer(api, answer, [merge_sha] if merge_sha else [])
     if observation.commit is None or merge_sha is None:
         return observation
     return replace(observation, has_merge=await contains(api, observation.commit, merge_sha))
@@ -83,13 +85,13 @@ def describe_answer(api: RepoApi, answer: Shown | NotShown) -> VersionObservatio
 
 
 async def resolve_answer(
-    api: RepoApi, answer: Shown | NotShown, known_sha: str | None = None
+    api: RepoApi, answer: Shown | NotShown, known: Collection[str]
 ) -> VersionObservation:
-    """Find the commit that an answer names. `known_sha` is one that needs no request."""
+    """Find the commit that an answer names. The full id of a `known` one needs no request."""
     observation = describe_answer(api, answer)
     if isinstance(answer, NotShown):
         return observation
-    said, sha = await _resolve(api, answer.value, observation.said, known_sha)
+    said, sha = await _resolve(api, answer.value, observation.said, known)
     return replace(observation, said=said + _unmet(answer), commit=sha)
 
 
@@ -98,13 +100,13 @@ def _unmet(answer: Shown | NotShown) -> str:
 
 
 async def _resolve(
-    api: RepoApi, value: str, said: str, known_sha: str | None
+    api: RepoApi, value: str, said: str, known: Collection[str]
 ) -> tuple[str, str | None]:
     """Return the answer in words, and the one commit that it names."""
     if not (versions := readings(value)):
         return f"{said}, which names no one commit", None
     resolved = [
-        await _commit(api, version.hex, known_sha)
+        await _commit(api, version.hex, known)
         if isinstance(version, CommitId)
         else await tagged_commit(api, version.name)
         for version in versions
@@ -119,9 +121,9 @@ async def _resolve(
     return (f"shows {commit(sha)}" if sha.startswith(value) else f"{said} ({commit(sha)})"), sha
 
 
-async def _commit(api: RepoApi, digits: str, merge_sha: str | None) -> str | None:
+async def _commit(api: RepoApi, digits: str, known: Collection[str]) -> str | None:
     """Return the full id of the commit whose id begins with `digits`, if there is one."""
-    if digits == merge_sha:
+    if digits in known:
         return digits
     try:
         found = await api.get(f"/commits/{digits}", _Commit, per_page=1)

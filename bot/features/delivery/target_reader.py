@@ -8,7 +8,7 @@ to be seen waits for the end of the limit, and so does a version that is new.
 """
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from typing import TypeVar, cast
 
 from cachetools import LRUCache
@@ -48,6 +48,7 @@ T = TypeVar("T")
 _RELATIONS_REMEMBERED = 16_384
 _SECONDS_BETWEEN_PROBES_WHILE_LIMITED = 60
 _REMEMBERED_BYTES = 2000
+_OPPOSITE = {"ahead": "behind", "behind": "ahead"}
 
 Relations = LRUCache[tuple[int, str, str], str]
 """How one commit of a repository stands to another. That never changes."""
@@ -65,11 +66,12 @@ class TargetObserver:
         self, effect: ObserveTarget, texts: TextBuffer
     ) -> TargetObservation | TargetUnchanged | None:
         at, stream = self._context.clock(), deliveries_stream(effect.repo.id)
-        state = await asyncio.to_thread(self._context.store.state, stream)
-        reader = GitHubTargetReader(self._context, self._github.repo(effect.repo), self._relations)
+        state = cast(Deliveries, (await asyncio.to_thread(self._context.store.state, stream)).own)
+        api, merges = self._github.repo(effect.repo), _merge_commits(state, effect.name)
+        reader = GitHubTargetReader(self._context, api, self._relations, merges)
         try:
             async with self._github.snapshots.take():  # The followers share most of their reads.
-                observation = await observe_target(reader, effect, cast(Deliveries, state.own), at)
+                observation = await observe_target(reader, effect, state, at)
         except Postponed as limit:
             until = min(limit.until, at + _SECONDS_BETWEEN_PROBES_WHILE_LIMITED)
             raise Postponed(until, limit.notice) from None
@@ -78,13 +80,24 @@ class TargetObserver:
         return observation
 
 
+def _merge_commits(state: Deliveries, target_name: str) -> set[str]:
+    """Return the merges that are awaited on the target, or were lately proven there."""
+    target = state.targets.get(target_name)
+    awaited = [delivery.merged for delivery in state.following(target_name)]
+    proven = [change.merged for change in target.recent] if target else []
+    return {merged.sha for merged in (*awaited, *proven) if merged}
+
+
 class GitHubTargetReader:
     """The service's `TargetReader`, for one observation."""
 
-    def __init__(self, context: Context, api: RepoApi, relations: Relations) -> None:
+    def __init__(
+        self, context: Context, api: RepoApi, relations: Relations, known_commits: Collection[str]
+    ) -> None:
         self._context = context
         self._api = api
         self._relations = relations
+        self._known_commits = known_commits
         self._answer: Shown | NotShown | None = None
         self._repository: models.Repository | None = None
         self.limit: Postponed | None = None
@@ -99,7 +112,7 @@ class GitHubTargetReader:
 
     async def read_version(self, live: LiveSettings) -> VersionObservation:
         answer = await self._ask(live)
-        return await self._or_last(answer, resolve_answer(self._api, answer))
+        return await self._or_last(answer, resolve_answer(self._api, answer, self._known_commits))
 
     async def read_deployed(self, deploy: ByEnvironment | ByWorkflow) -> str | None:
         return await latest_deployed(self._api, deploy, (await self._describe()).default_branch)
@@ -109,6 +122,7 @@ class GitHubTargetReader:
         found = self._relations.get(key) or await relation(self._api, later, earlier)
         if found != "unrelated":  # GitHub answers the same for a commit that a replica still lacks.
             self._relations[key] = found
+            self._relations[self._api.repo.id, earlier, later] = _OPPOSITE.get(found, found)
         return found
 
     async def read_after_merge(

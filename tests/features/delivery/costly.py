@@ -4,7 +4,7 @@ from random import Random
 
 from tests.scripted import receipt
 
-MOST_REQUESTS, MOST_WRITES = 48, 8
+MOST_REQUESTS, MOST_WRITES = 46, 8
 
 
 def deliver_with_20_checks(shop, reviewer):

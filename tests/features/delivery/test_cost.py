@@ -7,6 +7,20 @@ def test_a_delivery_with_20_checks_takes_little_of_githubs_limits(shop, reviewer
     assert len(writes := [each for each in counted if each.write]) <= MOST_WRITES, writes
 
 
+def test_following_a_merge_asks_nothing_that_is_known_or_of_no_use(shop):
+    shop.deploys()
+    shop.release(shop.green().merge_sha)
+    earlier = len(shop.github.requests)
+
+    pull = shop.green()
+    shop.release(pull.merge_sha)
+
+    assert shop.why(pull)["proof"] == "live"
+    paths = [each.path for each in shop.github.requests[earlier:] if each.counted]
+    assert len([path for path in paths if "/compare/" in path]) == 1
+    assert not [path for path in paths if path.endswith((pull.merge_sha, "/git/ref/heads/main"))]
+
+
 def running(shop, *names):
     pull = shop.open()
     for name in names:
