@@ -109,6 +109,12 @@ class AutoRule(Record, tag="settings.auto_rule"):
         """Say whether the two rules hold for the same pull requests."""
         return other is not None and self == replace(other, name=self.name, per_day=self.per_day)
 
+    def overlaps(self, other: "AutoRule") -> bool:
+        """Say whether both rules trust the same author, or both an approval."""
+        authors = {author.removesuffix("[bot]") for author in self.authors}
+        shares_an_author = any(each.removesuffix("[bot]") in authors for each in other.authors)
+        return shares_an_author or (self.approved and other.approved)
+
 
 class Timeouts(Record, tag="settings.timeouts"):
     review: float = 20 * 60

@@ -91,10 +91,10 @@ def _take_proposal(turn: Turn[Deliveries], proposal: records.Proposed) -> None:
             return
 
 
-def _judge_anew(turn: Turn[Deliveries], rule: str | None = None) -> None:
-    """Call off the merges that were decided by this rule, or by any, and observe them again."""
+def _judge_anew(turn: Turn[Deliveries]) -> None:
+    """Call off the merges that were decided by a rule, and observe them again."""
     for delivery in turn.own.by_number.values():
-        if delivery.request.rule and rule in (None, delivery.request.rule) and not delivery.merged:
+        if delivery.request.rule and not delivery.merged:
             turn.cancel(advance_key(delivery.item))
             observe_again(turn, delivery)
 
@@ -108,12 +108,12 @@ def _switch_off(turn: Turn[Deliveries], rule: str | None, item: Item, what: str)
     if rule is None or rule in turn.own.auto.off:
         return
     turn.record(item, records.RuleSwitchedOff(rule, item))
-    _judge_anew(turn, rule)
+    _judge_anew(turn)
     text = (
         f"It asked for the delivery of {item.title}, which {what}\n\n"
         "It delivers nothing until it is switched on again, and then takes up the pull requests "
         "that have waited. Make sure first that none of them brings the same fault. "
-        "The label works as usual meanwhile."
+        "Renaming or editing it doesn't switch it on. The label works as usual meanwhile."
     )
     title = f"The rule {code(rule)} of {item.repo.name} is switched off. What now?"
     question = Question(title, text, OPTIONS, approval=True)

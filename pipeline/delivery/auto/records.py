@@ -55,6 +55,7 @@ class RuleApplied(Fact, tag="auto.applied"):
     rule: str
     number: int
     at: Time
+    conditions: AutoRule | None = None
 
 
 class RulesPassedOver(Fact, tag="auto.passed_over"):
@@ -113,7 +114,7 @@ class Off(Record, tag="auto.off"):
     answered: bool = False
     """Whether a writer has chosen to keep the rule off until its conditions change."""
     kept: AutoRule | None = None
-    """The rule as it was at that answer, if the settings had it."""
+    """The rule as it was at that answer, under whatever name, if the settings had it."""
 
 
 class AutoState(Record, tag="auto"):
@@ -126,10 +127,44 @@ class AutoState(Record, tag="auto"):
     applied: tuple[RuleApplied, ...] = ()
     """Those of the last day, oldest first."""
     off: dict[str, Off] = field(default_factory=dict)
+    last_applied: dict[str, RuleApplied] = field(default_factory=dict)
+    """Each name's latest request. By that, its rule is recognised under another name."""
 
     @property
     def rules(self) -> tuple[AutoRule, ...]:
         return tuple(known.rule for known in self.known.values())
+
+    def inherited_off(self, rule: AutoRule) -> Off | None:
+        """Return what keeps this rule off, if it stands for one that is off under another name."""
+        for name, off in self.off.items():
+            is_held = not off.answered or self.is_unchanged(name, rule)
+            if name != rule.name and is_held and self.stands_for(name, rule):
+                return off
+        return None
+
+    def stands_for(self, name: str, rule: AutoRule) -> bool:
+        """Say whether the rule has this name, or may be that rule renamed or copied.
+
+        Settings don't tell a renamed and edited rule from a new one. So any rule counts that trusts
+        the same people, and was added or changed after the last request under that name.
+        """
+        applied, known = self.last_applied.get(name), self.known.get(rule.name)
+        if rule.name == name or not (applied and applied.conditions):
+            return rule.name == name
+        is_older = known and rule.has_conditions_of(known.rule) and known.seen_at <= applied.at
+        is_copy = rule.has_conditions_of(applied.conditions)
+        return is_copy or (rule.overlaps(applied.conditions) and not is_older)
+
+    def successors(self, name: str) -> list[AutoRule]:
+        """Return the rules in force that stand for this name, first the one that still has it."""
+        rules = (rule for rule in self.rules if self.stands_for(name, rule))
+        return sorted(rules, key=lambda rule: rule.name != name)
+
+    def is_unchanged(self, name: str, rule: AutoRule) -> bool:
+        """Say whether it has the conditions that went wrong, or that a writer has kept off."""
+        applied = self.last_applied.get(name)
+        went_wrong = rule.has_conditions_of(applied.conditions if applied else None)
+        return went_wrong or rule.has_conditions_of(self.off[name].kept)
 
 
 def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:
@@ -142,13 +177,14 @@ def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:
                 for each in state.applied
                 if each.at > fact.at - DAY and (each.rule, each.number) != (fact.rule, fact.number)
             )
-            return replace(state, applied=(*kept, fact))
+            last = state.last_applied | ({fact.rule: fact} if fact.conditions else {})
+            return replace(state, applied=(*kept, fact), last_applied=last)
         case RulesPassedOver():
             return state
         case RuleSwitchedOff(rule=name, item=item):
             return replace(state, off=state.off | {name: Off(item.number)})
         case RuleKeptOff(rule=name):
-            rule = state.known[name].rule if name in state.known else None
+            rule = next(iter(state.successors(name)), None)
             off = replace(state.off[name], answered=True, kept=rule)
             return replace(state, off=state.off | {name: off})
         case RuleSwitchedOn(rule=name):
@@ -158,12 +194,18 @@ def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:
 
 
 def _with_rules(state: AutoState, fact: RulesChanged) -> AutoState:
-    known, off = {}, dict(state.off)
+    known = {}
     for rule in fact.rules:
         old = state.known.get(rule.name)
         is_same = old is not None and rule.has_conditions_of(old.rule)
         known[rule.name] = KnownRule(rule, old.seen_at if old and is_same else fact.at)
-        was_off = off.get(rule.name)
-        if was_off and was_off.answered and not rule.has_conditions_of(was_off.kept):
-            del off[rule.name]
-    return replace(state, known=known, changed_at=fact.at, off=off)
+    state = replace(state, known=known, changed_at=fact.at)
+    off = {name: off for name, off in state.off.items() if not _is_changed_as_asked(state, name)}
+    return replace(state, off=off)
+
+
+def _is_changed_as_asked(state: AutoState, name: str) -> bool:
+    """Say whether the rule was kept off until its conditions change, and they now have."""
+    rules = state.successors(name)
+    is_changed = bool(rules) and not any(state.is_unchanged(name, rule) for rule in rules)
+    return state.off[name].answered and is_changed

@@ -37,7 +37,10 @@ def new_request(turn: Turn[Deliveries], observation: PullObservation) -> Request
                 pass
             case Holds():
                 if (free_at := _next_free(state, rule, item.number)) <= turn.now:
-                    turn.record(item, RuleApplied(rule=rule.name, number=item.number, at=turn.now))
+                    applied = RuleApplied(
+                        rule=rule.name, number=item.number, at=turn.now, conditions=rule
+                    )
+                    turn.record(item, applied)
                     return _request(rule, observation)
                 turn.order(Observe(item, noticed_at=free_at), free_at - turn.now)
                 started = count(rule.per_day or 0, "pull request")
@@ -119,6 +122,8 @@ def _judge_again(
         return Unmet("the settings no longer have that rule")
     if off := state.off.get(name):
         return Unmet(f"its delivery of #{off.number} went wrong, and it is switched off")
+    if off := state.inherited_off(rule):
+        return Unmet(f"it is like the rule that was switched off when #{off.number} went wrong")
     return judge_rule(rule, observation)
 
 

@@ -7,7 +7,7 @@ import pytest
 from kernel.cards import AnswerCard
 from kernel.loop import decide, initial_state
 from kernel.turn import Turn, TurnContext
-from pipeline.delivery.auto import process, records
+from pipeline.delivery.auto import process, records, requests
 from pipeline.delivery.auto.conditions import Holds, Undecided, judge_rule
 from pipeline.delivery.auto.evidence import Approval, Description, Evidence
 from pipeline.delivery.facts import Merged, Push
@@ -23,10 +23,11 @@ BOT, NOTHING, OLD = "renovate[bot]", "0" * 40, "d" * 40
 BUMPS = AutoRule("bumps", authors=("renovate",), updates=("patch",), only_paths=("*.lock",))
 APPROVED = AutoRule("docs", approved=True)
 PATCH = frozenset(["patch"])
+PROCESS = DeliveryProcess()
 
 
-def verdict(rule, pull=(), events=(), then=None, **evidence):
-    """Judge a pull request that was opened at 100. `then` is who pushed its head, and when."""
+def observed(rule, pull=(), events=(), then=None, **evidence):
+    """Observe a pull request that was opened at 100. `then` is who pushed its head, and when."""
     pull = a_pull(**{"author": BOT if rule.authors else "ann", "opened_at": 100} | dict(pull))
     pushes = (Push(NOTHING, HEAD, pull.author, 99),)
     if then:
@@ -39,8 +40,11 @@ def verdict(rule, pull=(), events=(), then=None, **evidence):
         approvals=(Approval("bob", HEAD, 300),),
         writers=("ann", "bob"),
     )
-    observation = an_observation(pull=pull, events=events, evidence=replace(plain, **evidence))
-    found = judge_rule(rule, observation)
+    return an_observation(pull=pull, events=events, evidence=replace(plain, **evidence))
+
+
+def verdict(rule, *more, **case):
+    found = judge_rule(rule, observed(rule, *more, **case))
     return {Holds: "holds", Undecided: "undecided"}.get(type(found)) or found.reason
 
 
@@ -144,22 +148,104 @@ def test_a_listed_reader_cannot_propose_somebody_elses_branch():
     assert "somebody else's branch" in told
 
 
-def test_a_rule_that_is_kept_off_after_a_rollback_stays_off_until_its_conditions_change():
-    deliveries, context = DeliveryProcess(), TurnContext("deliveries/1", NOW)
-    merged = Merged(number=1, sha=OLD, head=HEAD, base="main", by=ME, at=1, rule="bumps")
-    target = Target(REPO, "main", TargetSettings("web"), recent=(Shipped(ITEM, merged, OLD, 2),))
-    start = replace(initial_state(deliveries), own=Deliveries(targets={"web": target}))
+class Rules:
+    """A repository in which the rule `bumps` has delivered a pull request."""
 
-    def with_rules(state, *rules):
-        read = records.RulesRead(Settings(deliver=DeliverSettings(auto=rules)), NOW)
-        return decide(deliveries, state, read, context).state
+    def __init__(self, *others):
+        merged = Merged(number=1, sha=OLD, head=HEAD, base="main", by=ME, at=1, rule="bumps")
+        target = Target(
+            REPO, "main", TargetSettings("web"), recent=(Shipped(ITEM, merged, OLD, 2),)
+        )
+        self.now = NOW
+        self.state = replace(initial_state(PROCESS), own=Deliveries(targets={"web": target}))
+        self.become(BUMPS, *others)
+        turn = self._turn()
+        assert requests.new_request(turn, self._observe(BUMPS)).rule == "bumps"
+        self.state = turn.state
 
-    turn = Turn(deliveries, with_rules(start, BUMPS), context)
-    taken_back = TakenBack(target="web", item=ITEM, how="rolled_back", reason="Gone.", at=NOW)
-    process.react(turn, taken_back)
-    narrower = replace(BUMPS, only_paths=("uv.lock",))
-    assert "bumps" in with_rules(turn.state, narrower).own.auto.off, "Nobody has answered."
+    def become(self, *rules):
+        read = records.RulesRead(Settings(deliver=DeliverSettings(auto=rules)), self.now + 1)
+        return self._send(read)
 
-    kept = decide(deliveries, turn.state, AnswerCard(1, "ann", 1), context).state
-    assert "bumps" in with_rules(with_rules(kept), replace(BUMPS, per_day=1)).own.auto.off
-    assert with_rules(with_rules(kept), narrower).own.auto.off == {}
+    def roll_back(self):
+        turn = self._turn()
+        gone = TakenBack(target="web", item=ITEM, how="rolled_back", reason="Gone.", at=self.now)
+        process.react(turn, gone)
+        self.state = turn.state
+        return self
+
+    def answer(self, choice):
+        return self._send(AnswerCard(1, "ann", choice))
+
+    def delivers(self, rule):
+        return requests.new_request(self._turn(), self._observe(rule)) is not None
+
+    def _observe(self, rule):
+        observation = observed(rule, {"opened_at": self.now}, in_time=(rule.name,))
+        approvals = (Approval("bob", HEAD, self.now),)
+        evidence = replace(observation.evidence, approvals=approvals)
+        settings = Settings(deliver=DeliverSettings(auto=(rule,)))
+        return replace(observation, settings=settings, evidence=evidence)
+
+    def _turn(self):
+        return Turn(PROCESS, self.state, TurnContext("deliveries/1", self.now))
+
+    def _send(self, input):
+        self.now += 1
+        self.state = decide(PROCESS, self.state, input, TurnContext("deliveries/1", self.now)).state
+        return self
+
+
+SWITCH_ON, KEEP_OFF = 0, 1
+NARROWER = replace(BUMPS, only_paths=("uv.lock",))
+RENAMED, REWRITTEN = replace(BUMPS, name="deps"), replace(NARROWER, name="deps")
+SIBLING = AutoRule("looked-at", authors=("renovate",), approved=True)
+
+
+@pytest.mark.parametrize("is_edited_first", [False, True])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        (NARROWER,),
+        (RENAMED,),
+        (REWRITTEN,),
+        (replace(REWRITTEN, authors=("dependabot", BOT)),),
+        (replace(BUMPS, name=SIBLING.name),),
+    ],
+)
+@pytest.mark.parametrize("choice", [SWITCH_ON, KEEP_OFF])
+def test_only_an_answer_switches_a_rule_on_however_it_was_edited(rules, is_edited_first, choice):
+    repo = Rules(SIBLING)
+    if is_edited_first:
+        repo.become(*rules).roll_back()
+    else:
+        repo.roll_back().become().become(*rules)
+    assert not repo.delivers(rules[0])
+
+    assert repo.answer(choice).delivers(rules[0]) is (choice == SWITCH_ON)
+
+
+def test_a_copy_of_a_rule_is_off_with_it_and_other_rules_go_on():
+    repo = Rules(SIBLING).roll_back().become(BUMPS, RENAMED, SIBLING, APPROVED)
+
+    assert [repo.delivers(rule) for rule in (RENAMED, SIBLING, APPROVED)] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("rules", "delivers"),
+    [
+        ((replace(BUMPS, per_day=5),), False),
+        ((RENAMED,), False),
+        ((RENAMED, NARROWER), False),
+        ((NARROWER,), True),
+        ((REWRITTEN,), True),
+        ((REWRITTEN, BUMPS), True),
+    ],
+)
+@pytest.mark.parametrize("at_the_answer", [(BUMPS,), (RENAMED,), ()])
+def test_a_rule_that_is_kept_off_stays_so_until_its_conditions_change(
+    at_the_answer, rules, delivers
+):
+    repo = Rules().roll_back().become(*at_the_answer).answer(KEEP_OFF)
+
+    assert repo.become().become(*rules).delivers(rules[0]) is delivers
