@@ -18,6 +18,9 @@ from kernel.records import Time
 from pipeline.comments.records import Comment, CommentKind
 
 _LAST_EDIT = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }"
+_LAST_EDITOR = """query($id: ID!) {
+  node(id: $id) { ... on Comment { body lastEditedAt editor { __typename login } } }
+}"""
 _THUMBS_UP = """mutation($id: ID!) {
   addReaction(input: {subjectId: $id, content: THUMBS_UP}) { clientMutationId }
 }"""
@@ -25,6 +28,11 @@ _THUMBS_UP = """mutation($id: ID!) {
 
 class _LastEdit(models.ApiModel):
     at: models.Moment | None = Field(alias="lastEditedAt")
+
+
+class _LastEditor(_LastEdit):
+    body: str
+    editor: models.Actor | None
 
 
 @dataclass(frozen=True)
@@ -127,6 +135,19 @@ async def was_edited(api: RepoApi, comment: Comment) -> bool:
     found = await api.query(_LAST_EDIT, id=comment.node_id)
     edited_at = _LastEdit.model_validate(found["node"]).at
     return edited_at is not None and edited_at > comment.at
+
+
+async def is_authors_own(api: RepoApi, comment: models.IssueComment) -> bool:
+    """Say whether the comment's text, as REST gave it, was last saved by its author.
+
+    Any writer can edit anybody's comment, and REST still names the author (cli/cli#7892). Only
+    GraphQL names the editor, and gives none whose account is deleted.
+    """
+    found = await api.query(_LAST_EDITOR, id=comment.node_id)
+    now = _LastEditor.model_validate(found["node"])
+    if now.at is None:
+        return True
+    return now.body == comment.body and models.login_of(now.editor) == comment.user.login
 
 
 async def give_thumbs_up(api: RepoApi, comment: Comment) -> None:

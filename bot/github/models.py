@@ -56,6 +56,19 @@ class User(ApiModel):
 GHOST = User(login="ghost")
 """The user that GitHub shows in place of a deleted account. The API sometimes gives null."""
 
+
+class Actor(ApiModel):
+    """An account as GraphQL shows it."""
+
+    kind: str = Field(alias="__typename")
+    login: str
+
+
+def login_of(actor: Actor | None) -> str:
+    """Return the login as REST spells it. GraphQL drops `[bot]`, and names no deleted user."""
+    return User(login=actor.login, type=actor.kind).login if actor else GHOST.login
+
+
 Someone = Annotated[User, BeforeValidator(lambda user: user or GHOST)]
 
 

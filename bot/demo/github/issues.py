@@ -48,6 +48,7 @@ class Comment:
         self.id = self.world.next_id()
         self.created_at = self.updated_at = self.world.clock.now()
         self.earlier_bodies: list[str] = []
+        self.last_edit: tuple[str, int] | None = None  # Who and when.
         self.reactions: list[Reaction] = []
 
     def __repr__(self) -> str:
@@ -61,6 +62,7 @@ class Comment:
         self.body = body
         # An edit is stamped later than the creation, or polling would miss a test's instant edit.
         self.updated_at = max(self.world.clock.now(), self.created_at + 1)
+        self.last_edit = by or self.by, self.updated_at
         self.announce("edited", by or self.by, changes=changes)
 
     @atomic

@@ -36,7 +36,7 @@ class Review:
         self.threads = [ReviewThread(pull, comment) for comment in self.comments]
         pull.reviews.append(self)
         # Both are keyed by the node id of the review or of one of its line comments.
-        self.edited_at: dict[str, int] = {}
+        self.last_edits: dict[str, tuple[str, int]] = {}  # Who and when.
         self.reactions: defaultdict[str, list[str]] = defaultdict(list)
         self._announce("submitted", by)
         self._announce("edited", by, changes={})  # GitHub sends this too, with nothing edited.
@@ -51,20 +51,21 @@ class Review:
     def edit(self, body: str, *, by: str) -> None:
         changes = {"body": {"from": self.body}}
         self.body = body
-        self._note_edit(f"PRR_{self.id}")
+        self._note_edit(f"PRR_{self.id}", by)
         self._announce("edited", by, changes=changes)
 
     @atomic
     def edit_comment(self, index: int, body: str, *, by: str) -> None:
         comment = self.comments[index]
         changes = {"body": {"from": comment["body"]}}
-        comment |= {"body": body, "updated_at": stamp(self._note_edit(comment["node_id"]))}
+        comment |= {"body": body, "updated_at": stamp(self._note_edit(comment["node_id"], by))}
         self._announce_comment("edited", comment, by, changes=changes)
 
-    def _note_edit(self, node_id: str) -> int:
+    def _note_edit(self, node_id: str, by: str) -> int:
         """Stamp an edit later than the review, or a test's instant edit would go unnoticed."""
-        self.edited_at[node_id] = max(self.world.clock.now(), self.at + 1)
-        return self.edited_at[node_id]
+        at = max(self.world.clock.now(), self.at + 1)
+        self.last_edits[node_id] = by, at
+        return at
 
     @atomic
     def dismiss(self, *, by: str) -> None:

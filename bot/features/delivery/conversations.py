@@ -13,7 +13,7 @@ from bot.errors import Failure
 from bot.features.delivery.review_messages import finding_of
 from bot.github import models
 from bot.github.client import GitHub
-from bot.github.models import ApiModel
+from bot.github.models import Actor, ApiModel, login_of
 from bot.github.own_comments import has_marker, marked
 from bot.github.protection import read_branch
 from bot.github.repo_api import RepoApi
@@ -53,11 +53,6 @@ _REPLY = """mutation($id: ID!, $body: String!) {
 }"""
 
 
-class _Actor(ApiModel):
-    kind: str = Field(alias="__typename")
-    login: str
-
-
 class _PageInfo(ApiModel):
     has_next_page: bool = Field(alias="hasNextPage")
     end_cursor: str | None = Field(alias="endCursor")
@@ -69,7 +64,7 @@ class _Page(ApiModel, Generic[Node]):
 
 
 class _Comment(ApiModel):
-    author: _Actor | None
+    author: Actor | None
     body: str
     url: str
 
@@ -81,7 +76,7 @@ class _Thread(ApiModel):
 
 
 class _Pull(ApiModel):
-    author: _Actor | None
+    author: Actor | None
     threads: _Page[_Thread] = Field(alias="reviewThreads")
 
 
@@ -98,20 +93,10 @@ async def read_unresolved(api: RepoApi, number: int) -> tuple[Conversation, ...]
             log.warning("Can't read the conversations of %s#%s: %s", api.repo.name, number, error)
             return ()
         unresolved = (thread for thread in pull.threads.nodes if not thread.resolved)
-        found += (_conversation(thread, app_login, _login(pull.author)) for thread in unresolved)
+        found += (_conversation(thread, app_login, login_of(pull.author)) for thread in unresolved)
         if not pull.threads.info.has_next_page:
             return tuple(found)
         after = pull.threads.info.end_cursor
-
-
-def _login(actor: _Actor | None) -> str:
-    """Return the login as the REST API spells it.
-
-    GraphQL leaves `[bot]` out, and gives no author for a deleted user.
-    """
-    if actor is None:
-        return "ghost"
-    return f"{actor.login}[bot]" if actor.kind == "Bot" else actor.login
 
 
 def _conversation(thread: _Thread, app_login: str, pull_author: str) -> Conversation:
@@ -121,12 +106,12 @@ def _conversation(thread: _Thread, app_login: str, pull_author: str) -> Conversa
     return Conversation(
         id=thread.id,
         link=first.url,
-        ours=_login(first.author) == app_login and all_read,
+        ours=login_of(first.author) == app_login and all_read,
         joined_by=tuple(
-            sorted({_login(reply.author) for reply in replies} - {app_login, pull_author})
+            sorted({login_of(reply.author) for reply in replies} - {app_login, pull_author})
         ),
         reopened=any(
-            _login(comment.author) == app_login and is_resolution(comment.body)
+            login_of(comment.author) == app_login and is_resolution(comment.body)
             for comment in replies
         ),
         finding=finding_of(first.body),

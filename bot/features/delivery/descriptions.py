@@ -28,21 +28,13 @@ _EDITS = """query($owner: String!, $name: String!, $number: Int!, $after: String
 }"""
 
 
-class _Editor(ApiModel):
-    kind: str = Field(alias="__typename")
-    login: str
-
-
 class _Edit(ApiModel):
     at: models.Moment = Field(alias="editedAt")
-    editor: _Editor | None
+    editor: models.Actor | None
 
     @property
     def by(self) -> str:
-        """The editor's login as REST spells it."""
-        if self.editor is None:
-            return models.GHOST.login
-        return models.User(login=self.editor.login, type=self.editor.kind).login
+        return models.login_of(self.editor)
 
 
 async def read_description(

@@ -2,19 +2,18 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.features.delivery.conversations import is_resolution
 from bot.features.delivery.review_messages import finding_of
 from bot.github import models
+from bot.github.comments import is_authors_own
 from bot.github.line_comments import LineComment
 from bot.github.repo_api import RepoApi
 from bot.store.store import Store
 from bot.workspace.git import GitError, readable
 from bot.workspace.mirror import Mirror
-from kernel.text import Words
 from pipeline.delivery.facts import Overridden
 from pipeline.delivery.findings import (
     REVIEW_TAGS,
@@ -45,6 +44,20 @@ class Memory:
         }
 
 
+@dataclass(frozen=True)
+class _Reply:
+    finding: str
+    comment: models.IssueComment
+    thread: models.IssueComment | None = None
+    """The first comment of its thread, whose text says which finding that is."""
+
+    async def is_authentic(self, api: RepoApi) -> bool:
+        """Say whether nobody else has edited what it says, or what it is a reply to."""
+        if self.thread and not await is_authors_own(api, self.thread):
+            return False
+        return await is_authors_own(api, self.comment)
+
+
 async def recall(
     store: Store, api: RepoApi, mirror: Mirror, brief: ReviewBrief, author: str, paths: list[str]
 ) -> Memory | None:
@@ -55,62 +68,53 @@ async def recall(
     if not (reviews := list(reviews_in(history))):
         return None
     findings = handed_on(reviews[-1])
-    said: dict[str, list[tuple[str, Words]]] = defaultdict(list)
-    if findings:
-        for finding, comment in await _read_replies(api, brief.item.number):
-            said[finding].append((comment.user.login, comment.body))
+
+    async def may_settle(login: str) -> bool:
+        return may_override(login, author, brief.settings) and await api.can_write(login)
+
+    replies = await _read_replies(api, brief.item.number) if findings else []
+    recalled = []
     for earlier in findings:
-        said[earlier.id] += ((fact.by, fact.reason) for fact in overrides_of(earlier.id, history))
-    people = sorted({login for earlier in findings for login, _ in said[earlier.id]})
-    may_settle = {
-        login: may_override(login, author, brief.settings) and await api.can_write(login)
-        for login in people
-    }
-    recalled = [
-        Recalled(
-            earlier,
-            tuple(
-                FindingReply(by=login, text=text, may_settle=may_settle[login])
-                for login, text in said[earlier.id]
-            ),
-        )
-        for earlier in findings
-    ]
+        said = []
+        for reply in (each for each in replies if each.finding == earlier.id):
+            by = reply.comment.user.login
+            counts = await may_settle(by) and await reply.is_authentic(api)
+            said.append(FindingReply(by=by, text=reply.comment.body, may_settle=counts))
+        for override in overrides_of(earlier.id, history):
+            counts = await may_settle(override.by)
+            said.append(FindingReply(by=override.by, text=override.reason, may_settle=counts))
+        recalled.append(Recalled(earlier, tuple(said)))
     return Memory(recalled, await _changed(mirror, reviews[-1].head, brief.head, paths))
 
 
-async def _read_replies(api: RepoApi, number: int) -> list[tuple[str, models.IssueComment]]:
-    """Return each reply with the id of the finding that it is about."""
+async def _read_replies(api: RepoApi, number: int) -> list[_Reply]:
+    """Return the replies to all findings, oldest first."""
     on_lines, plain = await asyncio.gather(
         api.pages(f"/pulls/{number}/comments", LineComment),
         api.pages(f"/issues/{number}/comments", models.IssueComment),
     )
     app_login = await api.github.login()
     replies = [*_in_threads(on_lines, app_login), *_naming_a_finding(plain, app_login)]
-    return sorted(replies, key=lambda reply: reply[1].created_at)
+    return sorted(replies, key=lambda reply: reply.comment.created_at)
 
 
-def _in_threads(
-    comments: Sequence[LineComment], app_login: str
-) -> Iterator[tuple[str, models.IssueComment]]:
+def _in_threads(comments: Sequence[LineComment], app_login: str) -> Iterator[_Reply]:
     ours = {comment.id: comment for comment in comments if comment.user.login == app_login}
     for comment in comments:
         first = ours.get(comment.in_reply_to_id or 0)
         is_news = not (comment.id in ours and is_resolution(comment.body))
         if first and is_news and (finding := finding_of(first.body)):
-            yield finding, comment
+            yield _Reply(finding, comment, thread=first)
 
 
-def _naming_a_finding(
-    comments: Sequence[models.IssueComment], app_login: str
-) -> Iterator[tuple[str, models.IssueComment]]:
-    """Yield each person's comment that names a finding's id, together with that id.
+def _naming_a_finding(comments: Sequence[models.IssueComment], app_login: str) -> Iterator[_Reply]:
+    """Yield each person's comment that names a finding's id, once for each id.
 
     A finding in a review's body has no thread, so such a comment is the only way to reply to it.
     """
     for comment in comments:
         if comment.user.login != app_login:
-            yield from ((finding, comment) for finding in set(_FINDING_ID.findall(comment.body)))
+            yield from (_Reply(name, comment) for name in set(_FINDING_ID.findall(comment.body)))
 
 
 async def _changed(mirror: Mirror, earlier_head: str, head: str, paths: list[str]) -> list[str]:

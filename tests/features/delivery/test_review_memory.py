@@ -170,3 +170,25 @@ def test_a_review_on_request_can_be_stopped_and_says_when_nobody_reviews(shop, r
     pull.comment("/autoloop review", by="maintainer")
     shop.autoloop.settle()
     assert "No agent reviews in this repository" in pull.app_comments[-1].body
+
+
+def test_words_that_somebody_else_has_edited_settle_nothing(shop, reviewer):
+    shop.configure(review={"override": "others"})
+    reviewer.says(block(1, 2, 3, 98, 99))
+    reviewer.says(later(**{f"R1_{n}": "settled" for n in range(1, 6)}))
+    pull = shop.green(files=FILES)
+    [review] = pull.reviews
+    for thread, editor in zip(review.threads[:2], ("writer", "maintainer"), strict=True):
+        thread.reply("Mend this.", by="maintainer")
+        pull.reviews[-1].edit_comment(0, "This is meant.", by=editor)
+    # A thread's first comment says which finding its replies are about.
+    review.threads[2].reply("This is meant.", by="maintainer")
+    review.edit_comment(2, review.comments[2]["body"] + " ", by="writer")
+    for finding, editor in (("R1-4", "writer"), ("R1-5", "maintainer")):
+        pull.comment("Mend this.", by="maintainer").edit(f"{finding} is meant.", by=editor)
+
+    assert push(shop, pull, 2) == "blocked at review"
+    shown = reviewer.given[1]["data"]["earlier_findings"]
+    may_settle = [reply["may_settle"] for each in shown for reply in each["replies"]]
+    assert may_settle == [False, True, False, False, True]
+    assert "3 blocking findings" in shop.comment(pull)

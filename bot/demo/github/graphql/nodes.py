@@ -7,7 +7,13 @@ A `Refusal` that one raises becomes an entry in the answer's `errors`.
 
 from bot.demo.github import rules
 from bot.demo.github.clock import stamp
-from bot.demo.github.graphql.reviews import actor_node, connection, thread_node, written_nodes
+from bot.demo.github.graphql.reviews import (
+    actor_node,
+    connection,
+    text_fields,
+    thread_node,
+    written_nodes,
+)
 from bot.demo.github.messages import Json, Refusal
 from bot.demo.github.pulls import PullRequest
 from bot.demo.github.repository import Repo
@@ -59,6 +65,14 @@ def find_in_reviews(call: Call, node_id: str) -> tuple[Review, Json]:
     raise unknown_node(node_id)
 
 
+def _plain_comment_node(call: Call, node_id: str) -> Json:
+    for comment in (comment for pull in visible_pulls(call) for comment in pull.comments):
+        if comment.json()["node_id"] == node_id:
+            text = text_fields(comment.body, comment.last_edit)
+            return {"__typename": "IssueComment", "id": node_id, **text}
+    raise unknown_node(node_id)
+
+
 def find_repo(call: Call, full_name: str) -> Repo:
     repo = call.world.find(full_name)
     if not repo or not call.token.covers(repo.id):
@@ -71,6 +85,8 @@ def query_root(call: Call) -> Json:
         require(call, "read", "pull_requests")
         if id.startswith("PR_"):
             return pull_node(find_pull(call, id))
+        if id.startswith("IC_"):
+            return _plain_comment_node(call, id)
         return find_in_reviews(call, id)[1]
 
     def repository(_info: object, owner: str, name: str) -> Json:

@@ -36,10 +36,18 @@ def actor_node(login: str) -> Json:
     return {"__typename": kind, "login": login.removesuffix("[bot]")}
 
 
+def text_fields(body: str, last_edit: tuple[str, int] | None) -> Json:
+    """Return the fields that all comments have. `editor` is whoever made the last edit."""
+    if last_edit is None:
+        return {"body": body, "editor": None, "lastEditedAt": None}
+    by, at = last_edit
+    return {"body": body, "editor": actor_node(by), "lastEditedAt": stamp(at)}
+
+
 def review_node(review: Review) -> Json:
     node_id = f"PRR_{review.id}"
-    edited_at = stamp(review.edited_at.get(node_id))
-    return {"__typename": "PullRequestReview", "id": node_id, "lastEditedAt": edited_at}
+    text = text_fields(review.body, review.last_edits.get(node_id))
+    return {"__typename": "PullRequestReview", "id": node_id, **text}
 
 
 def comment_node(pull: PullRequest, comment: Json) -> Json:
@@ -48,8 +56,7 @@ def comment_node(pull: PullRequest, comment: Json) -> Json:
         "__typename": "PullRequestReviewComment",
         "id": comment["node_id"],
         "author": actor_node(comment["user"]["login"]),
-        "body": comment["body"],
-        "lastEditedAt": stamp(review.edited_at.get(comment["node_id"])),
+        **text_fields(comment["body"], review.last_edits.get(comment["node_id"])),
         "url": comment["html_url"],
     }
 
