@@ -89,12 +89,12 @@ def _reopened(verdict: Verdict) -> Verdict:
 
 
 def _configured(old: Target | None, fact: facts.TargetConfigured) -> Target:
-    if old is None or _place(old.settings) != _place(fact.settings):
+    if old is None or place_of(old.settings) != place_of(fact.settings):
         return Target(repo=fact.repo, branch=fact.branch, settings=fact.settings)
     return replace(old, repo=fact.repo, branch=fact.branch, settings=fact.settings)
 
 
-def _place(settings: TargetSettings) -> object:
+def place_of(settings: TargetSettings) -> object:
     """Return what tells where the target is. A proof in one place says nothing of another."""
     return settings.live.url if settings.live else settings.deploy
 

@@ -1,11 +1,13 @@
 """Which targets a repository has, and which of them a delivery concerns."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from kernel.turn import Turn
 from pipeline.delivery.deploy_observation import AfterMerge
 from pipeline.delivery.observation import BeforeMerge
 from pipeline.delivery.state import Deliveries, Delivery
+from pipeline.delivery.targets.evolve import place_of
 from pipeline.delivery.targets.facts import LinesFound, Progressed, TargetConfigured, TargetRemoved
 from pipeline.delivery.targets.judge import begin
 from pipeline.globs import matches_list
@@ -35,6 +37,21 @@ def configure(turn: Turn[Deliveries], repo: Repo, targets: Iterable[TargetSettin
             turn.record(None, TargetRemoved(name))
         elif (known.repo, known.settings) != (repo, wanted[name]):
             turn.record(None, TargetConfigured(name, repo, known.branch, wanted[name]))
+            if place_of(known.settings) != place_of(wanted[name]):
+                _prove_anew(turn, name)
+
+
+def _prove_anew(turn: Turn[Deliveries], name: str) -> None:
+    """Drop the probes and the soaks under way on a target that is now in another place.
+
+    A soak that has failed stays so, since only an answer or a later commit ends that stop.
+    """
+    for delivery in turn.own.following(name):
+        old = delivery.targets[name]
+        has_failed = old.soak is not None and old.soak.failure is not None
+        if old.probed and not (old.done or has_failed):
+            new = replace(old, since=turn.now, probed=None, proven=None, soak=None)
+            turn.record(delivery.item, Progressed(delivery.number, name, new))
 
 
 def find_lines(

@@ -1,5 +1,6 @@
 """What a soak makes of good, bad and unknown probes, and of alerts."""
 
+from dataclasses import replace
 from itertools import chain, cycle, repeat
 
 import pytest
@@ -116,3 +117,53 @@ def test_a_later_commit_releases_the_line_after_a_failed_soak():
     fleet.show("web", "f" * 40)
 
     assert (pull.delivery.status, pull.delivery.failure, fleet.cards) == ("failed", None, [])
+
+
+def move(fleet, url):
+    [target] = fleet.settings.deliver.targets
+    moved = replace(target, live=replace(target.live, url=url))
+    fleet.settings = replace(
+        fleet.settings, deliver=replace(fleet.settings.deliver, targets=(moved,))
+    )
+    fleet.send(DeployChanged())
+
+
+def test_a_new_address_needs_a_proof_and_a_whole_soak_of_its_own():
+    fleet, pull = soaking()
+    fleet.wait(500)
+    move(fleet, "new")
+    fleet.show("new", ERROR, 300)
+    fleet.show("new", pull.merge_sha, 590)
+    assert pull.state == "waiting at live"
+
+    fleet.wait(60)
+    assert (pull.state, fleet.state.own.targets["web"].proven.item) == ("delivered", pull.item)
+
+
+def test_a_new_address_that_never_shows_the_change_is_no_failed_soak():
+    fleet, pull = soaking(on_failure="revert")
+    move(fleet, "new")
+    fleet.show("new", BASE_SHA, 3600)
+
+    assert pull.delivery.ended.cause == "live"
+
+
+def test_probes_of_the_old_address_are_no_part_of_the_proof():
+    fleet = Fleet(site("web"))
+    pull = fleet.deliver()
+    fleet.show("web", pull.merge_sha, 0)
+    while not (probed := pull.delivery.targets["web"].probed) or probed.times < 2:
+        fleet.wait(1)
+    move(fleet, "new")
+    fleet.show("new", pull.merge_sha, 15)
+
+    assert pull.state == "waiting at live"
+
+
+def test_a_new_address_does_not_undo_a_failed_soak():
+    fleet, pull = soaking()
+    fleet.show("web", ERROR)
+    move(fleet, "new")
+    fleet.show("new", pull.merge_sha, 3600)
+
+    assert (pull.state, len(fleet.cards)) == ("failed at live", 1)
