@@ -52,6 +52,8 @@ class StartRepair(Input, tag="repair.start"):
     approve: Literal["always", "risky"]
     reviewed: bool
     """Whether a reviewer judges the repaired commit before it can merge."""
+    by_mission: bool = False
+    """Whether a mission began it for red CI on its own draft, which had no delivery."""
 
 
 class CancelRepair(Input, tag="repair.cancel"):
@@ -89,6 +91,8 @@ class RepairPushing(RepairReport, tag="repair.pushing"):
     sha: str
     approved_by: str | None
     """Who said yes to this very diff. None if it needed no yes."""
+    unasked: StartRepair | None = None
+    """The repair, if no delivery asked for it. One that has begun since then takes it over."""
 
 
 RepairOutcome = Literal["pushed", "failed", "declined", "overtaken", "cancelled", "busy"]
@@ -106,6 +110,11 @@ class RepairEnded(RepairReport, tag="repair.ended"):
     usd: float | None = None
     conclusion: Words = ""
     """The first line of the agent's last receipt: what it did, or why it did nothing."""
+
+
+def always_needs_a_yes(approve: Literal["always", "risky"], fix: FixSettings | None) -> bool:
+    """Say whether these settings have a writer approve every repair, however harmless."""
+    return approve == "always" or (fix is not None and fix.autonomy == "cautious")
 
 
 def send_to_mission(turn: Turn[Any], request: StartRepair | CancelRepair) -> None:

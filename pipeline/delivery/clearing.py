@@ -38,7 +38,7 @@ def clear_obstacles(
         steps=steps.with_verdict("checks", checks),
     )
     steps = repair.consider_repair(turn, situation)
-    if unreviewed := repair.find_unreviewed_repair(delivery, head, steps):
+    if unreviewed := repair.find_unreviewed_repair(situation):
         return steps.with_verdict("merge", unreviewed)
     return steps
 

@@ -113,7 +113,7 @@ def _name(delivery: Delivery, step: Step, verdict: Verdict) -> str:
 
     What is wrong with a commit is a new cause on the next commit, since whoever pushed that
     believes it to be mended. So is a failure after somebody has chosen to keep waiting, and each
-    question of a repair.
+    question and each failure of a repair.
     """
     repair = delivery.repairs.current
     if verdict.on == "answer" and repair and repair.question:
@@ -122,4 +122,11 @@ def _name(delivery: Delivery, step: Step, verdict: Verdict) -> str:
         return f"{step}/failed/{delivery.since}"
     if verdict.on in _OUTLASTS_A_PUSH:
         return f"{step}/{verdict.on}"
-    return f"{step}/{verdict.on}/{delivery.head}"
+    return f"{step}/{verdict.on}/{delivery.head}{_last_failed_repair(delivery)}"
+
+
+def _last_failed_repair(delivery: Delivery) -> str:
+    """Return a suffix that changes each time that a repair of the head fails."""
+    ends = [each.finished for each in delivery.repairs.all if each.started.head == delivery.head]
+    times = [end.at for end in ends if end and end.outcome in ("failed", "busy")]
+    return f"/{times[-1]}" if times else ""

@@ -40,7 +40,7 @@ from pipeline.delivery.verdicts import (
     span,
 )
 from pipeline.repair_rounds import Rounds, RoundsReset, RoundStarted, person_who_pushed
-from pipeline.repairs import Causes, StartRepair
+from pipeline.repairs import Causes, StartRepair, always_needs_a_yes
 from pipeline.settings import FixSettings, RepairSettings, Settings
 
 _SECONDS_TO_SHOW_A_PUSH = 120
@@ -110,20 +110,37 @@ def consider_repair(turn: Turn[Deliveries], situation: Situation) -> Steps:
     return _with_wait(situation.steps, blockers, settings, verdict)
 
 
-def find_unreviewed_repair(delivery: Delivery, head: str, steps: Steps) -> Blocked | None:
-    """Block if a repair was pushed with no yes, counting on a review that has since been dropped.
+def find_unreviewed_repair(situation: Situation) -> Blocked | None:
+    """Block if a repair was pushed with no yes, and would need one under today's settings.
 
     A request that was made after the push covers the repair by itself. Each announced push counts,
     since one can arrive although its step is then cancelled or fails.
     """
-    for repair in delivery.repairs.all if isinstance(steps.review, Skipped) else ():
+    delivery, head = situation.delivery, situation.bound.head
+    if isinstance(situation.steps.review, Skipped):
+        problem = "neither a person nor a reviewer has looked at that"
+    elif _needs_a_yes(situation):
+        problem = "the settings now want a writer's yes to every repair"
+    else:
+        return None
+    for repair in delivery.repairs.all:
         is_unapproved = repair.announced and not repair.approved_by
         if is_unapproved and not _has_seen(delivery.request, repair, head):
             return Blocked(
-                "An agent has repaired it, and neither a person nor a reviewer has looked at that. "
+                f"An agent has repaired it, and {problem}. "
                 f"Look at it, then vouch for it with `/autoloop deliver {head}`."
             )
     return None
+
+
+def _needs_a_yes(situation: Situation) -> bool:
+    repair = situation.phase.settings.repair
+    return repair is not None and always_needs_a_yes(repair.approve, _fix_settings(situation))
+
+
+def _fix_settings(situation: Situation) -> FixSettings | None:
+    settings = situation.observation.settings
+    return settings.fix if isinstance(settings, Settings) else None
 
 
 def _has_seen(request: Request, repair: Repair, head: str) -> bool:
@@ -159,6 +176,8 @@ def _why_call_off(situation: Situation) -> str | None:
         return "The base was changed."
     if situation.phase.settings.repair is None:
         return "Repairs were switched off."
+    if _needs_a_yes(situation) and not repair.started.needs_a_yes:
+        return "The settings now want a yes to every repair."
     if situation.steps.are_done(STEPS_BEFORE_MERGE) and situation.observation.pull.mergeable:
         return "Nothing is left to repair."
     return None
@@ -289,10 +308,11 @@ def _start(
         rounds=settings.rounds,
         cause=blockers.cause,
         at=turn.now,
+        needs_a_yes=_needs_a_yes(situation),
     )
     turn.record(delivery.item, RoundStarted(round=started.round, at=turn.now, head=bound.head))
     turn.record(delivery.item, started)
-    fix = observation.settings.fix if isinstance(observation.settings, Settings) else None
+    fix = _fix_settings(situation)
     start = StartRepair(
         pull=delivery.item,
         branch=started.branch,

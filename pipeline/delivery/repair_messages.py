@@ -11,6 +11,7 @@ from pipeline.delivery.repair_state import (
     RepairCalledOff,
     RepairFinished,
     RepairHandedOver,
+    RepairStarted,
     RepairUpdated,
 )
 from pipeline.delivery.state import Deliveries, Delivery
@@ -23,6 +24,7 @@ from pipeline.repairs import (
     RepairPushing,
     RepairReport,
     StartRepair,
+    always_needs_a_yes,
     send_to_mission,
 )
 
@@ -73,6 +75,8 @@ def take_failed_fetch(turn: Turn[Deliveries], start: StartRepair, error: str) ->
 
 
 def take_report(turn: Turn[Deliveries], report: RepairReport) -> None:
+    if isinstance(report, RepairPushing) and report.unasked:
+        _take_over(turn, report.unasked)
     delivery = _repairing(turn.own, report.number, report.head, handed_over=True)
     if delivery is None:
         return
@@ -100,6 +104,35 @@ def take_report(turn: Turn[Deliveries], report: RepairReport) -> None:
         )
         turn.record(delivery.item, finished)
     observe_again(turn, delivery)
+
+
+def _take_over(turn: Turn[Deliveries], start: StartRepair) -> None:
+    """Adopt a repair that a mission began for the requested head, before there was a delivery.
+
+    Otherwise its push would withdraw the request. It is held to the same rules as any repair.
+    """
+    number = start.pull.number
+    delivery = turn.own.by_number.get(number)
+    bound = delivery.bound if delivery and not delivery.merged else None
+    if not (delivery and bound and bound.head == start.head):
+        return
+    if (current := delivery.repairs.current) and current.handed_over:
+        return
+    call_off(turn, delivery, "A repair of this commit was under way already.")
+    started = RepairStarted(
+        number=number,
+        head=start.head,
+        branch=start.branch,
+        base=bound.base,
+        agent=start.settings.agent,
+        round=start.round,
+        rounds=start.rounds,
+        cause="the failure of its checks",
+        at=turn.now,
+        needs_a_yes=always_needs_a_yes(start.approve, start.settings),
+    )
+    turn.record(delivery.item, started)
+    turn.record(delivery.item, RepairHandedOver(number))
 
 
 def call_off(turn: Turn[Deliveries], delivery: Delivery, reason: str) -> None:

@@ -19,6 +19,8 @@ class RepairStarted(DeliveryFact, tag="delivery.repair_started"):
     cause: str
     """What is to be repaired, in autoloop's own words."""
     at: Time
+    needs_a_yes: bool = True
+    """Whether the settings of that time had every repair ask before its push."""
 
 
 class RepairHandedOver(DeliveryFact, tag="delivery.repair_handed_over"):

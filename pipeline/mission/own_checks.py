@@ -2,7 +2,8 @@
 
 The checks are read whenever the mission comes to wait for review, when a webhook tells of them,
 and again while they are still running. Once the pull request has a delivery, that asks for the
-repairs instead. Both count the same rounds (`pipeline.repair_rounds`).
+repairs instead, and takes over one that is under way. Both count the same rounds
+(`pipeline.repair_rounds`).
 """
 
 from dataclasses import replace
@@ -112,5 +113,6 @@ def _answer(turn: Turn[Missions], mission: Mission, red: ChecksRed) -> None:
         rounds=red.settings.rounds,
         approve=red.settings.approve,
         reviewed=red.reviewed,
+        by_mission=True,
     )
     repairing.start(turn, request)

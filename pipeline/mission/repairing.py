@@ -89,6 +89,7 @@ def announcement(mission: Mission, sha: str) -> repairs.RepairPushing:
         head=mission.repair.request.head,
         sha=sha,
         approved_by=mission.repair.approved_by if mission.consents.get(mission.head) else None,
+        unasked=mission.repair.request if mission.repair.request.by_mission else None,
     )
 
 

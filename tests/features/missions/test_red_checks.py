@@ -99,3 +99,22 @@ def test_a_delivery_goes_on_with_the_count_and_its_stop_starts_no_repair(
     autoloop.wait(121)
 
     assert (rounds(crew), shop.questions(pull), shop.read("note.txt")) == ([1, 2], [], "1")
+
+
+def test_a_delivery_that_begins_during_a_repair_takes_it_over(shop, crew, autoloop, draft):
+    pull = draft(approve="always", rounds=1)
+    crew.reviewer.says(PASS).says(PASS)
+    crew.coder.says(DONE, writes({"note.txt": "mended"}))
+    fail(autoloop, pull)
+    autoloop.wait(2)
+    pull.mark_ready(by="maintainer")
+    pull.label("deliver", by="maintainer")
+    autoloop.settle()
+
+    shop.answer("Push this repair", 1, on=pull)
+    assert pull.labels == ["deliver"]
+    pull.check("lint")
+    autoloop.settle()
+
+    assert (pull.merged, rounds(crew), len(crew.reviewer.given)) == (True, [1], 2)
+    assert any("with a yes from maintainer" in comment.body for comment in pull.app_comments)

@@ -21,7 +21,7 @@ from pipeline.repairs import (
     RepairPushing,
     StartRepair,
 )
-from pipeline.settings import RepairSettings, RerunSettings
+from pipeline.settings import FixSettings, RepairSettings, RerunSettings
 from tests.pipeline.delivery.builders import HEAD, ME
 from tests.pipeline.delivery.stream import GREEN, START, PullRequest, Stream
 
@@ -382,3 +382,61 @@ def test_an_unseen_repair_holds_the_merge_whatever_was_reported_of_its_push(outc
     pull.push(MENDED, ME, checks=(RUNNING,)).report(RepairEnded, outcome)
 
     assert pull.push(OTHER, "writer", checks=GREEN, reviewer=None).action is None
+
+
+def always_ask(stream):
+    deliver = replace(stream.settings.deliver, repair=replace(REPAIR, approve="always"))
+    stream.settings = replace(stream.settings, deliver=deliver)
+
+
+def be_cautious(stream):
+    stream.settings = replace(stream.settings, fix=FixSettings("coder", autonomy="cautious"))
+
+
+@pytest.mark.parametrize("tighten", [always_ask, be_cautious])
+def test_a_repair_starts_anew_once_every_repair_needs_a_yes(tighten):
+    pull = Repairing().labelled(checks=RED)
+
+    tighten(pull.stream)
+    pull.observe().report(RepairEnded, "cancelled").observe().after(60)
+
+    assert (len(pull.cancels), len(pull.starts), pull.delivery.status) == (1, 2, "waiting")
+    assert pull.repair(approved_by="writer", checks=GREEN).action == "merge"
+
+
+@pytest.mark.parametrize("tighten", [always_ask, be_cautious])
+def test_a_repair_that_was_pushed_with_no_yes_does_not_merge_once_it_would_need_one(tighten):
+    pull = Repairing().labelled(checks=RED)
+
+    tighten(pull.stream)
+
+    assert pull.repair(checks=GREEN).action is None
+    assert pull.command(DeliverCommand(MENDED)).observe().action == "merge"
+
+
+def test_a_repair_that_fails_again_after_a_retry_is_told_again():
+    pull = Repairing().labelled(checks=RED).report(RepairEnded, "failed").after(60)
+
+    pull.command(RetryCommand()).observe().after(60)
+    assert len(pull.stream.told) == 1
+
+    pull.report(RepairEnded, "failed").after(60).after(60)
+    assert len({told.key for told in pull.stream.told}) == len(pull.stream.told) == 2
+
+
+@pytest.mark.parametrize(
+    ("repaired", "shown", "state"),
+    [
+        (HEAD, {}, "waiting at merge"),
+        (HEAD, {"reviewer": None}, "blocked at merge"),
+        (OTHER, {}, "withdrawn"),
+    ],
+)
+def test_a_missions_own_repair_of_the_requested_head_is_taken_over(repaired, shown, state):
+    pull = Repairing().labelled(checks=(*RED, RUNNING))
+    begun = replace(Repairing().labelled(checks=RED).starts[0], head=repaired, by_mission=True)
+
+    pull.stream.send(RepairPushing(1, repaired, MENDED, approved_by=None, unasked=begun))
+
+    assert pull.push(MENDED, ME, checks=GREEN, **shown).state == state
+    assert pull.starts == []
