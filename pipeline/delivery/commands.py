@@ -39,7 +39,12 @@ _NO_DELIVERY = "No delivery is under way here. `/autoloop deliver` starts one."
 
 def request(turn: Turn[Deliveries], item: Item, asked: Request) -> None:
     """Start a delivery, or replace the request of the one that is under way."""
-    turn.record(item, Requested(number=item.number, item=item, request=asked, at=turn.now))
+    old = turn.own.by_number.get(item.number)
+    is_repeat = old is not None and asked.event is not None and asked.event == old.request.event
+    turn.record(
+        item,
+        Requested(number=item.number, item=item, request=asked, at=turn.now, is_repeat=is_repeat),
+    )
     turn.cancel(advance_key(item))
     turn.cancel(SetLabels(item).key)  # An earlier withdrawal's removal would end this request too.
     turn.order(Observe(item))

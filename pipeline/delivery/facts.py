@@ -124,6 +124,8 @@ class Requested(DeliveryFact, tag="delivery.requested"):
     item: Item
     request: Request
     at: Time
+    is_repeat: bool = False
+    """The label was recorded already. Its webhook came later, and adds the head and the base."""
 
 
 class Bound(DeliveryFact, tag="delivery.bound"):

@@ -8,6 +8,7 @@ from kernel.records import Fact, Time
 from pipeline.delivery import facts
 from pipeline.delivery.rerun_state import RerunRequested
 from pipeline.delivery.targets.facts import TakenBack
+from pipeline.repair_rounds import is_person
 
 _NEED_A_PERSON = (
     facts.Overridden,
@@ -47,7 +48,7 @@ def outcome_of(history: Iterable[tuple[Time, Fact]]) -> Outcome:
     trouble_ended: Time | None = None
     for at, fact in history:
         match fact:
-            case facts.Requested():
+            case facts.Requested(is_repeat=False):
                 requests += 1
             case facts.Attempted(action="merge" | "enqueue"):
                 asked_to_merge = True
@@ -78,6 +79,6 @@ def _needs_a_person(fact: Fact) -> bool:
         case facts.Retried(by=by):
             return by != "autoloop"
         case facts.Bound(pushed_by=str(by), update=False, repaired=False):
-            return not by.endswith("[bot]")
+            return is_person(by)
         case _:
             return isinstance(fact, _NEED_A_PERSON)

@@ -55,6 +55,8 @@ def related(fact: Fact) -> Iterator[str]:
 
 def _before_merge(fact: facts.Requested | facts.BeforeMergeFact, read: Read) -> str:
     match fact:
+        case facts.Requested(is_repeat=True):
+            return ""
         case facts.Requested(request=facts.Request(rule=str(rule))):
             return f"The rule {code(rule)} holds, and asked to deliver."
         case facts.Requested(request=request):

@@ -5,6 +5,9 @@ import pytest
 from pipeline.commands import DeliverCommand
 from pipeline.delivery.effects import Pushed, SetLabels
 from pipeline.delivery.facts import Push
+from pipeline.delivery.observation import Labelled
+from pipeline.delivery.outcome import outcome_of
+from pipeline.delivery.story import narrate
 from tests.pipeline.delivery.builders import BASE_SHA, HEAD, ME
 from tests.pipeline.delivery.stream import GREEN, START, Stream
 
@@ -124,3 +127,25 @@ def test_which_commit_a_command_covers(sha, fork, pushes, state, reason):
 
     assert (pull.state, pull.action) == (state, "merge" if reason == "Merging." else None)
     assert reason in pull.delivery.reason
+
+
+def test_a_label_that_was_polled_before_its_webhook_came_is_told_and_counted_once():
+    history = []
+
+    class Logging(Stream):
+        def send(self, input):
+            history.extend(facts := super().send(input))
+            return facts
+
+    pull = (
+        Logging(notify=False)
+        .open(checks=GREEN)
+        .event("labeled", "maintainer")
+        .observe(labelled=True)
+    )
+    pull.observe(heard=Labelled(pull.item, "deliver", "maintainer", HEAD, "main", START)).merge()
+
+    told = [narrate(fact, str) for fact in history]
+    assert (pull.delivery.request.sha, pull.state) == (HEAD, "delivered")
+    assert told.count("maintainer added the label `deliver`.") == 1
+    assert outcome_of(enumerate(history)).needed_nobody

@@ -27,6 +27,7 @@ def pushed(by, **more):
         ([], True),
         ([pushed(None)], True),
         ([pushed("dependabot[bot]")], True),
+        ([pushed("Copilot")], True),
         ([pushed("autoloop", update=True)], True),
         ([pushed("autoloop", repaired=True)], True),
         ([facts.Retried(7, "autoloop", 0)], True),
