@@ -93,8 +93,11 @@ def missions(store: Store, access: Access, *only: ColumnElement[bool]) -> list[V
 
 
 def standing_for_reader(standing: Mapping[str, Any]) -> View:
-    """Cut down how an item stands. Its delivery stays whole, as the status comment has it too."""
-    is_delivery = "steps" in standing or "waiting_revert" in standing
+    """Cut down how an item stands. Its delivery stays whole, as the status comment has it too.
+
+    Shadow mode writes no such comment, so its verdicts are left out.
+    """
+    is_delivery = ("steps" in standing and "shadow" not in standing) or "waiting_revert" in standing
     shown: View = {**standing, "read_only": True} if is_delivery else {"read_only": True}
     if "mission" in standing:
         shown["mission"] = _for_reader(standing["mission"], _MISSION_FOR_READERS)

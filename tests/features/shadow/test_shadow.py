@@ -148,3 +148,16 @@ def test_a_merge_into_a_branch_differs_only_if_that_was_dead(autoloop, shop, ord
     autoloop.jump(ROUND)
 
     assert shop.why(pulls[1])["outcome"] == outcome
+
+
+def test_a_viewers_key_gets_no_verdict_since_github_shows_none(autoloop, shop):
+    to_shadow(shop)
+    pull = shop.open()
+    autoloop.jump(ROUND)
+
+    def get(role):
+        key = autoloop.cli("key", "create", role, "--role", role).out.strip()
+        headers = {"Authorization": f"Bearer {key}"}
+        return autoloop.http("GET", f"/v1/deliveries/acme/shop/{pull.number}", headers=headers)
+
+    assert (get("owner").json()["shadow"], get("viewer").status_code) == (True, 404)
