@@ -6,6 +6,7 @@ the folders in which package managers keep their work.
 
 import json
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePosixPath
@@ -13,18 +14,28 @@ from pathlib import Path, PurePosixPath
 from bot.workspace import index
 from bot.workspace.folders import delete
 from bot.workspace.git import readable
-from bot.workspace.worktrees import MADE_BY_SETUP, Worktree
+from bot.workspace.worktrees import MADE_BY_SETUP, PACKAGES_TO_IGNORE, Worktree
 
-_PACKAGES = (
-    *(".venv", "venv", ".tox", ".nox", "*.egg-info"),
-    *("node_modules", ".yarn", ".pnp.*"),
-    *("vendor", "target", ".gradle"),
-)
+_NEVER_SOURCE = (".venv", "venv", ".tox", ".nox", "*.egg-info", "node_modules", ".gradle")
+_PACKAGES = (*_NEVER_SOURCE, ".yarn", ".pnp.*", "vendor", "target")
 
 
 async def record_setup(worktree: Worktree) -> None:
     """Note the ignored files that are there now as the work of `setup`."""
+    await _ignore_new_packages(worktree)
     (worktree.path.parent / MADE_BY_SETUP).write_text(json.dumps(await _ignored(worktree)))
+
+
+async def _ignore_new_packages(worktree: Worktree) -> None:
+    """Keep the package folders that hold no tracked file out of every later checkpoint."""
+    async with worktree.locked() as git:
+        await index.remove_pipes(git)
+        new = await git.names("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+    folders = (path for path in new if path.endswith("/") and "\n" not in path)
+    packages = (path for path in folders if any(map(PurePosixPath(path).match, _NEVER_SOURCE)))
+    patterns = (re.sub(r"[*?[\\]", r"\\\g<0>", path) for path in packages)
+    with (worktree.path.parent / PACKAGES_TO_IGNORE).open("ab") as file:
+        file.writelines(os.fsencode(f"/{pattern}\n") for pattern in patterns)
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@
     worktrees/NAME/state.json    written last: without it, the worktree is half-made
     worktrees/NAME/set-up        says that its packages are installed, from the package cache
     worktrees/NAME/made.json     lists the ignored files that were there after `setup`
+    worktrees/NAME/packages      ignores the package folders that the repository doesn't
 
 The host writes those git directories and never lets git obey them or a `.git` among the files.
 """
@@ -43,6 +44,7 @@ Keep = Callable[[], Awaitable[Collection[str]]]
 MIRROR_BYTES = 20 * 10**9
 SET_UP = "set-up"
 MADE_BY_SETUP = "made.json"
+PACKAGES_TO_IGNORE = "packages"
 _MOST_SUBMODULES = 100
 _DEEPEST_SUBMODULE = 4
 
@@ -97,10 +99,13 @@ class Worktree:
     async def locked(self) -> AsyncIterator[Git]:
         """Lock the worktree, and yield a `Git` for its files.
 
-        The `Git` has the mirror's configuration, and an index that holds `head`.
+        The `Git` has the mirror's configuration, and an index that holds `head`. It ignores the
+        package folders that `setup` has made.
         """
+        ignored = {"core.excludesFile": str(self.path.parent / PACKAGES_TO_IGNORE)}
+        config = {**self.mirror.git.config, **ignored}
         async with held(self.path.parent) as lock:
-            with replace(self.mirror.git, locks=(lock,)).on(self.path) as git:
+            with replace(self.mirror.git, locks=(lock,), config=config).on(self.path) as git:
                 await git.run("read-tree", self.head)
                 yield git
 
@@ -287,6 +292,7 @@ class _Checkout:
 async def _empty(folder: Path) -> None:
     (folder / "state.json").unlink(missing_ok=True)
     (folder / MADE_BY_SETUP).unlink(missing_ok=True)
+    (folder / PACKAGES_TO_IGNORE).unlink(missing_ok=True)
     await delete(folder / "tree")
     await delete(folder / "git")
 

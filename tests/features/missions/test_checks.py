@@ -51,6 +51,20 @@ def test_a_report_that_a_check_leaves_is_no_change(autoloop, shop, crew):
     assert [change.path for change in shop.pull.changes()] == ["app.py"]
 
 
+def test_the_packages_of_setup_are_no_change_though_git_does_not_ignore_them(autoloop, shop, crew):
+    files = {"tools/pytest": "#!/bin/sh\n", "w[e]b/index.js": "", "action/node_modules/old.js": ""}
+    shop.repo.commit(files)
+    shop.configure(setup=[INSTALL, "mkdir 'w[e]b/node_modules' && touch 'w[e]b/node_modules/a.js'"])
+    crew.coder.says(plan("pytest", "pytest -q"))
+    crew.coder.says(DONE, price(2) + writes({"action/node_modules/new.js": "", ".venv/more": ""}))
+
+    shop.say("/autoloop fix")
+
+    assert results(autoloop, shop) == ["met", "met"]
+    changed = [change.path for change in shop.pull.changes()]
+    assert changed == ["action/node_modules/new.js", "app.py"]
+
+
 def test_what_the_agent_leaves_outside_the_commit_is_set_aside(autoloop, shop, crew):
     with_tools(shop, pytest="cat built.local")
     shop.configure(setup=[INSTALL, "touch built.local"])
