@@ -114,7 +114,8 @@ class Mirror:
         if await self.git.text("merge-base", "--all", base_sha, head_sha) == start:
             return start, head_sha
         # With several merge bases, the diff from any one of them can hide part of the merge.
-        return base_sha, await self._merged_tree(base_sha, head_sha)
+        tree, _ = await self.merged_tree(base_sha, head_sha)
+        return base_sha, tree
 
     async def merge_paths(self, base_sha: str, head_sha: str) -> list[str]:
         """Return the files in a pull request's diff, and any others that its merge would change.
@@ -124,15 +125,15 @@ class Mirror:
         start, end = await self.merge_ends(base_sha, head_sha)
         changes = await diffs.changes(self.git, start, end)
         if start != base_sha:
-            merged = await self._merged_tree(base_sha, head_sha)
+            merged, _ = await self.merged_tree(base_sha, head_sha)
             changes += await diffs.changes(self.git, base_sha, merged)
         return list(dict.fromkeys(change.path for change in changes))
 
-    async def _merged_tree(self, base_sha: str, head_sha: str) -> str:
-        """Return the tree of the merge, which has markers where there are conflicts."""
+    async def merged_tree(self, base_sha: str, head_sha: str) -> tuple[str, bool]:
+        """Return the tree of the merge, and whether it is clean. Conflicts leave markers in it."""
         options = ("--write-tree", "--no-messages", base_sha, head_sha)
         merged = await self.git.run("merge-tree", *options, ok=(0, 1))
-        return commit_id(merged.data.partition(b"\n")[0].decode())
+        return commit_id(merged.data.partition(b"\n")[0].decode()), merged.code == 0
 
     async def diff(self, base_sha: str, head_sha: str, limit: int) -> tuple[str, bool]:
         """Return a pull request's diff, in whole lines up to `limit` bytes.

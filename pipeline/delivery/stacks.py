@@ -16,8 +16,6 @@ upper member is for a patch, and has to outlast a change of base, which ends any
 once the request covers the head.
 """
 
-from typing import Literal
-
 from kernel.records import Input
 from kernel.turn import Turn
 from pipeline.delivery.authority import AGAIN, BASE_CHANGES, Withdrawn
@@ -47,7 +45,7 @@ class Restack(OnPull, tag="delivery.restack"):
 
     attempts = 3
 
-    action: Literal["retarget", "update"]
+    action: RestackAction
     head: str
     base: str
     new_base: str

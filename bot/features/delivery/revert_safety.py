@@ -148,9 +148,8 @@ async def is_exact_inverse(
         expected = await revert_all(mirror, wave, base_sha)
     except Conflict:
         return False
-    merge = ("merge-tree", "--write-tree", "--no-messages", base_sha, pull.head.sha)
-    merged = await mirror.git.run(*merge, ok=(0, 1))
+    tree, is_clean = await mirror.merged_tree(base_sha, pull.head.sha)
     wanted_tree = await mirror.git.text("rev-parse", f"{expected}^{{tree}}")
-    is_exact = merged.code == 0 and merged.data.decode().strip() == wanted_tree
+    is_exact = is_clean and tree == wanted_tree
     api.github.cache.put(key, CachedResponse(is_exact, size=1))
     return is_exact

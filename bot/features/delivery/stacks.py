@@ -8,7 +8,7 @@ from bot.context.context import Context
 from bot.github import models
 from bot.github.repo_api import RepoApi
 from bot.workspace import diffs
-from bot.workspace.git import Git, commit_id
+from bot.workspace.git import Git
 from bot.workspace.mirror import Mirror
 from pipeline.delivery.observation import BasePull, StackView
 from pipeline.delivery.state import Delivery
@@ -87,20 +87,17 @@ class StackObserver:
     async def _patch(self, mirror: Mirror, base_sha: str, head: str) -> str | None:
         if (ends := (base_sha, head)) not in self._patches:
             await mirror.ensure(*ends)
-            self._patches[ends] = await _identify_patch(mirror.git, *ends)
+            self._patches[ends] = await _identify_patch(mirror, *ends)
         return self._patches[ends]
 
 
-async def _identify_patch(git: Git, base_sha: str, head: str) -> str | None:
+async def _identify_patch(mirror: Mirror, base_sha: str, head: str) -> str | None:
     """Identify what a merge would change on the base, or return None if it has conflicts.
 
     The pull request's own diff won't do: after a squash of the one below, it shows that one's too.
     """
-    options = ("--write-tree", "--no-messages", base_sha, head)
-    merged = await git.run("merge-tree", *options, ok=(0, 1))
-    if merged.code:
-        return None
-    return await diffs.identity(git, base_sha, commit_id(merged.data.decode().strip()))
+    tree, is_clean = await mirror.merged_tree(base_sha, head)
+    return await diffs.identity(mirror.git, base_sha, tree) if is_clean else None
 
 
 async def _contains(git: Git, later: str, earlier: str) -> bool:
