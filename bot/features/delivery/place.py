@@ -12,13 +12,12 @@ _MOST_NAMED = 5
 
 
 def standing(store: Store, subject: str) -> dict[str, object]:
-    view = views.standing(store, subject)
-    delivery = views.find_delivery(store, subject)
-    if delivery is None:
+    if not (view := views.standing(store, subject)):
         return waiting_reverts.standing(store, subject)
-    everyone = cast(Deliveries, store.state(deliveries_stream(delivery.item.repo.id)).own)
+    repo = int(subject.partition("#")[0])
+    everyone = cast(Deliveries, store.state(deliveries_stream(repo)).own)
     for position in positions(everyone):
-        if position.delivery.number == delivery.number and position.place:
+        if position.delivery.item.subject == subject and position.place:
             return view | {"place": position.place, "place_in_words": _describe(position)}
     return view | {"place": None}
 

@@ -5,19 +5,18 @@ import asyncio
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
-from bot.errors import Failure
 from bot.features.delivery import views
 from bot.features.delivery.projection import DELIVERIES
 from bot.reports.why import explain
 from bot.store.access import Access
-from bot.store.database import Unavailable
 from bot.store.store import Store
 from bot.web.bodies import Rejected
 from bot.web.v1 import models
-from bot.web.v1.dependencies import AppContext, KeyAccess, PathNumber, parse_number
+from bot.web.v1.dependencies import AppContext, KeyAccess, PathNumber, parse_number, read_or_404
 
 OPEN_SHOWN = 500
 ENDED_SHOWN = 100
+_NO_DELIVERY = "No delivery was requested there."
 
 
 router = APIRouter()
@@ -40,14 +39,9 @@ async def get_delivery(
 ) -> JSONResponse:
     """Get a pull request's latest delivery, as `autoloop why --json` prints it. For viewers."""
     subject = f"{owner}/{repo}#{parse_number(number, 'number')}"
-    try:
-        view = (await asyncio.to_thread(explain, context.store, subject, access)).view()
-    except Unavailable:
-        raise
-    except Failure:
-        view = {}
+    view = await read_or_404(lambda: explain(context.store, subject, access).view(), _NO_DELIVERY)
     if "steps" not in view:
-        raise Rejected(404, "No delivery was requested there.")
+        raise Rejected(404, _NO_DELIVERY)
     return JSONResponse(view)
 
 

@@ -5,21 +5,26 @@ The body is a dependency too, which reads up to a limit. Dependencies run in the
 parameters, so the key must come before the body.
 """
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, WithJsonSchema
 
 from bot.context.context import Context
+from bot.errors import Failure
 from bot.features.rules.intake import parse_json
 from bot.store.access import Access
+from bot.store.database import Unavailable
 from bot.store.keys import ApiKey
 from bot.web.bearer import access_of, any_key, owner_key
 from bot.web.bodies import Rejected, read_body
 from kernel.fields import Fields
+
+T = TypeVar("T")
 
 LARGEST_BODY = 128 * 1024
 """This leaves room for every field at its limit, with each character escaped."""
@@ -86,3 +91,16 @@ def parse_number(text: str, name: str, letter: str = "") -> int:
     if found := re.fullmatch(rf"(?:{letter})?([0-9]{{1,18}})", text):
         return int(found[1])
     raise Rejected(404, f"The {name} must be given by its number.")
+
+
+async def read_or_404(query: Callable[[], T], message: str | None = None) -> T:
+    """Run the query in a thread, and answer 404 if what it names is unknown or hidden.
+
+    `message` takes the place of the query's own words for that.
+    """
+    try:
+        return await asyncio.to_thread(query)
+    except Unavailable:
+        raise
+    except Failure as unknown:
+        raise Rejected(404, message or str(unknown)) from None

@@ -1,24 +1,16 @@
 """The routes that report on some repositories: the line, what is live, and a period's figures."""
 
-import asyncio
-from collections.abc import Callable
-from typing import TypeVar
-
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
-from bot.errors import Failure
 from bot.features.delivery.running import running_in
 from bot.reports import figures
 from bot.reports.line import line_in
 from bot.reports.moments import past_moment, period
-from bot.store.database import Unavailable
 from bot.timestamps import iso
 from bot.web.bodies import Rejected
 from bot.web.v1 import models
-from bot.web.v1.dependencies import AppContext, KeyAccess
-
-T = TypeVar("T")
+from bot.web.v1.dependencies import AppContext, KeyAccess, read_or_404
 
 router = APIRouter()
 
@@ -31,7 +23,9 @@ async def get_line(
 
     `place` is `OWNER` or `OWNER/REPO`.
     """
-    return JSONResponse({"line": await _read(lambda: line_in(context.store, place, access.read))})
+    return JSONResponse(
+        {"line": await read_or_404(lambda: line_in(context.store, place, access.read))}
+    )
 
 
 @router.get("/v1/live", response_model=models.Live)
@@ -47,7 +41,7 @@ async def get_live(
         moment = None if at is None else past_moment(at, now)
     except ValueError as error:
         raise Rejected(400, f"`at` {error}") from None
-    targets = await _read(lambda: running_in(context.store, place, moment, access.read))
+    targets = await read_or_404(lambda: running_in(context.store, place, moment, access.read))
     return JSONResponse({"at": iso(now if moment is None else moment), "targets": targets})
 
 
@@ -68,14 +62,4 @@ async def get_report(
     except ValueError as error:
         raise Rejected(400, str(error)) from None
     selection = figures.Selection(since=start, until=end, place=place, access=access)
-    return JSONResponse(await _read(lambda: figures.report(context.store, selection)))
-
-
-async def _read(query: Callable[[], T]) -> T:
-    """Run the query in a thread. A place that is unknown or hidden is answered with 404."""
-    try:
-        return await asyncio.to_thread(query)
-    except Unavailable:
-        raise
-    except Failure as unknown:
-        raise Rejected(404, str(unknown)) from None
+    return JSONResponse(await read_or_404(lambda: figures.report(context.store, selection)))

@@ -7,6 +7,7 @@ import pytest
 from bot.features.delivery.freezes import freeze_at
 from bot.settings.repository import SettingsFile, read_settings
 from bot.timestamps import stamp
+from bot.web.v1.models import LineEntry
 
 WEEKEND = '{from: "Fri 16:00", to: "Mon 08:00", timezone: Europe/Berlin}'
 HOLIDAYS = "{from: 2027-12-23 00:00, to: 2027-12-25 08:00}"
@@ -89,6 +90,42 @@ def test_a_freeze_holds_the_line_but_for_an_urgent_delivery_and_ends_by_itself(s
     shop.autoloop.jump(3600)
     assert (shop.state(first), shop.state(second)) == ("delivered", "delivered")
     assert shop.autoloop.cli("line").out == "No delivery is under way.\n"
+
+
+def test_a_viewers_key_reads_the_line(shop):
+    first, second = shop.labelled(title="Raise prices"), shop.green()
+    shop.autoloop.cli("pause")
+    first.check("test")
+    shop.labelled()
+    key = shop.autoloop.cli("key", "create", "wall", "--role", "viewer").out.strip()
+
+    def get(place):
+        headers = {"Authorization": f"Bearer {key}"}
+        return shop.autoloop.http("GET", "/v1/line", params={"place": place}, headers=headers)
+
+    body = get("acme/shop").json()
+    assert body == shop.autoloop.cli("line", "--json").json
+    ready, preparing = body["line"]
+    assert (second.merged, ready.keys()) == (True, LineEntry.model_fields.keys())
+    assert ready | {"reason": "", "requested_at": ""} == {
+        "subject": "acme/shop#1",
+        "repository": "acme/shop",
+        "repository_id": shop.repo.id,
+        "number": 1,
+        "title": "Raise prices",
+        "base": "main",
+        "targets": [],
+        "stage": "ready",
+        "place": 1,
+        "urgent": False,
+        "status": "waiting",
+        "step": "merge",
+        "reason": "",
+        "requester": "maintainer",
+        "requested_at": "",
+    }
+    assert (preparing["number"], preparing["stage"], preparing["place"]) == (3, "preparing", None)
+    assert get("acme/shoop").status_code == 404
 
 
 def test_a_red_base_holds_until_a_later_commit_has_passed(shop):
