@@ -1,14 +1,16 @@
-"""The values in `autoloop.yml` that a rule of `deliver.auto` takes."""
+"""The keys of a rule of `deliver.auto` in `autoloop.yml`, and the values that they take."""
 
 import re
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from bot.settings.document import OneOrMany, WrongKey
+from bot.settings.document import Count, OneOrMany, WrongKey
+from bot.settings.repository_keys import Keys, with_every_field
 from bot.settings.repository_values import NameList
 from bot.settings.values import one_of
-from pipeline.settings import UpdateKind
+from pipeline.settings import AutoRule, UpdateKind
 
 EMPTY = "must not be empty. To drop this condition, leave the key out."
 
@@ -40,3 +42,43 @@ Authors = Annotated[NameList, AfterValidator(_not_empty), AfterValidator(_logins
 OnlyPaths = Annotated[NameList, AfterValidator(_not_empty), AfterValidator(_includes_something)]
 _Update = Annotated[UpdateKind, BeforeValidator(one_of("patch", "minor", "major"))]
 Updates = Annotated[tuple[_Update, ...], Field(min_length=1), OneOrMany]
+
+
+class Auto(Keys):
+    authors: Authors | None = None
+    """Logins of the people and Apps whose pull requests the rule delivers."""
+    approved: bool = AutoRule.approved
+    """A writer who neither opened the pull request nor pushed to it has approved its head."""
+    updates: Updates | None = None
+    """The version steps that an update by Dependabot or Renovate may make."""
+    only_paths: OnlyPaths | None = None
+    """Globs. Every changed file must match. No rule delivers a change to .github/."""
+    per_day: Count | None = None
+    """How many pull requests the rule may start in 24 hours. Default: any number."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_no_blank_condition(cls, keys: Any, handler: Callable[[Any], Self]) -> Self:
+        """Elsewhere a key with no value counts as absent. Here that would widen the rule."""
+        for key, value in keys.items() if isinstance(keys, dict) else ():
+            if value is None:
+                raise WrongKey((key,), EMPTY)
+        return handler(keys)
+
+    @model_validator(mode="after")
+    def _trusts_somebody(self) -> Self:
+        if not (self.authors or self.approved):
+            raise ValueError("needs `authors`, `approved: true` or both.")
+        if self.updates and not self.authors:
+            raise WrongKey(("updates",), "needs `authors`, since it believes what they write.")
+        return self
+
+    def to_record(self, name: str) -> AutoRule:
+        return with_every_field(AutoRule)(
+            name,
+            self.authors or (),
+            self.approved,
+            self.updates or (),
+            self.only_paths or (),
+            self.per_day,
+        )

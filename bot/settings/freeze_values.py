@@ -1,8 +1,15 @@
-"""The times at which a freeze begins and ends, as `autoloop.yml` has them."""
+"""The keys of a freeze in `autoloop.yml`, and the times at which it begins and ends."""
 
 import re
 from datetime import date, datetime, time, timedelta
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from bot.settings.document import Name, WrongKey
+from bot.settings.repository_keys import Keys, with_every_field
+from bot.settings.values import time_zone
+from pipeline.settings import FreezeSettings
 
 MOST_WINDOWS = 50
 
@@ -67,3 +74,23 @@ def _weekday(word: str) -> int:
         if name.startswith(word):
             return number
     raise ValueError(_ADVICE)
+
+
+class Freeze(Keys):
+    start: Annotated[Name, AfterValidator(edge_text)] = Field(alias="from")
+    """When it begins: "Fri 16:00" each week, "18:00" each day, or "2027-12-23 00:00" once."""
+    to: Annotated[Name, AfterValidator(edge_text)]
+    """When it ends, in the same form."""
+    timezone: Annotated[Name, AfterValidator(time_zone)] = FreezeSettings.timezone
+    """The zone of both times, such as Europe/Berlin."""
+    reason: Name | None = None
+    """Shown on each pull request that waits."""
+
+    @model_validator(mode="after")
+    def _ends_after_its_start(self) -> Self:
+        if mistake := find_mistake(Edge(self.start), Edge(self.to)):
+            raise WrongKey(("to",), mistake)
+        return self
+
+    def to_record(self) -> FreezeSettings:
+        return with_every_field(FreezeSettings)(self.start, self.to, self.timezone, self.reason)

@@ -1,14 +1,15 @@
 """The keys of `autoloop.yml`, with one model for each section of the file.
 
+Those of `deliver.auto` and `deliver.freeze` are in `auto_values` and `freeze_values`.
+
 A model says how its keys are written and checked. Its `to_record` turns it into the record of
 `pipeline.settings` that the rest of autoloop reads, and the defaults come from that record. Every
-record is built through `_with_every_field`, so mypy reports a field that no key fills.
+record is built through `with_every_field`, so mypy reports a field that no key fills.
 
 The docstrings of the models and their keys are what editors show beside each key.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self, TypeVar, TypeVarTuple
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,9 +20,10 @@ from pydantic import (
     model_validator,
 )
 
-from bot.settings.auto_values import EMPTY, Authors, OnlyPaths, Updates
-from bot.settings.document import Count, Name, OneOrMany, SettingsModel, WrongKey, matching
-from bot.settings.freeze_values import MOST_WINDOWS, Edge, edge_text, find_mistake
+from bot.settings.auto_values import Auto
+from bot.settings.document import Count, Name, OneOrMany, WrongKey, matching
+from bot.settings.freeze_values import MOST_WINDOWS, Freeze
+from bot.settings.repository_keys import Keys, with_every_field
 from bot.settings.repository_values import (
     Command,
     Duration,
@@ -30,7 +32,6 @@ from bot.settings.repository_values import (
     NameList,
     WrittenNames,
     app_slugs,
-    holds_variable,
     never_off,
     off_means,
     read_mode,
@@ -38,17 +39,15 @@ from bot.settings.repository_values import (
     words_mean,
 )
 from bot.settings.target_values import RequiredValue, TargetName
-from bot.settings.values import YES, http_url, one_of, time_zone
+from bot.settings.values import YES, http_url, one_of
 from pipeline import settings
 from pipeline.settings import (
     AlertSettings,
     Autonomy,
-    AutoRule,
     ByEnvironment,
     ByWorkflow,
     DeliverSettings,
     FixSettings,
-    FreezeSettings,
     LiveSettings,
     MergeMethod,
     RepairCause,
@@ -60,37 +59,8 @@ from pipeline.settings import (
     TriageSettings,
 )
 
-_Fields = TypeVarTuple("_Fields")
-_Record = TypeVar("_Record")
 
-
-def _with_every_field(record: Callable[[*_Fields], _Record]) -> Callable[[*_Fields], _Record]:
-    """Return the record's constructor, typed so that mypy demands every field, in order.
-
-    Stored records need a default for each new field. A plain call could therefore leave the field
-    out, and the key would be accepted and then ignored.
-    """
-    return record
-
-
-class _Keys(SettingsModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_no_variables(cls, keys: Any) -> Any:
-        for key, value in keys.items() if isinstance(keys, dict) else ():
-            texts = value if isinstance(value, list) else [value]
-            if any(isinstance(text, str) and holds_variable(key, text) for text in texts):
-                raise WrongKey(
-                    (key,),
-                    "holds a variable, but nothing in this file is filled in. Write the value "
-                    "itself, unless it is a secret: whoever can read the repository can read it.",
-                )
-        return keys
-
-
-class Review(_Keys):
+class Review(Keys):
     agent: Name | None = None
     """One of the operator's agents. Default: the one named "reviewer", if there is one."""
     guide: dict[Name, Annotated[str, StringConstraints(min_length=1)]] = Field(default={})
@@ -102,17 +72,17 @@ class Review(_Keys):
 
     def to_record(self) -> ReviewSettings:
         guide = tuple(self.guide.items())
-        return _with_every_field(ReviewSettings)(self.agent, guide, self.override)
+        return with_every_field(ReviewSettings)(self.agent, guide, self.override)
 
 
-class Merge(_Keys):
+class Merge(Keys):
     method: Annotated[MergeMethod | None, BeforeValidator(one_of("squash", "merge", "rebase"))] = (
         None
     )
     """Default: the first of squash, merge and rebase that the repository allows."""
 
 
-class Deploy(_Keys):
+class Deploy(Keys):
     environment: Name | None = None
     """Wait for a deployment to this environment."""
     workflow: Name | None = None
@@ -130,22 +100,22 @@ class Deploy(_Keys):
 
     def to_record(self) -> ByEnvironment | ByWorkflow:
         if self.workflow:
-            return _with_every_field(ByWorkflow)(self.workflow, self.job)
+            return with_every_field(ByWorkflow)(self.workflow, self.job)
         assert self.environment, "the validator demands a workflow or an environment"
-        return _with_every_field(ByEnvironment)(self.environment)
+        return with_every_field(ByEnvironment)(self.environment)
 
 
-class Alerts(_Keys):
+class Alerts(Keys):
     source: Name
     """The operator's source that sends the alerts."""
     subjects: NameList = ()
     """Globs of the alerts' subjects. Default: all of that source."""
 
     def to_record(self) -> AlertSettings:
-        return _with_every_field(AlertSettings)(self.source, self.subjects)
+        return with_every_field(AlertSettings)(self.source, self.subjects)
 
 
-class Live(_Keys):
+class Live(Keys):
     url: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(http_url)
     ]
@@ -182,7 +152,7 @@ class Live(_Keys):
         return self
 
     def to_record(self) -> LiveSettings:
-        return _with_every_field(LiveSettings)(
+        return with_every_field(LiveSettings)(
             self.url,
             self.field,
             self.header,
@@ -194,7 +164,7 @@ class Live(_Keys):
         )
 
 
-class Target(_Keys):
+class Target(Keys):
     paths: NameList = ()
     """Globs. A pull request follows this target if it changes such a file. Default: always."""
     deploy: Annotated[Deploy | None, off_means(None, Deploy)] = None
@@ -211,7 +181,7 @@ class Target(_Keys):
         return self
 
     def to_record(self, name: str) -> TargetSettings:
-        return _with_every_field(TargetSettings)(
+        return with_every_field(TargetSettings)(
             name,
             self.paths,
             self.deploy.to_record() if self.deploy else None,
@@ -220,20 +190,20 @@ class Target(_Keys):
         )
 
 
-class Rerun(_Keys):
+class Rerun(Keys):
     checks: NameList = RerunSettings.checks
     """Globs of the checks that are worth another attempt. Default: any check."""
     times: Count = RerunSettings.times
     """How often a workflow is re-run on one commit."""
 
     def to_record(self) -> RerunSettings:
-        return _with_every_field(RerunSettings)(self.checks, self.times)
+        return with_every_field(RerunSettings)(self.checks, self.times)
 
 
 _Cause = Annotated[RepairCause, BeforeValidator(one_of("checks", "review", "conflicts"))]
 
 
-class Repair(_Keys):
+class Repair(Keys):
     agent: Name
     causes: Annotated[tuple[_Cause, ...], OneOrMany] = Field(RepairSettings.causes, alias="for")
     """What is repaired: failed checks, a blocking review, and conflicts with the base."""
@@ -245,82 +215,20 @@ class Repair(_Keys):
     """Whether every repair needs a writer's yes before it is pushed, or only a risky one."""
 
     def to_record(self) -> RepairSettings:
-        return _with_every_field(RepairSettings)(self.agent, self.causes, self.rounds, self.approve)
+        return with_every_field(RepairSettings)(self.agent, self.causes, self.rounds, self.approve)
 
 
-class Freeze(_Keys):
-    start: Annotated[Name, AfterValidator(edge_text)] = Field(alias="from")
-    """When it begins: "Fri 16:00" each week, "18:00" each day, or "2027-12-23 00:00" once."""
-    to: Annotated[Name, AfterValidator(edge_text)]
-    """When it ends, in the same form."""
-    timezone: Annotated[Name, AfterValidator(time_zone)] = FreezeSettings.timezone
-    """The zone of both times, such as Europe/Berlin."""
-    reason: Name | None = None
-    """Shown on each pull request that waits."""
-
-    @model_validator(mode="after")
-    def _ends_after_its_start(self) -> Self:
-        if mistake := find_mistake(Edge(self.start), Edge(self.to)):
-            raise WrongKey(("to",), mistake)
-        return self
-
-    def to_record(self) -> FreezeSettings:
-        return _with_every_field(FreezeSettings)(self.start, self.to, self.timezone, self.reason)
-
-
-class Auto(_Keys):
-    authors: Authors | None = None
-    """Logins of the people and Apps whose pull requests the rule delivers."""
-    approved: bool = AutoRule.approved
-    """A writer who neither opened the pull request nor pushed to it has approved its head."""
-    updates: Updates | None = None
-    """The version steps that an update by Dependabot or Renovate may make."""
-    only_paths: OnlyPaths | None = None
-    """Globs. Every changed file must match. No rule delivers a change to .github/."""
-    per_day: Count | None = None
-    """How many pull requests the rule may start in 24 hours. Default: any number."""
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _has_no_blank_condition(cls, keys: Any, handler: Callable[[Any], Self]) -> Self:
-        """Elsewhere a key with no value counts as absent. Here that would widen the rule."""
-        for key, value in keys.items() if isinstance(keys, dict) else ():
-            if value is None:
-                raise WrongKey((key,), EMPTY)
-        return handler(keys)
-
-    @model_validator(mode="after")
-    def _trusts_somebody(self) -> Self:
-        if not (self.authors or self.approved):
-            raise ValueError("needs `authors`, `approved: true` or both.")
-        if self.updates and not self.authors:
-            raise WrongKey(("updates",), "needs `authors`, since it believes what they write.")
-        return self
-
-    def to_record(self, name: str) -> AutoRule:
-        return _with_every_field(AutoRule)(
-            name,
-            self.authors or (),
-            self.approved,
-            self.updates or (),
-            self.only_paths or (),
-            self.per_day,
-        )
-
-
-class Timeouts(_Keys):
+class Timeouts(Keys):
     review: Interval = settings.Timeouts.review
     checks: Interval = settings.Timeouts.checks
     deploy: Interval = settings.Timeouts.deploy
     live: Interval = settings.Timeouts.live
 
     def to_record(self) -> settings.Timeouts:
-        return _with_every_field(settings.Timeouts)(
-            self.review, self.checks, self.deploy, self.live
-        )
+        return with_every_field(settings.Timeouts)(self.review, self.checks, self.deploy, self.live)
 
 
-class Deliver(_Keys):
+class Deliver(Keys):
     label: Label = DeliverSettings.label
     """The label that starts a delivery."""
     trusted_apps: Annotated[NameList, AfterValidator(app_slugs)] = ()
@@ -393,7 +301,7 @@ class Deliver(_Keys):
 
     def to_record(self) -> DeliverSettings:
         checks_optional = self.checks is None
-        return _with_every_field(DeliverSettings)(
+        return with_every_field(DeliverSettings)(
             self.label,
             self.trusted_apps,
             self.review.to_record() if self.review else None,
@@ -420,16 +328,16 @@ class Deliver(_Keys):
         )
 
 
-class Triage(_Keys):
+class Triage(Keys):
     agent: Name
     labels: NameList = ()
     """The labels that the agent may add."""
 
     def to_record(self) -> TriageSettings:
-        return _with_every_field(TriageSettings)(self.agent, self.labels)
+        return with_every_field(TriageSettings)(self.agent, self.labels)
 
 
-class Fix(_Keys):
+class Fix(Keys):
     agent: Name
     label: Label = FixSettings.label
     """The label that starts work on an issue."""
@@ -445,7 +353,7 @@ class Fix(_Keys):
     """The repository's own checks, which every verification runs. The agent may run them too."""
 
     def to_record(self) -> FixSettings:
-        return _with_every_field(FixSettings)(
+        return with_every_field(FixSettings)(
             self.agent,
             self.label,
             self.setup,
@@ -456,14 +364,14 @@ class Fix(_Keys):
         )
 
 
-class Issues(_Keys):
+class Issues(Keys):
     triage: Annotated[Triage | None, off_means(None, Triage)] = None
     """Have an agent label and answer new issues."""
     fix: Annotated[Fix | None, off_means(None, Fix)] = None
     """Have an agent work on issues."""
 
 
-class WrittenSettings(_Keys):
+class WrittenSettings(Keys):
     """A repository's settings for autoloop, laid over those in its owner's .github repository."""
 
     model_config = ConfigDict(title="autoloop.yml")
@@ -476,7 +384,7 @@ class WrittenSettings(_Keys):
     issues: Annotated[Issues, off_means({"triage": "off", "fix": "off"}, Issues)] = Issues()
 
     def to_record(self) -> Settings:
-        return _with_every_field(Settings)(
+        return with_every_field(Settings)(
             self.mode,
             self.deliver.to_record(),
             self.issues.triage.to_record() if self.issues.triage else None,

@@ -6,9 +6,9 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from bot.settings import repository_schema
 from bot.settings.document import SettingsModel, schema_of
 from bot.settings.repository import SettingsFile, normalise, read_settings
+from bot.settings.repository_keys import Keys
 from bot.settings.repository_schema import WrittenSettings
 from bot.settings.yaml_syntax import parse_yaml
 from pipeline.settings import (
@@ -129,7 +129,7 @@ def test_no_key_is_accepted_and_then_left_out_of_the_settings(monkeypatch):
     texts = [EVERYTHING, TARGETS, "deliver: {deploy: {workflow: cd.yml}}"]
     texts.append("deliver: {auto: {bumps: {authors: dependabot}}}")
     files = [parse_yaml(text.encode(), "own.yml").validate(WrittenSettings) for text in texts]
-    sections = repository_schema._Keys.__subclasses__()
+    sections = Keys.__subclasses__()
     keys = {(section, key) for section in sections for key in section.model_fields}
     used = set()
 
