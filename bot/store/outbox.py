@@ -71,7 +71,9 @@ def settle(connection: Connection, claim: Claim) -> bool:
 
 
 def postpone(connection: Connection, claim: Claim, until: Time) -> None:
-    connection.execute(EFFECTS.update().where(_still_held(claim)).values(due=until))
+    """Put a claimed effect off, unless it was ordered again. The new order may be more urgent."""
+    unchanged = _still_held(claim) & (EFFECTS.c.revision == claim.revision)
+    connection.execute(EFFECTS.update().where(unchanged).values(due=until))
 
 
 def due(connection: Connection, now: Time, besides: Collection[Claim], limit: int) -> list[Claim]:

@@ -56,6 +56,14 @@ def test_ordering_again_never_delays_an_effect(store):
     assert len(due(store)) == 1
 
 
+def test_postponing_an_effect_does_not_delay_what_was_ordered_since(store, claim):
+    store.commit([command_for(order=Task("sweep", 2))])
+    with store.database.write() as connection:
+        outbox.postpone(connection, claim, store.clock() + 60)
+
+    assert [each.effect.version for each in due(store)] == [2]
+
+
 def test_a_failure_is_retried_later_as_a_new_attempt(store, claim):
     settle(store, claim, EffectFailed(claim.effect, 1, "timed out"))
 
