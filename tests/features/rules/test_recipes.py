@@ -81,7 +81,7 @@ def test_a_broken_file_is_left_alone(hub):
 
 
 def test_the_manual_lists_the_seven(hub):
-    manual = (Path(__file__).parents[3] / "docs/recipes.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/rules.md").read_text()
     listed = [each["name"] for each in hub.cli("recipes", "--json").json["recipes"]]
 
     assert len([name for name in listed if f"`{name}`" in manual]) == len(NAMES) == 7
