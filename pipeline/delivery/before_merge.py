@@ -14,7 +14,7 @@ from pipeline.delivery.clearing import clear_obstacles
 from pipeline.delivery.conversations import resolve_moot_conversations
 from pipeline.delivery.effects import Advance, Dequeue, SetLabels, ShowCheck, check_key
 from pipeline.delivery.facts import Attempted, Bound, DependenciesBound, Ended, RefusalsCleared
-from pipeline.delivery.freshness import fingerprint
+from pipeline.delivery.freshness import RENEWED_UNTIL, fingerprint
 from pipeline.delivery.judge import bad_settings, judge_before_merge
 from pipeline.delivery.merge import Go, handing_over, in_queue, may_have_enqueued, queue_event
 from pipeline.delivery.observation import (
@@ -29,6 +29,7 @@ from pipeline.delivery.revert_policy import why_withdraw
 from pipeline.delivery.review import ensure_review, judge_review
 from pipeline.delivery.state import Deliveries, Delivery
 from pipeline.delivery.targets import membership
+from pipeline.delivery.targets.gate import judge_check
 from pipeline.delivery.targets.schedule import observe_before_merge
 from pipeline.delivery.urgency import follow_priority_label
 from pipeline.delivery.verdicts import Blocked, Steps, Verdict, Waiting
@@ -217,6 +218,10 @@ def _advance(
     if go.action != "update":
         # A waiting update of autoloop's check would undo the green state that the merge sets.
         turn.cancel(check_key(delivery.item, pull.head))
+    # A renewal reads no target, so it is allowed only if the last look at each will still hold.
+    is_renewable = go.action == "update" or not judge_check(
+        turn.own, delivery, observation.at + RENEWED_UNTIL
+    )
     advance = Advance(
         item=delivery.item,
         action=go.action,
@@ -227,7 +232,7 @@ def _advance(
         label=observation.label if pull.labelled else None,
         in_stack=pull.in_stack,
         approval_doubt=go.approval_doubt,
-        fingerprint=fingerprint(observation),
+        fingerprint=fingerprint(observation) if is_renewable else None,
     )
     turn.order(advance)
 

@@ -32,6 +32,7 @@ class Fleet(Stream):
         self.reverts = {}  # By commit, what it has undone of each pull request.
         self.facts, self.done = [], []
         self.probes = self.requests = 0
+        self.stalls = []  # The seconds that each of the next attempts waits, all in vain.
         self._due, self._by_number = {}, {}
 
     def send(self, input):
@@ -89,6 +90,9 @@ class Fleet(Stream):
         self.done.append(effect)
         if isinstance(effect, Observe):
             self._by_number[effect.item.number].observe()
+        elif isinstance(effect, Advance) and self.stalls:
+            self.now += self.stalls.pop(0)
+            self.send(Advanced(effect.item.number, counted=False))
         elif isinstance(effect, Advance):
             pull = self._by_number[effect.item.number]
             self.history.append(pull.merge_sha)

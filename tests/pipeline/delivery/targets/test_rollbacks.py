@@ -8,7 +8,8 @@ import pytest
 from kernel.facts import CardOpened
 from pipeline.commands import DeliverCommand
 from pipeline.delivery.deploy_observation import Deploy
-from pipeline.delivery.effects import BranchChanged
+from pipeline.delivery.effects import Advance, BranchChanged
+from pipeline.delivery.freshness import RENEWED_UNTIL, needs_renewal
 from pipeline.delivery.targets.facts import Restored, RunningChanged, TakenBack
 from tests.pipeline.delivery.builders import BASE_SHA, HEAD
 from tests.pipeline.delivery.targets.fleet import ERROR, SILENT, Fleet, environment, site
@@ -44,6 +45,20 @@ def test_the_target_is_looked_at_before_each_merge(age, answer, state):
     fleet.wait(120)
     fleet.show("web", first.merge_sha, 90)
     assert (second.state, third.state) == ("waiting at live", "waiting at merge")
+
+
+@pytest.mark.parametrize(("stall", "is_renewed"), [(5, True), (29, True), (35, False), (61, True)])
+def test_no_renewal_outlasts_the_look_at_a_target(stall, is_renewed):
+    """The second attempt rests on the same look as the first, unless that is a minute old."""
+    fleet, _ = delivered()
+    fleet.stalls = [stall]
+    fleet.deliver()
+    fleet.wait(70)
+
+    *_, first, second = (effect for effect in fleet.done if isinstance(effect, Advance))
+    assert first.item == second.item
+    assert needs_renewal(first, first.seen_at + RENEWED_UNTIL)
+    assert needs_renewal(second, second.seen_at + RENEWED_UNTIL) == is_renewed
 
 
 def test_a_target_that_was_never_proven_holds_nothing():
