@@ -4,10 +4,12 @@ Each is a generator, and the world moves at every `yield`. The observer is the p
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 from kernel import operator
 from kernel.turn import Message
 from pipeline.delivery import effects, facts
+from pipeline.delivery.freshness import fingerprint, needs_renewal
 from pipeline.delivery.observation import OpenPhase, PullObservation, Reviewer
 from pipeline.delivery.observer import EventsLag, needs_events, observe_delivery
 from pipeline.delivery.review import ReviewBrief
@@ -31,6 +33,7 @@ class Host(Part):
         self.reviews = {}  # By diff.
         self.updates = set()  # The commits by which autoloop brought a branch up to date.
         self._reverts = {}
+        self._busy = world.pick(0, 0.3, 0.8)
         self._talk.attendants.append(lambda item: self._delivery(item.number) and STREAM)
         world.agents.errands[ReviewBrief] = self._review
         world.service.performers |= {
@@ -130,9 +133,13 @@ class Host(Part):
     def _advance(self, effect):
         world, pull = self.world, self._github.pulls[effect.item.number]
         world.people.tempt(pull)
+        yield self._seconds_until_an_attempt(pull)
         if self.pause() or effect.seen_at < world.service.started:
             return effects.Advanced(pull.number, counted=False)
         try:
+            if (seen_at := (yield from self._renew(effect))) is None:
+                return effects.Advanced(pull.number, counted=False)
+            effect = replace(effect, seen_at=seen_at)
             yield
             changed = pull.base != effect.delivery.base or (effect.label and not pull.labelled)
             if changed and world.chance(0.5):  # The last read may reach a replica that lags.
@@ -145,6 +152,25 @@ class Host(Part):
         except Unreachable:
             return effects.Advanced(pull.number, "No answer.", passing=True)
         return effects.Advanced(pull.number, refusal)
+
+    def _seconds_until_an_attempt(self, pull):
+        """On a busy host an attempt waits for a place, and people have time to act meanwhile."""
+        if not self.world.trouble(self._busy):
+            return 0
+        self.world.people.tempt(pull)
+        return self.world.within(5, 30, 45)
+
+    def _renew(self, effect):
+        """Return when all was last seen to be as it was judged, or None if it no longer is."""
+        world = self.world
+        if not needs_renewal(effect, world.now):
+            return effect.seen_at
+        again = yield from self._observe(effects.Observe(effect.item))
+        is_same = fingerprint(again) == effect.fingerprint
+        outcome = "succeeded" if is_same else "failed"
+        world.trace(world.now, f"the renewal for #{effect.item.number} has {outcome}")
+        world.counts[f"renewals that {outcome}"] += 1
+        return again.at if is_same else None
 
     def _ask(self, pull, effect):
         github, action = self._github, effect.action

@@ -95,6 +95,15 @@ class PeopleWhoseTargetBreaks(QuietPeople):
         world.site.fragile = 1
 
 
+class PeopleWhoAskAfterABreakdown(QuietPeople):
+    """They ask for one delivery at a time, when the target has been broken for a while."""
+
+    def _label(self, pull):
+        if pull in self._github.open_pulls[:1]:
+            self.world.after(100, self.world.site.break_down)
+            self.world.after(180, super()._label, pull)
+
+
 class PeopleWhoAddToReverts(PeopleWhoseTargetBreaks):
     soaks = (120,)
 
@@ -161,6 +170,53 @@ class HostThatIsSlow(Host):
             pull.opposed = True
             yield 15
         return observation
+
+
+class HostThatMissesAChange(Host):
+    """An attempt has to wait, and meanwhile something changes that no webhook tells of."""
+
+    waits = (15,)
+
+    def _seconds_until_an_attempt(self, pull):
+        if not self.world.trouble(0.5):
+            return 0
+        self._change(pull)
+        return self.world.pick(*self.waits)
+
+
+class HostThatMissesARerun(HostThatMissesAChange):
+    def _change(self, pull):
+        self._github.checks[pull.head]["test"] = "pending"
+        self.world.after(60, self._github.run_check, pull.head, "test")
+
+
+class HostThatMissesAnObjection(HostThatMissesAChange):
+    def _change(self, pull):
+        pull.opposed = True
+
+
+class HostThatMissesADemotion(HostThatMissesAChange):
+    def _change(self, pull):
+        self._talk.demote()
+
+
+class HostThatMissesABreakdown(HostThatMissesAChange):
+    waits = (90,)
+
+    def _change(self, pull):
+        self.world.site.break_down()
+
+
+class HostThatIsTooLateOnce(HostThatMissesABreakdown):
+    """The first attempt waits for too long, and the second just short enough to be renewed."""
+
+    def _seconds_until_an_attempt(self, pull):
+        if self.world.healed:
+            return 0
+        if self._delivery(pull.number).tries:
+            return 27
+        self._change(pull)
+        return 50
 
 
 class HostThatRecoversLate(Host):
