@@ -170,9 +170,12 @@ def _judge_health(
         return progress
     if progress.arrived_at is None and (isinstance(progress.deploy, Passed) or sighting.has_merge):
         progress = replace(progress, arrived_at=now)
-    if soak is None and shown and isinstance(progress.live, Passed):
+    if shown and isinstance(progress.live, Passed):
+        # A delivery that has failed keeps no proof until its soak has passed, so it is noted again.
         progress = replace(progress, proven=progress.proven or shown)
-        soak = Soak(proof=progress.live.reason, commit=shown, began_at=now, ends_at=now + live.soak)
+        soak = soak or Soak(
+            proof=progress.live.reason, commit=shown, began_at=now, ends_at=now + live.soak
+        )
     if soak is None or not live.soak:
         return replace(progress, soak=None)
     # Senders give an alert's start in whole seconds.

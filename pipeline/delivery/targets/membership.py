@@ -42,15 +42,15 @@ def configure(turn: Turn[Deliveries], repo: Repo, targets: Iterable[TargetSettin
 
 
 def _prove_anew(turn: Turn[Deliveries], name: str) -> None:
-    """Drop the probes and the soaks under way on a target that is now in another place.
+    """Drop the probes and the soaks under way on a target that may now be in another place.
 
     A soak that has failed stays so, since only an answer or a later commit ends that stop.
     """
     for delivery in turn.own.following(name):
         old = delivery.targets[name]
-        has_failed = old.soak is not None and old.soak.failure is not None
-        if old.probed and not (old.done or has_failed):
-            new = replace(old, since=turn.now, probed=None, proven=None, soak=None)
+        if old.probed and not old.done:
+            failed_soak = old.soak if old.soak and old.soak.failure else None
+            new = replace(old, since=turn.now, probed=None, proven=None, soak=failed_soak)
             turn.record(delivery.item, Progressed(delivery.number, name, new))
 
 
@@ -79,6 +79,8 @@ def follow(turn: Turn[Deliveries], delivery: Delivery, touched: list[TargetSetti
         known = turn.own.targets.get(target.name)
         if known is None or known.branch != branch:
             turn.record(None, TargetConfigured(target.name, item.repo, branch, target))
+        if known is None:  # If it was removed and has come back, its earlier place is forgotten.
+            _prove_anew(turn, target.name)
         progress = delivery.targets.get(target.name)
         if progress is None or (progress.holds_line != target.holds_line and not progress.done):
             turn.record(item, Progressed(delivery.number, target.name, begin(delivery, target)))

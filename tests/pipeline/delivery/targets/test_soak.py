@@ -7,6 +7,7 @@ import pytest
 
 from pipeline.delivery.effects import DeployChanged
 from pipeline.delivery.targets.effects import Alerted
+from pipeline.delivery.targets.facts import TakenBack
 from pipeline.delivery.targets.state import Alert
 from pipeline.settings import AlertSettings
 from tests.pipeline.delivery.builders import BASE_SHA
@@ -167,3 +168,48 @@ def test_a_new_address_does_not_undo_a_failed_soak():
     fleet.show("new", pull.merge_sha, 3600)
 
     assert (pull.state, len(fleet.cards)) == ("failed at live", 1)
+
+
+def test_a_target_that_is_removed_and_comes_back_elsewhere_keeps_no_proof():
+    fleet, pull = soaking()
+    fleet.wait(500)
+    settings = fleet.settings
+    fleet.settings = replace(settings, deliver=replace(settings.deliver, targets=()))
+    fleet.open(checks=()).label()  # Another pull request finds the target gone.
+    fleet.settings = settings
+    move(fleet, "new")
+    fleet.shows["new"] = pull.merge_sha
+    pull.observe()
+    fleet.wait(300)
+
+    assert pull.state == "waiting at live"
+
+
+def late(fleet):
+    pull = fleet.deliver()
+    fleet.wait(3600)
+    assert pull.state == "failed at live"
+    return pull, "web"
+
+
+def moved_after_a_failed_soak(fleet):
+    pull = fleet.deliver()
+    fleet.show("web", pull.merge_sha)
+    fleet.show("web", ERROR)
+    move(fleet, "new")
+    fleet.wait(60)
+    fleet.answer(1)
+    return pull, "new"
+
+
+@pytest.mark.parametrize("fail", [late, moved_after_a_failed_soak])
+def test_a_change_that_passes_its_soak_after_all_is_watched_like_any_other(fail):
+    fleet = Fleet(site("web", soak=600))
+    pull, url = fail(fleet)
+    fleet.show(url, pull.merge_sha, 3600)
+    assert pull.state == "delivered"
+
+    fleet.show(url, BASE_SHA, 3600)
+
+    assert [fact.item for fact in fleet.recorded(TakenBack)] == [pull.item]
+    assert fleet.deliver().state == "blocked at merge"
