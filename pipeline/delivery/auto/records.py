@@ -115,6 +115,8 @@ class Off(Record, tag="auto.off"):
     """Whether a writer has chosen to keep the rule off until its conditions change."""
     kept: AutoRule | None = None
     """The rule as it was at that answer, under whatever name, if the settings had it."""
+    also_kept: tuple[AutoRule, ...] = ()
+    """The other rules that stood for it then. That answer must switch none of them on."""
 
 
 class AutoState(Record, tag="auto"):
@@ -137,7 +139,8 @@ class AutoState(Record, tag="auto"):
     def inherited_off(self, rule: AutoRule) -> Off | None:
         """Return what keeps this rule off, if it stands for one that is off under another name."""
         for name, off in self.off.items():
-            is_held = not off.answered or self.is_unchanged(name, rule)
+            is_kept = any(map(rule.has_conditions_of, off.also_kept))
+            is_held = not off.answered or is_kept or self.is_unchanged(name, rule)
             if name != rule.name and is_held and self.stands_for(name, rule):
                 return off
         return None
@@ -184,8 +187,9 @@ def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:
         case RuleSwitchedOff(rule=name, item=item):
             return replace(state, off=state.off | {name: Off(item.number)})
         case RuleKeptOff(rule=name):
-            rule = next(iter(state.successors(name)), None)
-            off = replace(state.off[name], answered=True, kept=rule)
+            rules = tuple(state.successors(name))
+            kept_rule = rules[0] if rules else None
+            off = replace(state.off[name], answered=True, kept=kept_rule, also_kept=rules[1:])
             return replace(state, off=state.off | {name: off})
         case RuleSwitchedOn(rule=name):
             return replace(state, off={key: off for key, off in state.off.items() if key != name})

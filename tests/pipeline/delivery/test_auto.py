@@ -249,3 +249,13 @@ def test_a_rule_that_is_kept_off_stays_so_until_its_conditions_change(
     repo = Rules().roll_back().become(*at_the_answer).answer(KEEP_OFF)
 
     assert repo.become().become(*rules).delivers(rules[0]) is delivers
+
+
+def test_keeping_a_rule_off_switches_on_no_part_into_which_it_was_split():
+    other = replace(BUMPS, name="web", only_paths=("web/*.lock", "uv.lock"))
+    repo = Rules().roll_back().become(NARROWER, other).answer(KEEP_OFF)
+    assert [repo.delivers(rule) for rule in (NARROWER, other)] == [False, False]
+
+    other = replace(other, only_paths=("u*.lock",))
+    repo.become(NARROWER, other)
+    assert [repo.delivers(rule) for rule in (NARROWER, other)] == [False, True]
