@@ -120,7 +120,7 @@ def find_unreviewed_repair(situation: Situation) -> Blocked | None:
     if isinstance(situation.steps.review, Skipped):
         problem = "neither a person nor a reviewer has looked at that"
     elif _needs_a_yes(situation):
-        problem = "the settings now want a writer's yes to every repair"
+        problem = "the settings no longer allow that without a writer's yes"
     else:
         return None
     for repair in delivery.repairs.all:
@@ -134,8 +134,9 @@ def find_unreviewed_repair(situation: Situation) -> Blocked | None:
 
 
 def _needs_a_yes(situation: Situation) -> bool:
+    """Say whether today's settings allow no repair without a yes, or allow none at all."""
     repair = situation.phase.settings.repair
-    return repair is not None and always_needs_a_yes(repair.approve, _fix_settings(situation))
+    return repair is None or always_needs_a_yes(repair.approve, _fix_settings(situation))
 
 
 def _fix_settings(situation: Situation) -> FixSettings | None:

@@ -404,7 +404,12 @@ def test_a_repair_starts_anew_once_every_repair_needs_a_yes(tighten):
     assert pull.repair(approved_by="writer", checks=GREEN).action == "merge"
 
 
-@pytest.mark.parametrize("tighten", [always_ask, be_cautious])
+def switch_off(stream):
+    deliver = replace(stream.settings.deliver, repair=None)
+    stream.settings = replace(stream.settings, deliver=deliver)
+
+
+@pytest.mark.parametrize("tighten", [always_ask, be_cautious, switch_off])
 def test_a_repair_that_was_pushed_with_no_yes_does_not_merge_once_it_would_need_one(tighten):
     pull = Repairing().labelled(checks=RED)
 
