@@ -68,20 +68,23 @@ async def recall(
     if not (reviews := list(reviews_in(history))):
         return None
     findings = handed_on(reviews[-1])
-
-    async def may_settle(login: str) -> bool:
-        return may_override(login, author, brief.settings) and await api.can_write(login)
-
     replies = await _read_replies(api, brief.item.number) if findings else []
+    ids = {earlier.id for earlier in findings}
+    people = {reply.comment.user.login for reply in replies if reply.finding in ids}
+    people |= {fact.by for fact in history if isinstance(fact, Overridden)}
+    may_settle = {
+        login: may_override(login, author, brief.settings) and await api.can_write(login)
+        for login in sorted(people)
+    }
     recalled = []
     for earlier in findings:
         said = []
         for reply in (each for each in replies if each.finding == earlier.id):
             by = reply.comment.user.login
-            counts = await may_settle(by) and await reply.is_authentic(api)
+            counts = may_settle[by] and await reply.is_authentic(api)
             said.append(FindingReply(by=by, text=reply.comment.body, may_settle=counts))
         for override in overrides_of(earlier.id, history):
-            counts = await may_settle(override.by)
+            counts = may_settle[override.by]
             said.append(FindingReply(by=override.by, text=override.reason, may_settle=counts))
         recalled.append(Recalled(earlier, tuple(said)))
     return Memory(recalled, await _changed(mirror, reviews[-1].head, brief.head, paths))

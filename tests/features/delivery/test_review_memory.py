@@ -192,3 +192,16 @@ def test_words_that_somebody_else_has_edited_settle_nothing(shop, reviewer):
     may_settle = [reply["may_settle"] for each in shown for reply in each["replies"]]
     assert may_settle == [False, True, False, False, True]
     assert "3 blocking findings" in shop.comment(pull)
+
+
+def test_many_replies_by_one_person_cost_one_look_at_their_access(shop, reviewer):
+    reviewer.says(block(1, 2, 3))
+    reviewer.says(later())
+    pull = shop.green(files=FILES)
+    for _ in range(5):
+        pull.comment("R1-1, R1-2 and R1-3 are wrong.", by="outsider")
+    shop.autoloop.settle()
+    earlier = len(shop.github.requests)
+
+    assert push(shop, pull, 2) == "blocked at review"
+    assert sum("/outsider/" in each.path for each in shop.github.requests[earlier:]) == 1
