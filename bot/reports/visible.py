@@ -97,7 +97,7 @@ def standing_for_reader(standing: Mapping[str, Any]) -> View:
 
     Shadow mode writes no such comment, so its verdicts are left out.
     """
-    is_delivery = ("steps" in standing and "shadow" not in standing) or "waiting_revert" in standing
+    is_delivery = "shadow" not in standing and ("steps" in standing or "waiting_revert" in standing)
     shown: View = {**standing, "read_only": True} if is_delivery else {"read_only": True}
     if "mission" in standing:
         shown["mission"] = _for_reader(standing["mission"], _MISSION_FOR_READERS)
