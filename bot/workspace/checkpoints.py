@@ -32,7 +32,8 @@ async def checkpoint(worktree: Worktree, message: str, protected: Protected) -> 
         tree = await git.text("write-tree")
         if tree != await git.text("rev-parse", f"{sha}^{{tree}}"):
             sha = await merges.commit(git, tree, sha, message)
-        await index.convert(git, {change.path for change in changes} - set(left_out))
+        stored = {change.path for change in changes} - set(left_out)
+        await index.convert(git, stored, worktree.path.parent / "converted")
         await worktree.move_head(git, sha)
         return SavedCheckpoint(sha, tuple(map(readable, sorted({*left_out, *nested}))))
 

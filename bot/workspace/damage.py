@@ -25,9 +25,8 @@ async def remove_damage(git: Git, own: Path, published: Path) -> bool:
     """Clean both repositories of a locked mirror, and return whether anything was damaged."""
     found = False
     for repository in filter(Path.exists, (own, published)):
-        if await asyncio.to_thread(_remove_empty_files, repository):
-            found = True
-            await replace(git, directory=repository).run("init", "--bare", "--template=")
+        found |= await asyncio.to_thread(_remove_empty_files, repository)
+        await replace(git, directory=repository).run("init", "--bare", "--template=")
     if not published.exists():
         return found
     cache = replace(git, directory=published)

@@ -1,4 +1,4 @@
-"""Locks a folder against other tasks and processes, measures it, or removes it."""
+"""Locks a folder against other tasks and processes, writes in it, measures it, or removes it."""
 
 import asyncio
 import fcntl
@@ -42,6 +42,13 @@ def _try_lock(folder: Path) -> int | None:
     if lock is not None:
         os.close(lock)
     return None
+
+
+def write_whole(file: Path, text: str) -> None:
+    """Write a file so that a kill leaves its old text or the new one. It must have one writer."""
+    draft = file.with_suffix(".new")
+    draft.write_text(text)
+    draft.replace(file)
 
 
 async def delete(path: Path) -> None:

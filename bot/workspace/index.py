@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from bot.workspace.diffs import ABSENT, LINK, SUBMODULE, FileChange, parse_changes
+from bot.workspace.folders import delete
 from bot.workspace.git import Git, absolute_search_path, nul_separated
 
 Protected = Callable[[str], bool]
@@ -91,8 +92,11 @@ async def untouched(git: Git, head: str, changes: Iterable[FileChange]) -> set[s
         )
 
 
-async def convert(git: Git, paths: Collection[str]) -> None:
-    """Rewrite these staged files as a checkout would write them, where git converts them."""
+async def convert(git: Git, paths: Collection[str], scratch: Path) -> None:
+    """Rewrite these staged files as a checkout would write them, where git converts them.
+
+    Each is written under `scratch` and then moved, so that a kill never leaves it missing.
+    """
     options = ("-z", "--stdin", "text", "eol", "ident", "working-tree-encoding")
     fields = (await git.data("check-attr", *options, stdin=nul_separated(paths))).split(b"\0")
     converted = {
@@ -101,10 +105,12 @@ async def convert(git: Git, paths: Collection[str]) -> None:
         if value not in (b"unspecified", b"unset")
     }
     files = [path for path in converted if _is_file(_tree(git), path)]
+    await delete(scratch)
+    prefix = f"--prefix={scratch}/"
+    await git.run("checkout-index", prefix, "-z", "--stdin", stdin=nul_separated(files))
     for path in files:
-        # Delete the file first, since git would not rewrite one that it considers unchanged.
-        (_tree(git) / path).unlink()
-    await git.run("checkout-index", "--index", "-z", "--stdin", stdin=nul_separated(files))
+        (scratch / path).replace(_tree(git) / path)
+    await stage(git, files)  # The index holds each file's size and time.
 
 
 async def stage(git: Git, paths: Collection[str], *options: str) -> None:

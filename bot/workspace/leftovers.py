@@ -7,61 +7,71 @@ the folders in which package managers keep their work.
 import json
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from bot.workspace import index
-from bot.workspace.folders import delete
+from bot.workspace.folders import delete, write_whole
 from bot.workspace.git import readable
 from bot.workspace.worktrees import MADE_BY_SETUP, PACKAGES_TO_IGNORE, Worktree
 
 _NEVER_SOURCE = (".venv", "venv", ".tox", ".nox", "*.egg-info", "node_modules", ".gradle")
 _PACKAGES = (*_NEVER_SOURCE, ".yarn", ".pnp.*", "vendor", "target")
+_SHELTER = "aside"
+_PATHS = "paths.json"
 
 
-async def record_setup(worktree: Worktree) -> None:
-    """Note the ignored files that are there now as the work of `setup`."""
-    await _ignore_new_packages(worktree)
-    (worktree.path.parent / MADE_BY_SETUP).write_text(json.dumps(await _ignored(worktree)))
+async def record_setup(worktree: Worktree, not_packages: Collection[str] = ()) -> None:
+    """Note the ignored files that are there now as the work of `setup`.
+
+    Its new package folders, but for `not_packages`, stay out of every later checkpoint.
+    """
+    packages = (path for path in await new_packages(worktree) if path not in not_packages)
+    patterns = (re.sub(r"[*?[\\]", r"\\\g<0>", path) for path in packages)
+    with (worktree.path.parent / PACKAGES_TO_IGNORE).open("ab") as file:
+        file.writelines(os.fsencode(f"/{pattern}\n") for pattern in patterns)
+    write_whole(worktree.path.parent / MADE_BY_SETUP, json.dumps(await _ignored(worktree)))
 
 
-async def _ignore_new_packages(worktree: Worktree) -> None:
-    """Keep the package folders that hold no tracked file out of every later checkpoint."""
+async def new_packages(worktree: Worktree) -> list[str]:
+    """Return the folders with a package folder's name that are neither tracked nor ignored."""
     async with worktree.locked() as git:
         await index.remove_pipes(git)
         new = await git.names("ls-files", "-z", "--others", "--exclude-standard", "--directory")
     folders = (path for path in new if path.endswith("/") and "\n" not in path)
-    packages = (path for path in folders if any(map(PurePosixPath(path).match, _NEVER_SOURCE)))
-    patterns = (re.sub(r"[*?[\\]", r"\\\g<0>", path) for path in packages)
-    with (worktree.path.parent / PACKAGES_TO_IGNORE).open("ab") as file:
-        file.writelines(os.fsencode(f"/{pattern}\n") for pattern in patterns)
+    return [path for path in folders if any(map(PurePosixPath(path).match, _NEVER_SOURCE))]
 
 
 @asynccontextmanager
 async def set_aside(worktree: Worktree) -> AsyncIterator[list[str]]:
     """Move the leftovers out of the worktree during the block, and yield their paths.
 
-    A leftover is not put back if the block creates its path anew. No agent may be at work
-    meanwhile.
+    No agent may be at work meanwhile.
     """
-    shelter = worktree.path.parent / "aside"
-    paths = await _leftovers(worktree)
-    await delete(shelter)
+    await put_back(worktree)
+    shelter, paths = worktree.path.parent / _SHELTER, await _leftovers(worktree)
     shelter.mkdir()
-    moved: dict[Path, Path] = {}
+    write_whole(shelter / _PATHS, json.dumps(paths))
     try:
         for number, path in enumerate(paths):
-            place = worktree.path / path
-            moved[place] = place.rename(shelter / str(number))
+            (worktree.path / path).rename(shelter / str(number))
         yield [readable(path) for path in paths]
     finally:
-        for place, sheltered in moved.items():
-            # A command may have put a link in place of a folder on the way.
-            direct = os.path.realpath(place) == str(place)
-            if direct and place.parent.is_dir() and not os.path.lexists(place):
-                sheltered.rename(place)
-        await delete(shelter)
+        await put_back(worktree)
+
+
+async def put_back(worktree: Worktree) -> None:
+    """Return what is set aside to its place, also after a kill, unless that place is taken."""
+    shelter = worktree.path.parent / _SHELTER
+    record = shelter / _PATHS
+    for number, path in enumerate(json.loads(record.read_text()) if record.exists() else ()):
+        place, sheltered = worktree.path / path, shelter / str(number)
+        # A command may have put a link in place of a folder on the way.
+        direct = os.path.realpath(place) == str(place) and place.parent.is_dir()
+        if direct and os.path.lexists(sheltered) and not os.path.lexists(place):
+            sheltered.rename(place)
+    await delete(shelter)
 
 
 async def _leftovers(worktree: Worktree) -> list[str]:

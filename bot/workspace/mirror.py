@@ -28,6 +28,10 @@ __all__ = ["Author", "BranchMoved", "Conflict", "GitError", "Mirror", "Mirrors",
 _IDLE_SECONDS = 60 * 60
 _FORGOTTEN_SECONDS = 14 * 24 * 60 * 60
 _LARGEST_FILE = 10_000_000
+_LEFT_BY_A_DEAD_GIT = (
+    *("*.lock", "refs/**/*.lock", "packed-refs.new"),
+    *("gc.pid", "objects/pack/tmp_*"),
+)
 
 
 class BranchMoved(GitError):
@@ -244,7 +248,7 @@ class Mirror:
             if not attributes.exists() or attributes.read_text() != NO_DRIVERS:
                 attributes.parent.mkdir(exist_ok=True)
                 attributes.write_text(NO_DRIVERS)
-            for pattern in ("*.lock", "gc.pid", "refs/**/*.lock", "objects/pack/tmp_*"):
+            for pattern in _LEFT_BY_A_DEAD_GIT:
                 for leftover in (*self.path.glob(pattern), *self.published.glob(pattern)):
                     leftover.unlink()
             yield replace(self.git, locks=(lock,))

@@ -6,6 +6,9 @@
     worktrees/NAME/set-up        says that its packages are installed, from the package cache
     worktrees/NAME/made.json     lists the ignored files that were there after `setup`
     worktrees/NAME/packages      ignores the package folders that the repository doesn't
+    worktrees/NAME/aside/        holds the agent's ignored files while checks run, see `leftovers`
+    worktrees/NAME/checking      says that any change since the checkpoint is a check's
+    worktrees/NAME/converted/    holds files on their way into the tree, see `index.convert`
 
 The host writes those git directories and never lets git obey them or a `.git` among the files.
 """
@@ -25,7 +28,7 @@ from bot.workspace.agent_repository import (
     point,
     write_git_directory,
 )
-from bot.workspace.folders import delete, disk_use, held
+from bot.workspace.folders import delete, disk_use, held, write_whole
 from bot.workspace.git import Git, GitError, commit_id, readable
 from bot.workspace.mirror import Mirror, Mirrors, Remote
 from bot.workspace.refs import fetch_refs
@@ -43,6 +46,7 @@ Keep = Callable[[], Awaitable[Collection[str]]]
 
 MIRROR_BYTES = 20 * 10**9
 SET_UP = "set-up"
+CHECKING = "checking"
 MADE_BY_SETUP = "made.json"
 PACKAGES_TO_IGNORE = "packages"
 _MOST_SUBMODULES = 100
@@ -66,8 +70,7 @@ class _State:
             return None
 
     def write(self, folder: Path) -> None:
-        (folder / "state.new").write_text(json.dumps(asdict(self)))
-        (folder / "state.new").replace(folder / "state.json")
+        write_whole(folder / "state.json", json.dumps(asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -291,10 +294,8 @@ class _Checkout:
 
 async def _empty(folder: Path) -> None:
     (folder / "state.json").unlink(missing_ok=True)
-    (folder / MADE_BY_SETUP).unlink(missing_ok=True)
-    (folder / PACKAGES_TO_IGNORE).unlink(missing_ok=True)
-    await delete(folder / "tree")
-    await delete(folder / "git")
+    for entry in list(folder.iterdir()):
+        await delete(entry)
 
 
 async def _discard(folder: Path) -> None:

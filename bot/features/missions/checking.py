@@ -12,7 +12,7 @@ from bot.features.missions.approvals import hold
 from bot.features.missions.workspace import Workspace
 from bot.features.pull_requests.drafts import fenced, named
 from bot.sandbox.commands import Finished
-from bot.workspace import checkpoints, leftovers
+from bot.workspace import checkpoints
 from kernel.text import TextBuffer
 from pipeline.guard.policy import Ask
 from pipeline.mission.missing_programs import missing_program
@@ -34,10 +34,9 @@ class Checks:
 
     async def run(self) -> None:
         """Run the repository's checks and the criteria's, and fill in the results."""
-        worktree, approved = self.workspace.worktree, await self._commands_that_are("allowed")
+        approved = await self._commands_that_are("allowed")
         read = self.workspace.context.store.text
-        await checkpoints.reset(worktree, worktree.head)
-        async with leftovers.set_aside(worktree) as aside:
+        async with self.workspace.checking() as aside:
             known: dict[str, Checked] = {}
             for command in self.workspace.mission.settings.verify:
                 known[command] = await self._check(command, approved, aside)

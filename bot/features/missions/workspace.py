@@ -1,6 +1,8 @@
 """A mission's worktree after `setup`, and the running of commands in it under the guard."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
@@ -18,7 +20,7 @@ from bot.sandbox.process import plain_environment
 from bot.sandbox.project_tools import toolchains
 from bot.settings.rules_schema import AgentSettings
 from bot.workspace import base_merges, checkpoints, leftovers
-from bot.workspace.worktrees import SET_UP, Worktree
+from bot.workspace.worktrees import CHECKING, SET_UP, Worktree
 from pipeline.guard.policy import Ask, Policy, Refuse, Verdict
 from pipeline.mission.state import Mission
 from pipeline.places import Item
@@ -93,14 +95,38 @@ class Workspace:
         fingerprint = ascii((self.mission.number, self.mission.settings.setup))
         if not (mark.exists() and mark.read_text() == fingerprint):
             self.forget_set_up()
+            # Work that is in no checkpoint yet may include a folder of source such as `src/venv`.
+            has_work = self.mission.round_open or self.mission.dirty
+            of_the_agent = await leftovers.new_packages(self.worktree) if has_work else []
             async with leftovers.set_aside(self.worktree):
                 await self.set_up()
-                await leftovers.record_setup(self.worktree)
+                await leftovers.record_setup(self.worktree, of_the_agent)
             mark.write_text(fingerprint)
 
     def forget_set_up(self) -> None:
         """Have `setup` run again when the workspace is next opened."""
         (self.worktree.path.parent / SET_UP).unlink(missing_ok=True)
+
+    @asynccontextmanager
+    async def checking(self) -> AsyncIterator[list[str]]:
+        """Leave only the checkpoint's files for the block, and yield the paths that are set aside.
+
+        If the block is cut short, its mark stays for `clean_up_after_checks`.
+        """
+        mark = self.worktree.path.parent / CHECKING
+        mark.touch()
+        await checkpoints.reset(self.worktree, self.worktree.head)
+        async with leftovers.set_aside(self.worktree) as aside:
+            yield aside
+        mark.unlink()
+
+    async def clean_up_after_checks(self) -> None:
+        """Take back what interrupted checks have changed, or it would pass for the agent's work."""
+        mark = self.worktree.path.parent / CHECKING
+        if mark.exists():
+            await leftovers.put_back(self.worktree)
+            await checkpoints.reset(self.worktree, self.worktree.head)
+            mark.unlink()
 
     def spend(self, card: int) -> bool:
         """Use up a card's approval, and return False if it was used before.
@@ -129,8 +155,7 @@ async def open_workspace(context: Context, mission: Mission, backend: Backend) -
     workspace = Workspace(
         context, mission, found or await backend.checkout(mission.stream, mission.head)
     )
-    if not found:
-        workspace.forget_set_up()
+    await workspace.clean_up_after_checks()
     await workspace.ensure_set_up()
     if mission.merge and workspace.worktree.head == mission.base:
         # This comes after `setup`, which a conflict in a manifest or a lock file would fail.

@@ -65,6 +65,32 @@ def test_the_packages_of_setup_are_no_change_though_git_does_not_ignore_them(aut
     assert changed == ["action/node_modules/new.js", "app.py"]
 
 
+def test_a_later_setup_does_not_take_the_agents_folder_for_its_own(autoloop, shop, crew):
+    shop.repo.commit({"tools/pytest": "#!/bin/sh\n"})
+    unfinished = writes({"tools/venv/create.py": "source"}) + "raise SystemExit(1)"
+    crew.coder.says(PLAN).says(DONE, unfinished).says(DONE, price(2))
+    shop.say("/autoloop fix")
+    shop.say("/autoloop stop")
+
+    shop.configure(setup=["mkdir node_modules && touch node_modules/a.js"])
+    shop.say("/autoloop retry")
+
+    assert [change.path for change in shop.pull.changes()] == ["app.py", "tools/venv/create.py"]
+
+
+def test_what_a_check_has_changed_at_a_restart_is_no_change(autoloop, shop, crew):
+    once = "test -e .venv/ran && exit; rm old.txt; touch report.xml .venv/ran; sleep 600"
+    with_tools(shop, pytest=once)
+    crew.coder.says(plan("pytest")).says(DONE, price(2))
+    shop.issue.comment("/autoloop fix", by="maintainer")
+    autoloop.until(lambda: any(autoloop.home.glob("worktrees/*/tree/.venv/ran")))
+
+    autoloop.restart()
+    autoloop.settle()
+
+    assert [change.path for change in shop.pull.changes()] == ["app.py"]
+
+
 def test_what_the_agent_leaves_outside_the_commit_is_set_aside(autoloop, shop, crew):
     with_tools(shop, pytest="cat built.local")
     shop.configure(setup=[INSTALL, "touch built.local"])
