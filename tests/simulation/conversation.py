@@ -131,6 +131,7 @@ class Conversation(Part):
         return Vetted(vet.posted, writer, settings, asked, busy)
 
     def _respond(self, effect):
+        self.world.service.require_room()
         yield
         self._owed.discard(effect.comment.id)
         yield

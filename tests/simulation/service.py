@@ -18,6 +18,13 @@ class Unreachable(Exception):
     """Thrown into a handler at a `yield`. A write before that `yield` has happened."""
 
 
+class Postponed(Exception):
+    """Raised by a handler before a write that has to wait. The effect starts anew at `until`."""
+
+    def __init__(self, until):
+        self.until = until
+
+
 def hand_back(later):
     yield 0
     return later.input
@@ -33,6 +40,7 @@ class Service:
         self.performers, self.up, self.started = {Later: hand_back}, True, world.now
         self._world, self._store, self._lanes = world, world.store, {}
         self._outage_ends = 0
+        self._room_from = {"ordinary": 0, "merge": 0}
 
     def take_up_effects(self):
         due = [row for row in self._startable() if row.due <= self._world.now]
@@ -58,6 +66,18 @@ class Service:
         if self._world.now > self._outage_ends + 3600:
             self._outage_ends = self._world.now + self._world.pick(5, 60, 600, 7200)
 
+    def use_up_writes(self):
+        """Ordinary writes have to wait, and at times merges too, though not for as long."""
+        world, seconds = self._world, self._world.within(60, 60, 600, 3000)
+        self._room_from["ordinary"] = world.now + seconds
+        self._room_from["merge"] = world.now + world.pick(0, world.within(seconds))
+        world.trace(world.now, "writes wait until", self._room_from)
+
+    def require_room(self, rank="ordinary"):
+        if self._world.now < self._room_from[rank]:
+            self._world.counts[f"writes postponed: {rank}"] += 1
+            raise Postponed(self._room_from[rank])
+
     def _startable(self):
         rows = self._store.rows.values() if self.up else ()
         return (row for row in rows if (row.stream, row.effect.lane) not in self._lanes)
@@ -74,6 +94,9 @@ class Service:
             wait = work.throw(Unreachable()) if fails else next(work)
         except StopIteration as end:
             self._finish(lane, row, claim, end.value)
+        except Postponed as postponed:
+            del self._lanes[lane]
+            row.due = postponed.until
         except Unreachable:
             self._finish(lane, row, claim, EffectFailed(claim.effect, claim.attempt, "No answer."))
         else:

@@ -56,7 +56,7 @@ class World:
             setattr(self, name, part)
         # Each seed leaves some acts out, so that the others get further.
         acts = [getattr(part, name) for part in self.parts for name in part.acts]
-        acts += [self.jump_clock, self.service.lose_github]
+        acts += [self.jump_clock, self.service.lose_github, self.service.use_up_writes]
         self._acts = [act for act in acts for _ in range(self.pick(0, 1, 1, 3))] or acts
         self._pace = self.pick(5, 20, 60, 200)
         self.after(0, self._meddle)

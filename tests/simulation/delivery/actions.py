@@ -72,6 +72,7 @@ class HostWithActions(Host):
         github, pull = self._github, self._github.pulls[effect.item.number]
         sha = next(push.after for push in pull.pushes if github.run_of(push.after).id == effect.run)
         yield
+        self.world.service.require_room()
         if self.world.trouble(0.1):
             return RerunFailed(effect, "GitHub refused the rerun.")
         run = github.run_of(sha)

@@ -19,7 +19,7 @@ from pipeline.delivery.targets.observer import observe_target
 from tests.simulation.conversation import ME, REPO
 from tests.simulation.delivery.github import STREAM
 from tests.simulation.delivery.reader import SimulatedPullReader, SimulatedTargetReader
-from tests.simulation.service import Unreachable
+from tests.simulation.service import Postponed, Unreachable
 from tests.simulation.world import Part
 
 
@@ -33,6 +33,7 @@ class Host(Part):
         self.reviews = {}  # By diff.
         self.updates = set()  # The commits by which autoloop brought a branch up to date.
         self._reverts = {}
+        self._postponed = {}  # By pull request, the `seen_at` of an attempt that had to wait.
         self._busy = world.pick(0, 0.3, 0.8)
         self._talk.attendants.append(lambda item: self._delivery(item.number) and STREAM)
         world.agents.errands[ReviewBrief] = self._review
@@ -134,8 +135,20 @@ class Host(Part):
         world, pull = self.world, self._github.pulls[effect.item.number]
         world.people.tempt(pull)
         yield self._seconds_until_an_attempt(pull)
-        if self.pause() or effect.seen_at < world.service.started:
+        if world.trouble(self._busy / 10):
+            world.service.use_up_writes()
+        has_waited = self._postponed.pop(pull.number, None) == effect.seen_at
+        if self.pause() or effect.seen_at < world.service.started or has_waited:
             return effects.Advanced(pull.number, counted=False)
+        try:
+            world.service.require_room("merge")
+        except Postponed:
+            self._postponed[pull.number] = effect.seen_at
+            raise
+        return (yield from self._attempt(pull, effect))
+
+    def _attempt(self, pull, effect):
+        world = self.world
         try:
             if (seen_at := (yield from self._renew(effect))) is None:
                 return effects.Advanced(pull.number, counted=False)
@@ -210,16 +223,19 @@ class Host(Part):
 
     def _dequeue(self, effect):
         yield
+        self.world.service.require_room("merge")
         self._github.dequeue(self._github.pulls[effect.item.number], ME)
         yield
 
     def _show_status(self, effect):
+        self.world.service.require_room()
         yield
         self._github.pulls[effect.delivery.number].shown = effect.delivery
         yield
 
     def _set_labels(self, effect):
         pull = self._github.pulls[effect.item.number]
+        self.world.service.require_room()
         yield
         if effect.remove:
             self._github.unlabel(pull, ME)
@@ -234,6 +250,7 @@ class Host(Part):
         if (revert := self._reverts.get((number, effect.card))) is None:
             if effect.soak and self.world.trouble(0.1):
                 return effects.RevertDeclined(number, "a deploy is under way")
+            self.world.service.require_room()
             revert = self._reverts[number, effect.card] = github.open_pull(ME)
             revert.reverts = tuple(github.pulls[each] for each in numbers)
             revert.inverse, revert.is_automatic = revert.head, effect.soak is not None

@@ -139,6 +139,7 @@ class Stacks(Part):
         yield
         if (pull.open, pull.head, pull.base) != (True, effect.head, effect.base):
             return RestackEnded(effect)
+        self.world.service.require_room()
         if self.world.trouble(0.25):
             return RestackEnded(effect, "GitHub answered 422.")
         if effect.action == "retarget":
