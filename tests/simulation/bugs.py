@@ -154,6 +154,20 @@ BUGS = {
         "False",
         second_guard=(stacks.follow_base, "delivery.base == pull.base", "True"),
     ),
+    "a base that is changed and changed back keeps the request": Bug(
+        Promise.AUTHORISED,
+        DELIVERY | QUIET | {"people": rare.PeopleWhoRetargetAndBack},
+        authority._base_was_changed,
+        '== "base_ref_changed"',
+        '== "base_changed"',
+    ),
+    "a rule overlooks a base that was changed and changed back": Bug(
+        Promise.AUTHORISED,
+        AUTO | QUIET | {"people": rare.PeopleWhoRetargetAndBack},
+        conditions.judge_rule,
+        "_was_moved_since(observation, pushed_at)",
+        "False",
+    ),
     "the branch of a closed pull request is a base like any other": Bug(
         Promise.BASE,
         DELIVERY | QUIET | {"people": rare.PeopleOnADeadBranch},

@@ -115,7 +115,7 @@ class Auditor(Part):
             Promise.REVERT: is_granted or not pull.is_automatic or is_exact,
             Promise.AUTHORISED: (bool(wanted.auto) and self.world.auto.holds(pull))
             or is_granted
-            or (is_exact and pull.base == "main"),
+            or (is_exact and pull.base == "main" and not pull.retargeted_at),
             Promise.REVIEWED: wanted.review is None or is_exact or self._has_passed_review(pull),
             Promise.DEPENDED: pull.depends_on is None or pull.depends_on.merge_sha is not None,
             Promise.GREEN: self._github.is_green(pull.head),

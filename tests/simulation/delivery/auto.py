@@ -230,10 +230,12 @@ class Auto(Part):
                 self._github.diffs[approval.commit] == self._github.diffs[pull.head]
                 for by, approval in self._approvals[pull.number].items()
                 if by in self._talk.writers - pushers - {author}
+                if approval.at >= pull.retargeted_at
             )
         return (
             self._is_bump(pull)
             and pushers <= {author, *self._talk.writers}
+            and any(push.by != ME and push.at >= pull.retargeted_at for push in pull.pushes)
             and self._step(pull.head) != "major"
             and (path == "uv.lock" or not rule.only_paths)
         )

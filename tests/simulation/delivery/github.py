@@ -53,6 +53,8 @@ class Pull:
     is_automatic: bool = False
     depends_on: "Pull | None" = None
     touched_at: float = 0
+    retargeted_at: int = 0
+    """When a person last changed its base. That ends every request that was made before."""
     events: list = field(default_factory=list)
     pushes: list = field(default_factory=list)
     grants: list = field(default_factory=list)

@@ -52,7 +52,7 @@ class People(Part):
         moves += [self._close, self._retarget, self._draft, self._oppose, self._conflict]
         moves += [self._command, self._override, self._deliver, self._merge_by_hand, self._pause]
         moves += [self._ask_for_review]
-        moves += [self._depend]
+        moves += [self._depend, self._retarget_and_back]
         self._moves = [move for move in moves if world.chance(0.6)] or moves
         self._malice = world.pick(0, 0.2, 0.6)
         world.after(0, self._propose)
@@ -185,8 +185,14 @@ class People(Part):
     def _retarget(self, pull, by):
         if pull.open:
             pull.base = "next" if pull.base == "main" else "main"
+            pull.grants, pull.retargeted_at = [], int(self.world.now)
             self._github.dequeue(pull, by)
             self._github.note(pull, "base_ref_changed", by)
+
+    def _retarget_and_back(self, pull, by):
+        """No observation sees the other base, so only the events tell of it."""
+        self._retarget(pull, by)
+        self._retarget(pull, by)
 
     def _draft(self, pull, by):
         pull.draft = not pull.draft

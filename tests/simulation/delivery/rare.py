@@ -89,6 +89,13 @@ class PeopleWhoRetarget(QuietPeople):
             self._retarget(pull, "maria")
 
 
+class PeopleWhoRetargetAndBack(PeopleWhoRetarget):
+    def _move_away(self, pull):
+        if not self.world.healed and self.world.now >= pull.touched_at + 1:
+            pull.touched_at = self.world.now
+            self._retarget_and_back(pull, "maria")
+
+
 class PeopleWhoseTargetBreaks(QuietPeople):
     def __init__(self, world):
         super().__init__(world)
