@@ -13,6 +13,7 @@ from pipeline.delivery import (
     authority,
     before_merge,
     checks,
+    depends_on,
     freshness,
     line,
     live,
@@ -236,6 +237,13 @@ BUGS = {
         obstacles.find_objection,
         '"CHANGES_REQUESTED"',
         '"changes_requested"',
+    ),
+    "a dependency is met at its merge": Bug(
+        Promise.DEPENDED,
+        DELIVERY | QUIET | {"people": rare.PeopleWhoNameDependencies},
+        depends_on.standing_of,
+        'else "unproven"',
+        'else "met"',
     ),
     "a merge that is under way takes no room in the line": Bug(
         Promise.LINE, DELIVERY | QUIET, line.judge_line, "if other.has_turn]", "if False]"

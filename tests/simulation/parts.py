@@ -5,6 +5,7 @@ from tests.simulation.conversation import Conversation
 from tests.simulation.delivery.actions import GitHubWithActions, HostWithActions
 from tests.simulation.delivery.auditor import Auditor
 from tests.simulation.delivery.auto import Auto
+from tests.simulation.delivery.dependencies import Dependencies
 from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.holds import BusyHolds, Holds
 from tests.simulation.delivery.host import Host
@@ -28,6 +29,7 @@ DELIVERY = {
     "people": People,
     "holds": Holds,
     "stacks": Stacks,
+    "dependencies": Dependencies,
     "host": Host,
     "auditor": Auditor,
     "inspector": Inspector,

@@ -9,7 +9,7 @@ class Promise(Enum):
     GREEN = "only what is green is merged"
     UNOPPOSED = "nothing is merged against an objection, a pause or the settings"
     BASE = "nothing is merged into a dead branch, and a merge into the wrong one fails"
-    DEPENDED = "nothing is merged before what it depends on"
+    DEPENDED = "nothing is merged before what it depends on has run on its targets"
     ONCE = "nothing is merged twice"
     LINE = "nothing passes a full or stopped line but what may"
     HELD = "nothing but what is urgent, or a revert, is merged in a freeze or onto a red base"

@@ -45,6 +45,7 @@ class Auditor(Part):
     def check_merge(self, pull):
         """Of a merge, or of a handover to the merge queue."""
         self.world.counts["merges checked"] += 1
+        self.world.counts["merges checked: with a dependency"] += pull.depends_on is not None
         for promise in self._conditions(pull):
             age = self.world.now - self._last_true.get((pull.head, promise), 0)
             require(age <= FRESH_FOR, promise, f"#{pull.number} at {pull.head[:7]}")
@@ -117,7 +118,8 @@ class Auditor(Part):
             or is_granted
             or (is_exact and pull.base == "main" and not pull.retargeted_at),
             Promise.REVIEWED: wanted.review is None or is_exact or self._has_passed_review(pull),
-            Promise.DEPENDED: pull.depends_on is None or pull.depends_on.merge_sha is not None,
+            Promise.DEPENDED: pull.depends_on is None
+            or self.world.dependencies.has_run(pull.depends_on),
             Promise.GREEN: self._github.is_green(pull.head),
             Promise.UNOPPOSED: in_force and not paused and not pull.opposed,
             Promise.BASE: pull.base not in self._github.base_pulls,
@@ -213,7 +215,7 @@ class Auditor(Part):
         stacks = self.world.stacks
         if stacks.is_open_branch(pull.base) and pull.shown and pull.shown.status == "waiting":
             return self._waits_for_a_person(stacks.layers[pull.number].below)
-        if pull.depends_on and not pull.depends_on.merge_sha:
+        if pull.depends_on and self.world.dependencies.standing_of(pull.depends_on) != "met":
             return True
         if pull.shown is None or pull.shown.status != "blocked":
             return False

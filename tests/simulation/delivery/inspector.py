@@ -72,8 +72,7 @@ class Inspector(Part):
 
     def _check_proven(self, place, shipped):
         pull, what = self._github.pulls[shipped.item.number], f"#{shipped.item.number}"
-        ran = place.ever_served if place.settings.live else place.deployed
-        is_true = shipped.commit in ran and self._github.has_change(shipped.commit, pull)
+        is_true = shipped.commit in place.ever_ran and self._github.has_change(shipped.commit, pull)
         require(is_true, Promise.RUNNING, f"{what} is not in {shipped.commit[:7]} on {place.name}")
         self._proven[place.name] = shipped.commit
         self._proofs.setdefault((place.name, pull), self.world.now)

@@ -122,6 +122,18 @@ class PeopleWhoAddToReverts(PeopleWhoseTargetBreaks):
         self.world.after(2, self._push, revert, "maria")
 
 
+class PeopleWhoNameDependencies(QuietPeople):
+    """The line has room, so only a `Depends-On` holds a pull request while another deploys."""
+
+    def edit_settings(self):
+        self._talk.deliver = replace(self._talk.deliver, review=None, in_flight=3)
+
+    def _label(self, pull):
+        if pull.depends_on is None:
+            self._depend(pull, "maria")
+        super()._label(pull)
+
+
 class PeopleWhoWantReviews(QuietPeople):
     """They switch the review on again every five minutes."""
 

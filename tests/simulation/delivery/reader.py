@@ -88,11 +88,9 @@ class SimulatedPullReader:
         )
 
     def _read_dependencies(self):
-        """The model's dependencies are met at their merge. Reading further is the work of `bot`."""
         if (other := self._pull.depends_on) is None:
             return ()
-        standing = "met" if other.merge_sha else "open" if other.open else "closed"
-        return (Dependency(other.item.title, standing),)
+        return (Dependency(other.item.title, self._world.dependencies.standing_of(other)),)
 
     async def read_merge(self, settings, delivery):
         await _let_the_world_move()

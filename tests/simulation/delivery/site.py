@@ -80,6 +80,10 @@ class Place:
         return [deploy.sha for deploy in self.deploys if deploy.state == "success"]
 
     @property
+    def ever_ran(self):
+        return self.ever_served if self.settings.live else self.deployed
+
+    @property
     def running(self):
         """What runs there, as far as its settings let anybody know."""
         if self.settings.live is None:
@@ -132,7 +136,7 @@ class Place:
 
     def is_rolled_back(self):
         """Say whether something that has run lacks in what runs now."""
-        ran = self.ever_served if self.settings.live else self.deployed
+        ran = self.ever_ran
         return not all(self._github.contains(now, once) for now in self.running for once in ran)
 
     def _end(self, index):
