@@ -45,6 +45,7 @@ from tests.simulation.parts import (
     LINE,
     REPAIRS,
     RULES,
+    STACKED_REPAIRS,
     STEPS_A_SEED,
     TARGETS,
 )
@@ -280,6 +281,13 @@ BUGS = {
         stacks.follow_head,
         "(stack.asked_for.head != bound.head and not bound.update)",
         "stack.asked_for.patch != view.patch",
+    ),
+    "a repair brings in what the one below it in a stack has dropped": Bug(
+        Promise.AUTHORISED,
+        STACKED_REPAIRS,
+        stacks._adds_only_the_repair,
+        " and stack.asked_for.patch == view.patch_before_repair",
+        "",
     ),
     "one good probe is live": Bug(
         Promise.LIVE, DELIVERY, live.steady, "times >= PROBES", "times > 0"

@@ -10,10 +10,10 @@ from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.holds import BusyHolds, Holds
 from tests.simulation.delivery.host import Host
 from tests.simulation.delivery.inspector import Inspector
-from tests.simulation.delivery.people import People, ShippingPeople
-from tests.simulation.delivery.repairs import RepairAuditor, Repairs
+from tests.simulation.delivery.people import PatientPeople, People, ShippingPeople
+from tests.simulation.delivery.repairs import RepairAuditor, Repairs, UnaskedRepairs
 from tests.simulation.delivery.site import Site
-from tests.simulation.delivery.stacks import BusyStacks, Stacks
+from tests.simulation.delivery.stacks import BusyStacks, Stacks, StacksUnderRepair
 from tests.simulation.missions import Missions
 from tests.simulation.rules import Rules
 from tests.simulation.runs import Runs
@@ -41,11 +41,26 @@ REPAIRS = DELIVERY | {
     "auditor": RepairAuditor,
     "repairs": Repairs,
 }
+STACKED_REPAIRS = REPAIRS | {
+    "people": PatientPeople,
+    "stacks": StacksUnderRepair,
+    "repairs": UnaskedRepairs,
+}
 AUTO = DELIVERY | {"auto": Auto}
 LINE = DELIVERY | {"holds": BusyHolds, "stacks": BusyStacks}
 ISSUES = {"triage": Triage, "missions": Missions}
 RULES = {"rules": Rules}
-MIXES = (DELIVERY, LINE, ISSUES, RULES, REPAIRS, AUTO, TARGETS, DELIVERY | ISSUES | RULES)
+MIXES = (
+    DELIVERY,
+    LINE,
+    ISSUES,
+    RULES,
+    REPAIRS,
+    AUTO,
+    TARGETS,
+    STACKED_REPAIRS,
+    DELIVERY | ISSUES | RULES,
+)
 
 
 def world_of(seed, trace=None):

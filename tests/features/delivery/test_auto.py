@@ -50,6 +50,29 @@ def test_a_bump_goes_live_with_no_label_from_anybody(shop):
     assert (told["proof"], told["rule"], pull.labels) == ("live", "bumps", ["delivered"])
 
 
+def test_a_bump_is_in_the_merge_queue_only_while_its_rule_holds(shop):
+    shop.repo.protect(checks=["test", "autoloop/deliver"], merge_queue=True)
+    shop.deploys(auto={"bumps": BUMPS})
+    shop.autoloop.wait(2)
+    kept, major, unruled = (propose(shop) for _ in range(3))
+    assert all(pull.queue_entry for pull in (kept, major, unruled))
+
+    title, body = single("1.2.3", "2.0.0")
+    major.edit(title=title, body=body)
+    assert (shop.state(major), major.queue_entry) == ("withdrawn", None)
+
+    kept.queue_entry.commit.check("test")
+    kept.queue_entry.merge()
+    assert shop.state(kept) == "waiting at deploy"
+    shop.release(shop.repo.head)
+    assert (shop.why(kept)["proof"], shop.why(kept)["rule"]) == ("live", "bumps")
+
+    assert unruled.queue_entry
+    shop.deploys()
+    assert (shop.state(unruled), unruled.queue_entry) == ("withdrawn", None)
+    assert (major.merged, unruled.merged, shop.merge_requests()) == (False, False, [])
+
+
 def test_what_a_rule_leaves_gets_no_write_and_why_says_the_reason(shop):
     set_rules(shop, bumps=BUMPS)
     left = {

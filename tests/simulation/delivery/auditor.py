@@ -45,7 +45,7 @@ class Auditor(Part):
     def check_merge(self, pull):
         """Of a merge, or of a handover to the merge queue."""
         self.world.counts["merges checked"] += 1
-        self.world.counts["merges checked: with a dependency"] += pull.depends_on is not None
+        self._count_kinds(pull)
         for promise in self._conditions(pull):
             age = self.world.now - self._last_true.get((pull.head, promise), 0)
             require(age <= FRESH_FOR, promise, f"#{pull.number} at {pull.head[:7]}")
@@ -94,6 +94,19 @@ class Auditor(Part):
         for pull in self._github.pulls.values():
             shown = pull.shown and f"{pull.shown.heading}. {pull.shown.reason}"
             require(self._is_at_rest(pull), Promise.REST, f"#{pull.number} shows: {shown}")
+
+    def _count_kinds(self, pull):
+        """Show that the rarer kinds of merge happen at all."""
+        delivery = self.world.store.state(STREAM).own.by_number.get(pull.number)
+        is_by_rule = delivery and delivery.request.rule
+        is_repaired = delivery and any(repair.announced for repair in delivery.repairs.all)
+        kinds = {
+            "with a dependency": pull.depends_on,
+            "by a rule, through the queue": is_by_rule and self._github.protection.queue,
+            "of a repaired member of a stack": is_repaired
+            and pull.number in self.world.stacks.layers,
+        }
+        self.world.counts.update(f"merges checked: {kind}" for kind in kinds if kinds[kind])
 
     def _gives_a_verdict(self, run):
         """A reviewer that has a question open has given no verdict yet."""

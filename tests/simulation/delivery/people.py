@@ -268,3 +268,14 @@ class ShippingPeople(People):
     def _help_on(self, pull):
         if not pull.is_automatic:
             super()._help_on(pull)
+
+
+class PatientPeople(ShippingPeople):
+    """They seldom push and keep the review on, so that repairs get as far as their push."""
+
+    acts = ("meddle",)
+
+    def edit_settings(self):
+        self._talk.deliver = replace(self._talk.deliver, review=ReviewSettings(), in_flight=3)
+        if not self.world.healed:
+            self.world.after(300, self.edit_settings)

@@ -12,14 +12,13 @@ from pipeline.settings import (
     AlertSettings,
     ByEnvironment,
     LiveSettings,
-    RepairSettings,
     ReviewSettings,
 )
 from tests.simulation.conversation import WORDS
 from tests.simulation.delivery.github import GitHub
 from tests.simulation.delivery.host import Host
 from tests.simulation.delivery.people import People
-from tests.simulation.delivery.repairs import Repairs
+from tests.simulation.delivery.repairs import Repairs, UnaskedRepairs
 from tests.simulation.delivery.site import MONITOR
 from tests.simulation.service import Unreachable
 
@@ -141,18 +140,6 @@ class PeopleWhoWantReviews(QuietPeople):
         self._talk.deliver = replace(self._talk.deliver, review=ReviewSettings(), in_flight=3)
         if not self.world.healed:
             self.world.after(300, self.edit_settings)
-
-
-class UnaskedRepairs(Repairs):
-    """Red CI is repaired at once, and only a risky repair needs a yes."""
-
-    acts = ()
-
-    def __init__(self, world):
-        super().__init__(world)
-        self._bot_pushes = 0
-        repair = RepairSettings("coder", rounds=3, approve="risky")
-        self._talk.deliver = replace(self._talk.deliver, repair=repair, rerun=None)
 
 
 class RepairsOfTests(UnaskedRepairs):

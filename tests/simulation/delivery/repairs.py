@@ -150,6 +150,18 @@ class Repairs(Part):
             grant.heads |= {sha} if pull.head in grant.heads else set()
 
 
+class UnaskedRepairs(Repairs):
+    """Red CI is repaired at once, and only a risky repair needs a yes."""
+
+    acts = ()
+
+    def __init__(self, world):
+        super().__init__(world)
+        self._bot_pushes = 0
+        repair = RepairSettings("coder", rounds=3, approve="risky")
+        self._talk.deliver = replace(self._talk.deliver, repair=repair, rerun=None)
+
+
 class RepairAuditor(Auditor):
     def __init__(self, world):
         super().__init__(world)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field, replace
 
 from pipeline.delivery.observation import BasePull, StackView
+from pipeline.delivery.repair_state import RepairStarted
+from pipeline.delivery.stack_state import Stacked
 from pipeline.delivery.stacks import Restack, RestackEnded
 from tests.simulation.conversation import ME, STRANGER, TEAM
 from tests.simulation.delivery.github import STREAM, Pull
+from tests.simulation.promises import Promise, require
 from tests.simulation.world import Part
 
 MOST_OPEN = 6
@@ -40,11 +43,16 @@ class Stacks(Part):
         layer = self.layers.get(pull.number)
         if not (delivery.stack or self.is_open_branch(shown.base)):
             return None
-        return StackView(
+        view = StackView(
             below=self._github.base_pulls[layer.branch],
-            patch=None if pull.conflict else f"{self._github.diffs[shown.head]}+{layer.dropped}",
+            patch=self._patch_of(layer, shown.head),
             has_merge_below=shown.head in layer.with_merge_below,
         )
+        if delivery.stack and any(repair.made(shown.head) for repair in delivery.repairs.all):
+            self.world.counts["repaired members of stacks observed"] += 1
+            earlier = self._patch_of(layer, delivery.stack.asked_for.head)
+            return replace(view, patch_before_repair=earlier)
+        return view
 
     def is_native(self, pull):
         return pull.number in self.layers and self.layers[pull.number].native
@@ -59,7 +67,7 @@ class Stacks(Part):
         if layer is None or grant.at >= layer.dropped_at:
             return True
         later = pull.pushes[: len(pull.pushes) - layer.pushes_before]
-        return any(push.by in TEAM for push in later)
+        return any(push.by in (*TEAM, *self.world.conversation.writers) for push in later)
 
     def stack_up(self):
         world, github = self.world, self._github
@@ -97,6 +105,9 @@ class Stacks(Part):
             )
             if merged:
                 self._follow_merge(layer)
+
+    def _patch_of(self, layer, head):
+        return None if layer.pull.conflict else f"{self._github.diffs[head]}+{layer.dropped}"
 
     def _merge_by_hand(self, pull):
         if pull.open and not self._github.base_pulls.get(pull.base):
@@ -155,3 +166,36 @@ class Stacks(Part):
 
 class BusyStacks(Stacks):
     acts = ("stack_up", "stack_up", "drop_from_below")
+
+
+class StacksUnderRepair(Stacks):
+    """The one below waits for the repair of the one above, and may lose a commit meanwhile."""
+
+    acts = ()
+
+    def __init__(self, world):
+        super().__init__(world)
+        world.after(5, self._keep_stacking)
+
+    def witness(self, input, turn):
+        world = self.world
+        for entry in turn.entries:
+            match fact := entry.fact:
+                case RepairStarted() if layer := self.layers.get(fact.number):
+                    if world.trouble(0.4):
+                        world.after(0, self._drop, layer)
+                    world.after(world.within(200), self._merge_by_hand, layer.below)
+                case Stacked():
+                    self._check_patch(self.layers[fact.number], fact)
+
+    def _check_patch(self, layer, stacked):
+        """Merges are rare, so a wrong patch is caught as soon as a request covers it."""
+        pull = layer.pull
+        if pull.grants and stacked.patch == self._patch_of(layer, stacked.head):
+            is_asked_for = any(self.has_patch_of(pull, grant) for grant in pull.grants)
+            require(is_asked_for, Promise.AUTHORISED, f"the patch of #{pull.number}")
+
+    def _keep_stacking(self):
+        if not self.world.healed:
+            self.world.after(self.world.within(100), self._keep_stacking)
+            self.stack_up()
