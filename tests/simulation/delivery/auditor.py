@@ -27,6 +27,7 @@ class Auditor(Part):
         self._last_true, self._verdicts, self._probes = {}, {}, {}
         self._last_in_flight = {}
         self._waves = {}  # The pull request that has the question, by each that has failed.
+        self._failed_on = set()  # Pairs of a pull request and a target, or None for every target.
         self._open_questions = {}  # The thread that asked, by the card's number.
         self._unproven, self._failed, self._let_go = [], set(), set()
 
@@ -86,6 +87,7 @@ class Auditor(Part):
                     self._take_stop(comment)
                 case Ended(status="failed"):
                     self._failed.add(fact.number)
+                    self._failed_on.add((fact.number, fact.target))
                     self._waves[fact.number] = fact.wave or fact.number
                 case Ended(status="delivered"):
                     self._check_proof(self._github.pulls[fact.number], fact.proof)
@@ -124,7 +126,11 @@ class Auditor(Part):
             if grant.by in self._talk.writers
         )
         is_exact = pull.is_automatic and self._github.is_inverse(pull, pull.head)
-        ahead = [each for line in self._lines_of(pull) for each in self._ahead_of(pull, line)]
+        is_stopped = any(
+            self._stops(each, line)
+            for line in self._lines_of(pull)
+            for each in self._ahead_of(pull, line)
+        )
         return {
             Promise.REVERT: is_granted or not pull.is_automatic or is_exact,
             Promise.AUTHORISED: (bool(wanted.auto) and self.world.auto.holds(pull))
@@ -136,8 +142,7 @@ class Auditor(Part):
             Promise.GREEN: self._github.is_green(pull.head),
             Promise.UNOPPOSED: in_force and not paused and not pull.opposed,
             Promise.BASE: pull.base not in self._github.base_pulls,
-            Promise.LINE: self.world.holds.is_urgent(pull)
-            or not any(each.number in self._failed for each in ahead),
+            Promise.LINE: self.world.holds.is_urgent(pull) or not is_stopped,
             Promise.HELD: self.world.holds.lets_pass(pull),
         }
 
@@ -154,6 +159,11 @@ class Auditor(Part):
             return []
         merged = (each for each in self._unproven if each.base == pull.base and each.merge_sha)
         return [each for each in merged if line in self._lines_held_by(each)]
+
+    def _stops(self, pull, line):
+        """A failure on one target doesn't stop the line of another that it has yet to reach."""
+        names = (None, line and line.name)
+        return any((pull.number, name) in self._failed_on for name in names)
 
     def _lines_held_by(self, pull):
         if pull.number in self._let_go or pull.base != "main":
