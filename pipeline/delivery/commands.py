@@ -71,9 +71,9 @@ def obey(turn: Turn[Deliveries], commanded: Commanded) -> str | None:
             request_review(turn, comment)
             return None
         case commands.StopCommand():
+            turn.record(comment.item, StopNoted(by=comment.by, at=comment.at, comment=comment.id))
             if delivery:
                 return stop(turn, delivery, comment.by)
-            turn.record(comment.item, StopNoted(by=comment.by, at=comment.at, comment=comment.id))
             was_reviewing = stop_reviews(turn, comment.item, comment.by)
             keeps_rules_away = bool(turn.own.auto.known)
             return None if was_reviewing or keeps_rules_away else "Nothing is under way here."

@@ -101,11 +101,12 @@ class Review(Record, tag="review.report"):
 
 
 class StopNoted(Fact, tag="delivery.stop_noted"):
-    """A stop comment found no delivery. The stop may have arrived before its request."""
+    """Somebody asked to stop. That also ends an earlier request that has yet to be seen."""
 
     by: str
     at: Time
     comment: int
+    """The comment's id, or 0 for a stop that came another way."""
 
 
 class DependenciesRemoved(Fact, tag="delivery.dependencies_removed"):

@@ -272,6 +272,8 @@ def _steer(
 ) -> None:
     match action:
         case "stop":
+            # GitHub's times are whole seconds, so this also ends a request of the same second.
+            turn.record(delivery.item, facts.StopNoted(by=by, at=turn.now, comment=0))
             commands.stop(turn, delivery, by)
         case "retry":
             commands.retry(turn, delivery, by)

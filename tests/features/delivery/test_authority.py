@@ -199,6 +199,29 @@ def test_a_stop_that_overtakes_its_request_still_stops_it(shop):
     assert shop.state(pull) == "delivered"
 
 
+@pytest.mark.parametrize("by", ["comment", "operator"])
+def test_a_stop_also_ends_a_label_that_was_added_again_before_it(shop, by):
+    pull = shop.labelled()
+    shop.github.webhooks.hold("pull_request")
+    pull.unlabel("deliver", by="maintainer")
+    pull.label("deliver", by="maintainer")
+    shop.autoloop.jump(2)
+    shop.github.faults.answer("DELETE", "/labels/", 500, times=None)
+    if by == "comment":
+        pull.comment("/autoloop stop", by="writer")
+    else:
+        assert shop.autoloop.cli("stop", "acme/shop#1").status == 0
+    shop.autoloop.settle()
+    shop.github.webhooks.release()
+    assert shop.state(pull) == "withdrawn"
+    pull.check("test")
+    assert (shop.state(pull), pull.merged) == ("withdrawn", False)
+
+    pull.unlabel("deliver", by="maintainer")
+    pull.label("deliver", by="maintainer")
+    assert shop.state(pull) == "delivered"
+
+
 @pytest.mark.parametrize("events_too", [False, True])
 def test_a_label_that_github_is_slow_to_show_is_not_lost(shop, events_too):
     pull = shop.open()

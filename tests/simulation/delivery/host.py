@@ -60,7 +60,7 @@ class Host(Part):
                 case facts.LabelIgnored():
                     self.history[fact.item.number].append(fact)
                 case facts.StopNoted():
-                    self.history[input.comment.item.number].append(fact)
+                    self.history[int(entry.subject.partition("#")[2])].append(fact)
                 case facts.Reviewed():
                     self.reviews[fact.diff] = fact
                 case facts.ReviewedOnRequest(reviewed=reviewed):
