@@ -10,7 +10,12 @@ from kernel.turn import Turn
 from pipeline.delivery import after_merge, stopped_line
 from pipeline.delivery.deploy_observation import VersionObservation
 from pipeline.delivery.notify import note_causes
-from pipeline.delivery.progress import SECONDS_WHILE_BLOCKED, observe_again, stand_at
+from pipeline.delivery.progress import (
+    SECONDS_WHILE_BLOCKED,
+    SECONDS_WHILE_WAITING,
+    observe_again,
+    stand_at,
+)
 from pipeline.delivery.state import CHECKING_TARGETS, Deliveries
 from pipeline.delivery.targets import facts, schedule
 from pipeline.delivery.targets.effects import ObserveTarget, TargetObservation, TargetUnchanged
@@ -45,6 +50,9 @@ def take_observation(turn: Turn[Deliveries], observation: TargetObservation) -> 
     for number in judged if settings.deliver.notify else ():
         note_causes(turn, turn.own.by_number[number], observation.afters[number].author)
     _finish(turn, turn.own.targets[name], observation.at, judged)
+    if any(each.number not in observation.afters for each in turn.own.following(name)):
+        # A rate limit has kept a follower from being judged, so no verdict says when to go on.
+        schedule.observe(turn, turn.own.targets[name], SECONDS_WHILE_WAITING)
 
 
 def take_unchanged(turn: Turn[Deliveries], unchanged: TargetUnchanged) -> None:
