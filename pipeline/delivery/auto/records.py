@@ -139,8 +139,7 @@ class AutoState(Record, tag="auto"):
     def inherited_off(self, rule: AutoRule) -> Off | None:
         """Return what keeps this rule off, if it stands for one that is off under another name."""
         for name, off in self.off.items():
-            is_kept = any(map(rule.has_conditions_of, off.also_kept))
-            is_held = not off.answered or is_kept or self.is_unchanged(name, rule)
+            is_held = not off.answered or self.is_unchanged(name, rule)
             if name != rule.name and is_held and self.stands_for(name, rule):
                 return off
         return None
@@ -167,7 +166,8 @@ class AutoState(Record, tag="auto"):
         """Say whether it has the conditions that went wrong, or that a writer has kept off."""
         applied = self.last_applied.get(name)
         went_wrong = rule.has_conditions_of(applied.conditions if applied else None)
-        return went_wrong or rule.has_conditions_of(self.off[name].kept)
+        off = self.off[name]
+        return went_wrong or any(map(rule.has_conditions_of, (off.kept, *off.also_kept)))
 
 
 def evolve_auto(state: AutoState, fact: AutoFact) -> AutoState:

@@ -259,3 +259,11 @@ def test_keeping_a_rule_off_switches_on_no_part_into_which_it_was_split():
     other = replace(other, only_paths=("u*.lock",))
     repo.become(NARROWER, other)
     assert [repo.delivers(rule) for rule in (NARROWER, other)] == [False, True]
+
+
+@pytest.mark.parametrize("first", [(), (replace(BUMPS, only_paths=("u*.lock",)),)])
+def test_a_part_that_is_kept_off_stays_so_when_another_is_removed_or_changed(first):
+    other = replace(BUMPS, name="web", only_paths=("web/*.lock", "uv.lock"))
+    repo = Rules().roll_back().become(NARROWER, other).answer(KEEP_OFF)
+
+    assert not repo.become(*first, other).delivers(other)
