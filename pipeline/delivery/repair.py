@@ -43,6 +43,7 @@ from pipeline.repair_rounds import Rounds, RoundsReset, RoundStarted, person_who
 from pipeline.repairs import Causes, StartRepair, always_needs_a_yes
 from pipeline.settings import FixSettings, RepairSettings, Settings
 
+_CLOCKS_MAY_DIFFER = 5
 _SECONDS_TO_SHOW_A_PUSH = 120
 _SECONDS_TO_FIND_CONFLICTS = 30
 _SECONDS_HELD_UNTOLD = 20 * 60
@@ -147,10 +148,12 @@ def _fix_settings(situation: Situation) -> FixSettings | None:
 def _has_seen(request: Request, repair: Repair, head: str) -> bool:
     """Say whether the request names the head, or was written after the repair was pushed.
 
-    When autoloop received the request shows nothing, since its webhook can be late.
+    When autoloop received the request shows nothing, since its webhook can be late. The
+    request's time is by GitHub's clock, and the repair's by ours.
     """
     names_head = request.sha is not None and head.startswith(request.sha)
-    return names_head or (repair.finished is not None and request.at > repair.finished.at)
+    finished = repair.finished
+    return names_head or (finished is not None and request.at > finished.at + _CLOCKS_MAY_DIFFER)
 
 
 def _count_rounds(turn: Turn[Deliveries], situation: Situation) -> Rounds:

@@ -419,6 +419,22 @@ def test_a_repair_that_was_pushed_with_no_yes_does_not_merge_once_it_would_need_
     assert pull.command(DeliverCommand(MENDED)).observe().action == "merge"
 
 
+@pytest.mark.parametrize(("written_after", "action"), [(2, None), (8, "merge")])
+def test_a_request_vouches_only_for_a_repair_that_github_had_by_then(written_after, action):
+    """autoloop's clock is three seconds behind GitHub's, by which the push and the comment go."""
+    pull = Repairing().labelled(checks=RED)
+    pull.report(RepairPushing, MENDED, None).report(RepairEnded, "pushed", MENDED)
+    ended_at = pull.stream.now
+    switch_off(pull.stream)
+    pushes = (Push(HEAD, MENDED, ME, ended_at + 3), Push(OTHER, HEAD, "writer", START - 60))
+    pull.after(10, head=MENDED, pushes=pushes, checks=GREEN)
+
+    comment = Comment(pull.item, 1, "maintainer", ended_at + written_after, True, "writer")
+    pull.stream.send(Commanded(comment, DeliverCommand(None), pull.stream.settings))
+
+    assert pull.after(120).action == action
+
+
 def test_a_repair_that_fails_again_after_a_retry_is_told_again():
     pull = Repairing().labelled(checks=RED).report(RepairEnded, "failed").after(60)
 
