@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kernel.records import Input, Record, Topic
+from kernel.records import Input, Record, Time, Topic
 
 
 class Repo(Record, tag="repo"):
@@ -34,6 +34,10 @@ class Steer(Input, tag="item.steer"):
     number: int
     wish: Literal["stop", "retry"]
     by: str
+    comment: int = 0
+    """The id of a writer's stop comment, if it was a merge's last read that found one."""
+    written_at: Time | None = None
+    """When that comment was written."""
 
 
 def item_subject(repo_id: int, number: int) -> str:

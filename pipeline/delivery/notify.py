@@ -88,7 +88,8 @@ def notify(turn: Turn[Deliveries], old: Delivery | None, new: Delivery) -> None:
 
 def _is_still_wanted(delivery: Delivery, observation: PullObservation) -> bool:
     """Say whether the request ended without anybody calling it off, as by a stranger's push."""
-    is_stopped = delivery.stopped_by is not None or observation.stop is not None
+    stop = observation.stop  # It may be one that ended an earlier request.
+    is_stopped = delivery.stopped_by or (stop and delivery.request.precedes(stop.comment, stop.at))
     return observation.pull.open and observation.pull.labelled and not is_stopped
 
 

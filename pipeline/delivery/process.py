@@ -47,7 +47,7 @@ shows, wakes the next in line, and drops those that are withdrawn, delivered or 
 """
 
 from collections.abc import Iterable
-from typing import Any, Literal, assert_never
+from typing import Any, assert_never
 
 from kernel.facts import CardAnswered, RunFinished, RunHeld, ThreadClosed
 from kernel.operator import Resumed
@@ -239,8 +239,8 @@ def _may_change(checks: Verdict, news: effects.CommitChecked) -> bool:
 def _wake(turn: Turn[Deliveries], delivery: Delivery, input: Input) -> None:
     """Record what only this input can tell, then observe the pull request again."""
     match input:
-        case Steer(wish=action, by=by):
-            _steer(turn, delivery, action, by)
+        case Steer():
+            _steer(turn, delivery, input)
             return
         case effects.Pushed(push=push) if not delivery.merged and push not in delivery.pushes:
             record(turn, delivery, facts.PushHeard(delivery.number, push))
@@ -267,13 +267,13 @@ def _wake(turn: Turn[Deliveries], delivery: Delivery, input: Input) -> None:
     observe_again(turn, delivery)
 
 
-def _steer(
-    turn: Turn[Deliveries], delivery: Delivery, action: Literal["stop", "retry"], by: str
-) -> None:
+def _steer(turn: Turn[Deliveries], delivery: Delivery, steer: Steer) -> None:
+    action, by = steer.wish, steer.by
     match action:
         case "stop":
-            # GitHub's times are whole seconds, so this also ends a request of the same second.
-            turn.record(delivery.item, facts.StopNoted(by=by, at=turn.now, comment=0))
+            # GitHub's times are whole seconds, so `now` also ends a request of the same second.
+            at = steer.written_at or turn.now
+            turn.record(delivery.item, facts.StopNoted(by=by, at=at, comment=steer.comment))
             commands.stop(turn, delivery, by)
         case "retry":
             commands.retry(turn, delivery, by)

@@ -116,7 +116,7 @@ class MergeHandlers:
                 self._renew(effect, texts),
             )
             if stop:
-                return Steer(number, "stop", stop.by)
+                return Steer(number, "stop", stop.by, comment=stop.comment, written_at=stop.at)
             if has_new_settings or seen_at is None:
                 return Advanced(number, counted=False)
             effect = replace(effect, seen_at=seen_at)

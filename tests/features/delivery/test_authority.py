@@ -222,6 +222,36 @@ def test_a_stop_also_ends_a_label_that_was_added_again_before_it(shop, by):
     assert shop.state(pull) == "delivered"
 
 
+def test_a_stop_that_only_the_merge_finds_spares_a_request_written_after_it(shop):
+    pull = shop.labelled()
+    shop.autoloop.jump(2)
+    shop.github.webhooks.hold("issue_comment")
+    pull.comment("/autoloop stop", by="writer")
+    shop.autoloop.jump(2)
+    pull.comment("/autoloop deliver", by="maintainer")
+    shop.autoloop.jump(2)
+    shop.github.faults.answer("DELETE", "/labels/", 500, times=None)
+    pull.check("test")
+    shop.autoloop.settle()
+    assert not pull.merged
+
+    shop.github.webhooks.release(reverse=True)
+    assert shop.autoloop.until(lambda: pull.merged, "the merge")
+
+
+def test_an_old_stop_does_not_silence_the_withdrawal_of_a_later_request(shop):
+    pull = shop.labelled()
+    pull.comment("/autoloop stop", by="writer")
+    assert shop.state(pull) == "withdrawn"
+    shop.autoloop.jump(2)
+    shop.repo.roles["helper"] = "triage"
+    pull.label("deliver", by="helper")
+
+    assert "helper has no write access" in shop.comment(pull)
+    [told] = [each.body for each in pull.app_comments if each.body.startswith("@helper")]
+    assert "**Withdrawn.** helper has no write access" in told
+
+
 @pytest.mark.parametrize("events_too", [False, True])
 def test_a_label_that_github_is_slow_to_show_is_not_lost(shop, events_too):
     pull = shop.open()
