@@ -92,7 +92,7 @@ class RepairPushing(RepairReport, tag="repair.pushing"):
     approved_by: str | None
     """Who said yes to this very diff. None if it needed no yes."""
     unasked: StartRepair | None = None
-    """The repair, if no delivery asked for it. One that has begun since then takes it over."""
+    """The repair, if a mission began it by itself. A delivery that began later takes it over."""
 
 
 RepairOutcome = Literal["pushed", "failed", "declined", "overtaken", "cancelled", "busy"]

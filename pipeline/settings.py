@@ -110,7 +110,7 @@ class AutoRule(Record, tag="settings.auto_rule"):
         return other is not None and self == replace(other, name=self.name, per_day=self.per_day)
 
     def overlaps(self, other: "AutoRule") -> bool:
-        """Say whether both rules trust the same author, or both an approval."""
+        """Say whether the two rules list an author in common, or both have `approved` set."""
         authors = {author.removesuffix("[bot]") for author in self.authors}
         shares_an_author = any(each.removesuffix("[bot]") in authors for each in other.authors)
         return shares_an_author or (self.approved and other.approved)

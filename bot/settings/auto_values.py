@@ -52,7 +52,7 @@ class Auto(Keys):
     updates: Updates | None = None
     """The version steps that an update by Dependabot or Renovate may make."""
     only_paths: OnlyPaths | None = None
-    """Globs. Every changed file must match. No rule delivers a change to .github/."""
+    """Every changed file must match one of these globs. No rule delivers a change to .github/."""
     per_day: Count | None = None
     """How many pull requests the rule may start in 24 hours. Default: any number."""
 

@@ -116,7 +116,7 @@ class Advance(OnPull, tag="delivery.advance"):
     approval_doubt: str | None = None
     """What to say unless GitHub's rules are met. Set if it relies on an app's approval."""
     fingerprint: str | None = None
-    """That of the observation that it rests on, if that may be renewed. See `freshness`."""
+    """The observation's fingerprint, or None if it may not be renewed. See `freshness`."""
 
     @property
     def deadline(self) -> Time:

@@ -106,7 +106,7 @@ class StopNoted(Fact, tag="delivery.stop_noted"):
     by: str
     at: Time
     comment: int
-    """The comment's id, or 0 for a stop that came another way."""
+    """The id of the `/autoloop stop` comment, or 0 for a stop from the command line or the web."""
 
 
 class DependenciesRemoved(Fact, tag="delivery.dependencies_removed"):

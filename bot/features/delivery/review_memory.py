@@ -52,7 +52,7 @@ class _Reply:
     """The first comment of its thread, whose text says which finding that is."""
 
     async def is_authentic(self, api: RepoApi) -> bool:
-        """Say whether nobody else has edited what it says, or what it is a reply to."""
+        """Say whether the reply and the finding above it are as their own authors left them."""
         if self.thread and not await is_authors_own(api, self.thread):
             return False
         return await is_authors_own(api, self.comment)

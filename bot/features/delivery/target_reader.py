@@ -81,7 +81,7 @@ class TargetObserver:
 
 
 def _merge_commits(state: Deliveries, target_name: str) -> set[str]:
-    """Return the merges that are awaited on the target, or were lately proven there."""
+    """Return the merge commits of the changes that are going to the target, or lately got there."""
     target = state.targets.get(target_name)
     awaited = [delivery.merged for delivery in state.following(target_name)]
     proven = [change.merged for change in target.recent] if target else []

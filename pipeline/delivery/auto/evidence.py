@@ -26,7 +26,7 @@ class Description(Record):
 class Evidence(Record):
     on_default_branch: bool = False
     changed_at: Time = 0
-    """GitHub's `updated_at` of the pull request, which any push, edit or comment moves."""
+    """When the pull request was last pushed to, edited or commented on (GitHub's `updated_at`)."""
     pushes: tuple[Push, ...] = ()
     """GitHub's log of the branch, newest first. It may lag, and may go back to earlier uses."""
     updates: tuple[str, ...] = ()

@@ -116,7 +116,7 @@ class Off(Record, tag="auto.off"):
     kept: AutoRule | None = None
     """The rule as it was at that answer, under whatever name, if the settings had it."""
     also_kept: tuple[AutoRule, ...] = ()
-    """The other rules that stood for it then. That answer must switch none of them on."""
+    """Any further copies of the rule that the settings had at that answer. They stay off too."""
 
 
 class AutoState(Record, tag="auto"):
@@ -130,14 +130,14 @@ class AutoState(Record, tag="auto"):
     """Those of the last day, oldest first."""
     off: dict[str, Off] = field(default_factory=dict)
     last_applied: dict[str, RuleApplied] = field(default_factory=dict)
-    """Each name's latest request. By that, its rule is recognised under another name."""
+    """Each rule's latest request, by the rule's name. Its conditions identify a renamed rule."""
 
     @property
     def rules(self) -> tuple[AutoRule, ...]:
         return tuple(known.rule for known in self.known.values())
 
     def inherited_off(self, rule: AutoRule) -> Off | None:
-        """Return what keeps this rule off, if it stands for one that is off under another name."""
+        """Return what keeps this rule off, if it may be a renamed or copied rule that is off."""
         for name, off in self.off.items():
             is_held = not off.answered or self.is_unchanged(name, rule)
             if name != rule.name and is_held and self.stands_for(name, rule):
@@ -158,12 +158,18 @@ class AutoState(Record, tag="auto"):
         return is_copy or (rule.overlaps(applied.conditions) and not is_older)
 
     def successors(self, name: str) -> list[AutoRule]:
-        """Return the rules in force that stand for this name, first the one that still has it."""
+        """Return today's rules that may be the rule called `name`, renamed or copied.
+
+        If a rule still has that name, it comes first.
+        """
         rules = (rule for rule in self.rules if self.stands_for(name, rule))
         return sorted(rules, key=lambda rule: rule.name != name)
 
     def is_unchanged(self, name: str, rule: AutoRule) -> bool:
-        """Say whether it has the conditions that went wrong, or that a writer has kept off."""
+        """Say whether `rule` has the conditions for which the rule called `name` is off.
+
+        Those are the conditions of its last request, and any that a writer chose to keep off.
+        """
         applied = self.last_applied.get(name)
         went_wrong = rule.has_conditions_of(applied.conditions if applied else None)
         off = self.off[name]

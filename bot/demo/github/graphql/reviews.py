@@ -37,7 +37,7 @@ def actor_node(login: str) -> Json:
 
 
 def text_fields(body: str, last_edit: tuple[str, int] | None) -> Json:
-    """Return the fields that all comments have. `editor` is whoever made the last edit."""
+    """Return the fields of GraphQL's `Comment` interface. `last_edit` is a login and a time."""
     if last_edit is None:
         return {"body": body, "editor": None, "lastEditedAt": None}
     by, at = last_edit
