@@ -44,6 +44,11 @@ def item_subject(repo_id: int, number: int) -> str:
     return f"{repo_id}#{number}"
 
 
+def repo_id_of(subject: str) -> int:
+    """Return the repository's id from a subject that `item_subject` made."""
+    return int(subject.partition("#")[0])
+
+
 def comments_stream(repo_id: int) -> str:
     return f"comments/{repo_id}"
 

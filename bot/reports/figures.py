@@ -26,7 +26,7 @@ from bot.store.tables import FACTS
 from bot.timestamps import iso
 from kernel.records import Time
 from pipeline.delivery.outcome import TELLING_FACTS, Outcome, outcome_of
-from pipeline.places import deliveries_stream
+from pipeline.places import deliveries_stream, repo_id_of
 
 MOST_FLAKY_CHECKS = 20
 AnyRow = Row[*tuple[Any, ...]]
@@ -49,7 +49,7 @@ def report(store: Store, selection: Selection) -> dict[str, Any]:
     with store.database.read() as connection:
         scope = scope_of(connection, selection.place, selection.access.read)
         for delivery, outcome in _finished(connection, selection, scope):
-            for tally in (total, tallies[_repo_of(delivery.subject)]):
+            for tally in (total, tallies[repo_id_of(delivery.subject)]):
                 tally.add(
                     status=delivery.status,
                     live=delivery.proof == "live",
@@ -124,7 +124,7 @@ def _flaky(
     )
     times: dict[tuple[int, str], int] = defaultdict(int)
     for subject, check in connection.execute(found.execution_options(yield_per=1000)):
-        if scope.has_repo(repo := _repo_of(subject)):
+        if scope.has_repo(repo := repo_id_of(subject)):
             times[repo, check] += 1
     return times
 
@@ -138,7 +138,7 @@ def _spending(
     on_an_item = Scope(repos=None).subjects(RUNS.c.subject)
     by_id = attempts.add_columns(func.rtrim(RUNS.c.subject, digits).label("prefix"))
     by_id = by_id.where(on_an_item).group_by("prefix")
-    found = [(_repo_of(row.prefix), row) for row in connection.execute(by_id)]
+    found = [(repo_id_of(row.prefix), row) for row in connection.execute(by_id)]
     if selection.access.is_owner:
         # A rule's run records only a name. One that was used twice counts for its latest bearer.
         bearers = select(NAMES.c.name, func.max(NAMES.c.repo).label("repo")).group_by(NAMES.c.name)
@@ -160,7 +160,3 @@ def _name(connection: Connection, repo: int) -> str:
         .order_by(DELIVERIES.c.seq.desc())
     )
     return str(connection.scalar(latest.limit(1)) or connection.scalar(names.limit(1)))
-
-
-def _repo_of(subject: str) -> int:
-    return int(subject.partition("#")[0])

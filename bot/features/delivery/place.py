@@ -6,7 +6,7 @@ from bot.features.delivery import views, waiting_reverts
 from bot.store.store import Store
 from pipeline.delivery.positions import Position, positions
 from pipeline.delivery.state import Deliveries
-from pipeline.places import deliveries_stream
+from pipeline.places import deliveries_stream, repo_id_of
 
 _MOST_NAMED = 5
 
@@ -14,8 +14,7 @@ _MOST_NAMED = 5
 def standing(store: Store, subject: str) -> dict[str, object]:
     if not (view := views.standing(store, subject)):
         return waiting_reverts.standing(store, subject)
-    repo = int(subject.partition("#")[0])
-    everyone = cast(Deliveries, store.state(deliveries_stream(repo)).own)
+    everyone = cast(Deliveries, store.state(deliveries_stream(repo_id_of(subject))).own)
     for position in positions(everyone):
         if position.delivery.item.subject == subject and position.place:
             return view | {"place": position.place, "place_in_words": _describe(position)}

@@ -23,7 +23,7 @@ from kernel.threads import RetryRun, StopRun
 from kernel.turn import Message
 from pipeline.delivery.state import Delivery
 from pipeline.mission.requests import GoOn, SwitchMode, TakeBack, fix_settings
-from pipeline.places import Steer, deliveries_stream
+from pipeline.places import Steer, deliveries_stream, repo_id_of
 
 ORIGIN = "the dashboard"
 TOO_LATE = "That changed nothing: things have moved on since the page was shown."
@@ -43,7 +43,7 @@ async def act_as(context: Context, form: Mapping[str, str], person: Person) -> s
     action = await asyncio.to_thread(find_action, context, form, person.login, access_of(person))
     if action is None:
         return NOTHING
-    settings = await vet(context, person, int(action.subject.partition("#")[0]))
+    settings = await vet(context, person, repo_id_of(action.subject))
     if settings.mode != "on":
         return f"autoloop is in the mode `{settings.mode}` here, so it takes no commands."
     match action.message:
